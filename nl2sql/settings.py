@@ -1,0 +1,119 @@
+"""Settings: flags, then the environment, then `.env`, then the config file."""
+
+import tomllib
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from nl2sql.errors import UsageError
+from nl2sql.folders import Folders
+
+CONFIG_VERSION = 1
+
+
+class Effort(StrEnum):
+    FAST = "fast"
+    BALANCED = "balanced"
+    THOROUGH = "thorough"
+
+
+class ReviewMode(StrEnum):
+    AUTO = "auto"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
+class Settings(BaseSettings):
+    """A field is `NL2SQL_<NAME>` in the environment, or `<NAME>` where it has an alias."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="NL2SQL_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        frozen=True,
+    )
+
+    home: Path | None = None
+
+    provider: Literal["ollama", "embedded"] | None = None
+    ollama_host: str | None = Field(default=None, alias="ollama_host")
+    ollama_model: str = Field(default="qwen3:8b", alias="ollama_model")
+    ollama_react_model: str | None = Field(default=None, alias="ollama_react_model")
+    ollama_api_key: SecretStr | None = Field(default=None, alias="ollama_api_key")
+    embedded_model: str | None = None
+    context_tokens: int | None = Field(default=None, ge=512)
+    model_timeout: float = Field(default=600, gt=0)
+
+    effort: Effort | None = None
+    review: ReviewMode = ReviewMode.AUTO
+    tool_rounds: int = Field(default=2, ge=0)
+    repairs: int = Field(default=2, ge=0)
+    seed: int | None = Field(default=None, ge=0)
+
+    max_rows: int = Field(default=100_000, ge=1)
+    query_timeout: float = Field(default=30, gt=0)
+    memory_limit_mb: int = Field(default=2048, ge=64)
+
+    langfuse_public_key: SecretStr | None = Field(default=None, alias="langfuse_public_key")
+    langfuse_secret_key: SecretStr | None = Field(default=None, alias="langfuse_secret_key")
+    langfuse_base_url: str | None = Field(default=None, alias="langfuse_base_url")
+    langfuse_host: str | None = Field(default=None, alias="langfuse_host")
+    langfuse_send_values: bool = True
+
+    theme: str = "dark"
+    keys: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def folders(self) -> Folders:
+        return Folders.under(self.home)
+
+
+def load_settings(defaults: dict[str, Any] | None = None, **flags: Any) -> Settings:
+    """Flags that are None were not given. `defaults` rank just above the config file."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    # The environment is read first, since it says where the config file is.
+    above = _validated(given, config_file=None)
+    stored = _read_config(above.folders.config_file) | (defaults or {})
+    chosen = {name: getattr(above, name) for name in above.model_fields_set}
+    return _validated(stored | chosen, above.folders.config_file)
+
+
+def _validated(values: dict[str, Any], config_file: Path | None) -> Settings:
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        # The value itself is left out: it may be a key.
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        variable = (Settings.model_fields[name].alias or f"nl2sql_{name}").upper()
+        where = f"`{name}` in {config_file}" if config_file else f"{variable}, or its flag,"
+        raise UsageError(f"{where} is not valid. {problem['msg']}. Correct or remove it.") from None
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            f"The settings in .env or the environment cannot be read ({error}). "
+            "Correct them, and save .env as UTF-8."
+        ) from None
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        stored = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path} cannot be read ({error}). Correct it, as UTF-8 TOML.") from None
+    values = {name.lower().removeprefix("nl2sql_"): value for name, value in stored.items()}
+    if values.pop("version", CONFIG_VERSION) != CONFIG_VERSION:
+        raise UsageError(f"{path} is not in config version {CONFIG_VERSION}. Upgrade nl2sql.")
+    known = Settings.model_fields.keys() - {"home"}
+    if unknown := sorted(values.keys() - known):
+        raise UsageError(
+            f"{path} has an unknown setting, `{unknown[0]}`. "
+            f"Use one of: {', '.join(sorted(known))}."
+        )
+    return values

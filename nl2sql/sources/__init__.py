@@ -1,0 +1,1 @@
+"""Open a database, guard and run a query, and cancel it."""

@@ -1,0 +1,1 @@
+"""Data files as tables that DuckDB can query."""

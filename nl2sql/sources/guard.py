@@ -1,0 +1,118 @@
+"""The first of two read-only layers: parse the SQL and let one plain query through.
+
+The second is each engine's own, and must hold without this one.
+"""
+
+import logging
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.tokenizer_core import Token, TokenType
+
+from nl2sql.sources.query_error import READ_ONLY, QueryError, Span
+
+MAX_SQL_CHARACTERS = 100_000
+
+# sqlglot logs to stderr, over the screen, whenever it meets a statement that it does not know.
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
+
+CHANGING_WORDS = frozenset(
+    """ALTER ANALYZE ATTACH BEGIN CALL CHECKPOINT COMMENT COMMIT COPY CREATE DELETE DETACH DROP
+    EXECUTE EXPORT GRANT IMPORT INSERT INSTALL LOAD MERGE PRAGMA PREPARE REINDEX REPLACE RESET
+    REVOKE ROLLBACK SET TRUNCATE UPDATE USE VACUUM""".split()  # noqa: SIM905
+)
+_QUERIES = (exp.Query, exp.Values, exp.Pivot, exp.Summarize, exp.Describe)
+_CHANGES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock)
+# Any other function in FROM may read a file, run SQL held in a string, or change a setting.
+_TABLE_FUNCTIONS = frozenset({"generate_series", "json_each", "json_tree", "range", "unnest"})
+_SIDE_EFFECTS = frozenset({"load_extension", "nextval", "setval", "write_log", "writefile"})
+
+
+def guard(sql: str, dialect: str) -> exp.Expr:
+    """Return the parsed query, or raise a QueryError that names the rule it breaks."""
+    if len(sql) > MAX_SQL_CHARACTERS:
+        raise _refusal("length", f"The SQL is over {MAX_SQL_CHARACTERS:,} characters. Shorten it.")
+    tree = _parse_one(sql, dialect)
+    for node in tree.walk():
+        if isinstance(node, _CHANGES):
+            raise _change(node.key.upper())
+        if isinstance(node, exp.Placeholder | exp.Parameter):
+            message = "The query has a placeholder such as ? or $1. Write the value in its place."
+            raise QueryError("guard", "syntax", message)
+        if isinstance(node, exp.Func):
+            _check_function(node, dialect)
+    if not isinstance(tree, _QUERIES):
+        raise QueryError("guard", "syntax", "This is not a query. Write one SELECT statement.")
+    return tree
+
+
+def _parse_one(sql: str, dialect: str) -> exp.Expr:
+    try:
+        tokens = sqlglot.tokenize(sql, read=dialect)
+        _check_statements(tokens)
+        trees = sqlglot.Dialect.get_or_raise(dialect).parser().parse(tokens, sql)
+        return next(tree for tree in trees if tree and not isinstance(tree, exp.Semicolon))
+    except ParseError as error:
+        raise _syntax_error(sql, error) from None
+    except SqlglotError:
+        message = "The SQL has a quote or a comment that is never closed. Close it."
+        raise QueryError("guard", "syntax", message) from None
+    except RecursionError:
+        raise _refusal("nesting", "The SQL is nested too deeply. Flatten it with CTEs.") from None
+
+
+def _check_statements(tokens: list[Token]) -> None:
+    starts = [
+        token
+        for index, token in enumerate(tokens)
+        if token.token_type != TokenType.SEMICOLON
+        and (index == 0 or tokens[index - 1].token_type == TokenType.SEMICOLON)
+    ]
+    if not starts:
+        raise QueryError("guard", "syntax", "The SQL is empty. Write one SELECT statement.")
+    for token in starts:
+        if (word := token.text.upper()) in CHANGING_WORDS:
+            raise _change(word, (token.start, token.end + 1))
+    if len(starts) > 1:
+        raise _refusal(
+            "one-statement",
+            f"There are {len(starts)} statements. Send one SELECT at a time.",
+            (starts[1].start, starts[1].end + 1),
+        )
+    if starts[0].token_type in (TokenType.COMMAND, TokenType.SHOW):
+        raise _refusal("select-only", f"{starts[0].text.upper()} is not run. Write a SELECT.")
+
+
+def _check_function(function: exp.Func, dialect: str) -> None:
+    in_from = isinstance(function.parent, exp.Table | exp.Lateral) and function.arg_key == "this"
+    if not in_from and not isinstance(function, exp.Anonymous):
+        return
+    written = function.name if isinstance(function, exp.Anonymous) else function.sql(dialect)
+    name = written.partition("(")[0].lower()
+    if name in _SIDE_EFFECTS:
+        raise _change(f"{name}()")
+    if in_from and name not in _TABLE_FUNCTIONS:
+        raise _refusal(
+            "opened-sources-only",
+            f"{name}() could reach beyond the opened source. Select from its tables instead.",
+        )
+
+
+def _syntax_error(sql: str, error: ParseError) -> QueryError:
+    if not error.errors:
+        return QueryError("guard", "syntax", "The SQL cannot be parsed. Write one SELECT.")
+    first = error.errors[0]
+    before, near = first["start_context"], first["highlight"]
+    start = sql.find(before + near) + len(before)
+    message = f"Syntax error near {near!r} on line {first['line']}. Correct the SQL there."
+    return QueryError("guard", "syntax", message, (start, start + len(near)))
+
+
+def _change(what: str, span: Span | None = None) -> QueryError:
+    reason = f"{what} could change the database, and nl2sql only reads. Use a single SELECT."
+    return _refusal(READ_ONLY, reason, span)
+
+
+def _refusal(rule: str, reason: str, span: Span | None = None) -> QueryError:
+    return QueryError("guard", rule, f"Refused ({rule}): {reason}", span)

@@ -1,0 +1,81 @@
+"""A query's rows, in the one form that the screen, JSON and traces share."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any, Literal
+
+from pydantic_core import to_jsonable_python
+
+# What a column holds. JSON alone cannot tell a decimal or a date from text.
+Kind = Literal["integer", "decimal", "float", "boolean", "date", "timestamp", "text", "other"]
+NUMERIC_KINDS: frozenset[Kind] = frozenset({"integer", "decimal", "float"})
+
+Row = list[Any]
+
+_KINDS: dict[type, Kind] = {
+    int: "integer",
+    Decimal: "decimal",
+    float: "float",
+    bool: "boolean",
+    date: "date",
+    datetime: "timestamp",
+    str: "text",
+}
+
+
+@dataclass(frozen=True)
+class QueryResult:
+    columns: list[str]
+    kinds: list[Kind]
+    rows: list[Row]
+    truncated: bool = False
+
+    @classmethod
+    def of(
+        cls, columns: list[str], fetched: Sequence[Sequence[Any]], truncated: bool = False
+    ) -> "QueryResult":
+        """From a driver's own values."""
+        kinds = [_kind({type(row[index]) for row in fetched}) for index in range(len(columns))]
+        rows = [[plain(value) for value in row] for row in fetched]
+        return cls(columns, kinds, rows, truncated)
+
+
+def _kind(types: set[type]) -> Kind:
+    types.discard(type(None))
+    if types == {int, float}:  # SQLite stores 2.0 as 2 in a NUMERIC column.
+        return "float"
+    return _KINDS.get(types.pop(), "other") if len(types) == 1 else "other"
+
+
+def plain(value: Any) -> Any:
+    """A driver's value as strict JSON, with nothing rounded."""
+    match value:
+        case None | int() | str():
+            return value
+        case float():
+            return value if math.isfinite(value) else json.dumps(value)
+        case Decimal():
+            return format(value, "f")
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            return to_jsonable_python(value)
+        case bytes():
+            return "0x" + value.hex()
+        case list() | tuple():
+            return [plain(item) for item in value]
+        case dict():
+            return {as_text(plain(key)): plain(item) for key, item in value.items()}
+        case _:
+            return str(value)
+
+
+def as_text(value: Any) -> str:
+    """A plain value as people read it."""
+    if value is None:
+        return "NULL"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

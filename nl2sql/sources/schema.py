@@ -1,0 +1,76 @@
+"""Tables and columns, as an engine declares them."""
+
+import re
+
+from pydantic import BaseModel, ConfigDict
+
+from nl2sql.printable import counted
+
+
+class Reference(BaseModel):
+    """The column that a foreign key points at."""
+
+    model_config = ConfigDict(frozen=True)
+
+    table: str
+    column: str
+
+
+class Column(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    type: str
+    primary_key: bool = False
+    references: Reference | None = None
+
+    @property
+    def is_text(self) -> bool:
+        # SQLite lets a column go without a type, and then it may hold anything.
+        return not self.type or bool(_TEXT_TYPE.fullmatch(self.type))
+
+    @property
+    def key(self) -> str:
+        """Its part in keys, in words."""
+        target = f"→ {self.references.table}.{self.references.column}" if self.references else ""
+        return f"{'PK' * self.primary_key} {target}".strip()
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    columns: tuple[Column, ...]
+    namespace: str | None = None  # None in the default schema
+    is_view: bool = False
+    row_count: int | None = None
+    read_as: str | None = None  # how a data file was read, in words
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.namespace}.{self.name}" if self.namespace else self.name
+
+    @property
+    def sql_name(self) -> str:
+        return ".".join(quote(part) for part in (self.namespace, self.name) if part)
+
+    @property
+    def facts(self) -> str:
+        rows = "rows not counted" if self.row_count is None else counted(self.row_count, "row")
+        return "; ".join(filter(None, ["view" * self.is_view, rows, self.read_as]))
+
+    def column(self, name: str) -> Column | None:
+        return next((c for c in self.columns if c.name.casefold() == name.casefold()), None)
+
+
+_TEXT_TYPE = re.compile(r"[\w ]*(char|text|clob|string|enum)[\w ]*(\(.*\))?", re.I | re.S)
+
+
+def quote(name: str) -> str:
+    """A name as an SQL identifier."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """Text as an SQL string."""
+    return "'" + text.replace("'", "''") + "'"

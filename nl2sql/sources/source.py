@@ -1,0 +1,156 @@
+"""What every engine offers. All SQL passes the guard here, so no caller can skip it."""
+
+import asyncio
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from nl2sql.sources.guard import guard
+from nl2sql.sources.query_error import TIME_LIMIT, QueryCancelled, QueryError, Stage
+from nl2sql.sources.result import QueryResult
+from nl2sql.sources.schema import Table
+
+T = TypeVar("T")
+Fetch = Callable[[int], Sequence[Sequence[Any]]]
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_rows: int = 100_000
+    seconds: float = 30
+    memory_mb: int = 2048
+
+
+class Connection(ABC):
+    """A short-lived, read-only connection, used from one thread."""
+
+    driver_error: ClassVar[type[Exception]]
+
+    def __init__(self, dialect: str, limits: Limits, cancelled: threading.Event) -> None:
+        self._dialect = dialect
+        self._limits = limits
+        self._cancelled = cancelled
+
+    def bind(self, sql: str) -> None:
+        """Have the engine resolve every name, without running the query."""
+        guard(sql, self._dialect)
+        with self._watched("bind", self._limits.seconds):
+            self._bind(sql)
+
+    def run(
+        self, sql: str, max_rows: int | None = None, seconds: float | None = None
+    ) -> QueryResult:
+        cap = max_rows or self._limits.max_rows
+        self.bind(sql)
+        with self._watched("run", seconds or self._limits.seconds):
+            columns, fetch = self._execute(sql)
+            rows = fetch(cap + 1)
+        return QueryResult.of(columns, rows[:cap], truncated=len(rows) > cap)
+
+    def batches(self, sql: str, size: int) -> Iterator[tuple[list[str], Sequence[Sequence[Any]]]]:
+        """The whole result in the driver's own values. The time limit applies to each batch."""
+        self.bind(sql)
+        with self._watched("run", self._limits.seconds):
+            columns, fetch = self._execute(sql)
+            rows = fetch(size)
+        yield columns, rows
+        while len(rows) == size:
+            with self._watched("run", self._limits.seconds):
+                rows = fetch(size)
+            yield columns, rows
+
+    @contextmanager
+    def _watched(self, stage: Stage, seconds: float) -> Iterator[None]:
+        """Interrupt the engine on cancel or past the limit; engines' own timers miss some waits."""
+        if self._cancelled.is_set():
+            raise QueryCancelled
+        deadline = time.monotonic() + seconds
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(0.05):
+                if self._cancelled.is_set() or time.monotonic() > deadline:
+                    self._interrupt()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        except self.driver_error as error:
+            if self._cancelled.is_set():
+                raise QueryCancelled from None
+            if time.monotonic() > deadline:
+                raise QueryError(
+                    stage,
+                    TIME_LIMIT,
+                    f"The query was stopped at its time limit of {seconds:g} s. "
+                    "Narrow it, or raise NL2SQL_QUERY_TIMEOUT.",
+                ) from None
+            raise self._explain(stage, error) from None
+        finally:
+            done.set()
+            watcher.join()
+
+    @abstractmethod
+    def tables(self) -> list[Table]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _bind(self, sql: str) -> None: ...
+
+    @abstractmethod
+    def _execute(self, sql: str) -> tuple[list[str], Fetch]: ...
+
+    @abstractmethod
+    def _interrupt(self) -> None: ...
+
+    @abstractmethod
+    def _explain(self, stage: Stage, error: Exception) -> Exception:
+        """The driver's error as a QueryError, or a SourceError where the query is not at fault."""
+
+
+class Source(ABC):
+    """An opened source. It holds no connection, so an idle app locks nobody out."""
+
+    dialect: ClassVar[str]
+
+    def __init__(self, name: str, paths: Sequence[Path], limits: Limits) -> None:
+        self.name = name
+        self.paths = list(paths)  # every file of the user's that it reads
+        self.limits = limits
+        self.names: list[str] = []  # open it again from anywhere; safe to store, none for the demo
+        self.notices: list[str] = []  # what the user should know about how it was read
+
+    @contextmanager
+    def connect(self, cancelled: threading.Event | None = None) -> Iterator[Connection]:
+        with closing(self._connect(cancelled or threading.Event())) as connection:
+            yield connection
+
+    async def use(self, work: Callable[[Connection], T]) -> T:
+        """Do `work` in a thread. Cancelling the awaiting task stops its query."""
+        cancelled = threading.Event()
+
+        def connected() -> T:
+            with self.connect(cancelled) as connection:
+                return work(connection)
+
+        try:
+            return await asyncio.to_thread(connected)
+        finally:
+            cancelled.set()
+
+    def fingerprint(self) -> Hashable:
+        """Changes when the data does, so that what was learned from it can be dropped."""
+        logs = [Path(f"{path}{ending}") for path in self.paths for ending in ("-wal", ".wal")]
+        states = (path.stat() for path in (*self.paths, *logs) if path.exists())
+        return tuple((state.st_mtime_ns, state.st_size) for state in states if state.st_size)
+
+    @abstractmethod
+    def _connect(self, cancelled: threading.Event) -> Connection: ...

@@ -1,0 +1,141 @@
+"""An SQLite file, run by SQLite itself."""
+
+import sqlite3
+import threading
+from pathlib import Path
+
+import sqlglot
+from sqlglot.tokenizer_core import TokenType
+
+from nl2sql.errors import SourceError
+from nl2sql.sources.query_error import QueryError, Stage
+from nl2sql.sources.schema import Column, Reference, Table, quote
+from nl2sql.sources.source import Connection, Fetch, Limits, Source
+
+_LOCK_WAIT_SECONDS = 0.8
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
+_FILE_FAULTS = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_IOERR")
+
+
+class SqliteSource(Source):
+    dialect = "sqlite"
+
+    def __init__(self, path: Path, limits: Limits) -> None:
+        super().__init__(path.stem, [path], limits)
+
+    def _connect(self, cancelled: threading.Event) -> Connection:
+        return SqliteConnection(self.paths[0], self.limits, cancelled)
+
+
+class SqliteConnection(Connection):
+    driver_error = sqlite3.Error
+
+    def __init__(self, path: Path, limits: Limits, cancelled: threading.Event) -> None:
+        super().__init__(SqliteSource.dialect, limits, cancelled)
+        self._path = path
+        try:
+            uri = f"{path.absolute().as_uri()}?mode=ro"
+            self._db = sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT_SECONDS)
+            self._db.execute("PRAGMA query_only = ON")
+            self._db.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        except sqlite3.Error as error:
+            raise self._source_error(error) from None
+        # SQLite stores any bytes as text, and one bad row should not fail a whole query.
+        self._db.text_factory = lambda data: data.decode(errors="replace")
+        self._db.set_authorizer(_authorize)
+
+    def tables(self) -> list[Table]:
+        self._db.set_authorizer(None)  # for our own pragmas
+        try:
+            listed = self._db.execute(
+                "SELECT name, type = 'view' FROM sqlite_master WHERE type IN ('table', 'view') "
+                r"AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY lower(name)"
+            ).fetchall()
+            return [
+                Table(name=name, columns=columns, is_view=is_view)
+                for name, is_view in listed
+                if (columns := self._columns(name))
+            ]
+        except sqlite3.Error as error:
+            raise self._source_error(error) from None
+        finally:
+            self._db.set_authorizer(_authorize)
+
+    def _columns(self, table: str) -> tuple[Column, ...]:
+        try:
+            declared = self._db.execute(f"PRAGMA table_xinfo({quote(table)})").fetchall()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname != "SQLITE_ERROR":
+                raise
+            return ()  # A view of a dropped table, or a virtual table whose module is missing.
+        references = {}
+        keys = self._db.execute(f"PRAGMA foreign_key_list({quote(table)})").fetchall()
+        for _, position, parent, own, theirs, *_ in keys:
+            if target := theirs or self._key_column(parent, position):
+                references[own.casefold()] = Reference(table=parent, column=target)
+        return tuple(
+            Column(
+                name=name,
+                type=type_name,
+                primary_key=key > 0,
+                references=references.get(name.casefold()),
+            )
+            for _, name, type_name, _, _, key, hidden in declared
+            if hidden != 1
+        )
+
+    def _key_column(self, table: str, position: int) -> str | None:
+        """`REFERENCES parent`, with no column, means the parent's primary key."""
+        declared = self._db.execute(f"PRAGMA table_info({quote(table)})").fetchall()
+        return next((name for _, name, *_, key in declared if key == position + 1), None)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _bind(self, sql: str) -> None:
+        self._db.execute(f"EXPLAIN {_with_strict_names(sql)}").close()
+
+    def _execute(self, sql: str) -> tuple[list[str], Fetch]:
+        cursor = self._db.execute(sql)
+        return [column[0] for column in cursor.description or ()], cursor.fetchmany
+
+    def _interrupt(self) -> None:
+        self._db.interrupt()
+
+    def _explain(self, stage: Stage, error: Exception) -> Exception:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", *_FILE_FAULTS)):
+            return self._source_error(error)
+        return QueryError(stage, stage, str(error))
+
+    def _source_error(self, error: Exception) -> SourceError:
+        if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+            return SourceError(
+                f"{self._path} is locked by a program that is writing to it. "
+                "Let it finish or close it, then try again."
+            )
+        return SourceError(
+            f"{self._path} cannot be read as an SQLite database ({error}). "
+            "Check the file and its permissions, or open a good copy."
+        )
+
+
+def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+    """`mode=ro` alone still allows ATTACH with INSERT, and VACUUM INTO."""
+    allowed = (
+        action in _READING
+        or (action == sqlite3.SQLITE_FUNCTION and second != "load_extension")
+        # Asked, with nothing written, when json_each or a full-text table is first used.
+        or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
+        or (action == sqlite3.SQLITE_PRAGMA and first == "data_version")
+    )
+    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+
+def _with_strict_names(sql: str) -> str:
+    """Swap double quotes for backticks: SQLite turns an unknown "name" into a string, silently."""
+    pieces, position = [], 0
+    for token in sqlglot.tokenize(sql, read="sqlite"):
+        if token.token_type == TokenType.IDENTIFIER and sql[token.start] == '"':
+            pieces += [sql[position : token.start], "`", token.text.replace("`", "``"), "`"]
+            position = token.end + 1
+    return "".join([*pieces, sql[position:]])
