@@ -1,0 +1,1 @@
+"""What is known about a database: its tables, keys and stored values."""

@@ -1,0 +1,1 @@
+"""What the database can say about a query, with no model."""

@@ -1,0 +1,54 @@
+"""Group candidates by their rows, and pick the group to answer with."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from nl2sql.sources.result import Kind, QueryResult, as_text
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """A candidate that ran."""
+
+    candidate: int
+    digest: str
+    doubts: int
+
+
+def digest(result: QueryResult, sql: str) -> str:
+    """Equal for the same bag of rows in any column order.
+
+    Rows cut at the cap say nothing about the rest, so those agree only by their SQL.
+    """
+    if result.truncated:
+        text = " ".join(sql.split())
+    else:
+        columns = [
+            [_comparable(row[index], kind) for row in result.rows]
+            for index, kind in enumerate(result.kinds)
+        ]
+        text = repr(sorted(zip(*sorted(columns, key=sorted), strict=True)))
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def _comparable(value: Any, kind: Kind) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float) or kind == "decimal":
+        rounded = f"{Decimal(value):.4f}".rstrip("0").rstrip(".")
+        return "n0" if rounded == "-0" else f"n{rounded}"
+    return f"n{value:d}" if isinstance(value, int) else f"t{as_text(value)}"
+
+
+def tally(ballots: Sequence[Ballot]) -> list[list[Ballot]]:
+    """Groups that agree, the winner first and each led by its least doubted member.
+
+    A doubt-free group beats any doubted one, so empty results cannot win by agreeing.
+    """
+    groups: dict[str, list[Ballot]] = {}
+    for ballot in sorted(ballots, key=lambda b: (b.doubts, b.candidate)):
+        groups.setdefault(ballot.digest, []).append(ballot)
+    return sorted(groups.values(), key=lambda group: (group[0].doubts > 0, -len(group)))
