@@ -1,0 +1,125 @@
+"""What the agent needs of a chat model, whoever provides it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from nl2sql.errors import ModelError
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class ModelInfo(_Frozen):
+    name: str
+    provider: str
+    max_context: int
+    native_tools: bool = False
+    thinking: bool = False
+    structured_output: bool = False
+
+
+class ToolSpec(_Frozen):
+    name: str
+    description: str
+    parameters: dict[str, str]  # each is a required string, given here with its description
+
+
+class ToolCall(_Frozen):
+    name: str
+    arguments: dict[str, Any]
+
+
+class Message(_Frozen):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_name: str | None = None
+
+
+class Sampling(_Frozen):
+    temperature: float
+    max_tokens: int
+    think: bool = False
+    reply_schema: dict[str, Any] | None = None
+    seed: int | None = None
+
+
+class ChatRequest(_Frozen):
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    sampling: Sampling
+    context_tokens: int
+
+
+class Reply(_Frozen):
+    text: str = ""
+    thinking: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    cut_short: bool = False  # it reached `max_tokens`, or the end of the context
+
+
+@dataclass(frozen=True)
+class Delta:
+    """A piece of a reply as it streams. Shown, never stored."""
+
+    text: str
+    is_thinking: bool = False
+
+
+@dataclass(frozen=True)
+class Progress:
+    """News of a model being fetched or loaded.
+
+    `total` is in bytes: 0 for work of unknown length, and None for a statement that should stay.
+    """
+
+    message: str
+    done: int = 0
+    total: int | None = None
+
+    @property
+    def amount(self) -> str:
+        return f"{self.done / 1e6:,.0f} of {self.total / 1e6:,.0f} MB" if self.total else ""
+
+
+OnDelta = Callable[[Delta], None]
+OnProgress = Callable[[Progress], None]
+
+
+class ChatModel(Protocol):
+    info: ModelInfo
+
+    async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
+        """Cancelling the awaiting task stops the generation."""
+
+    async def close(self) -> None: ...
+
+
+class PromptTooLong(ModelError):
+    def __init__(self, model: ModelInfo, context_tokens: int) -> None:
+        way_out = (
+            f"Raise NL2SQL_CONTEXT_TOKENS (up to {model.max_context:,})"
+            if context_tokens < model.max_context
+            else "Use a model with a longer context"
+        )
+        super().__init__(
+            f"The prompt does not fit {model.name}'s context of {context_tokens:,} tokens, and "
+            f"is never cut. {way_out}, or open fewer tables."
+        )
+
+
+class ModelNotPulled(ModelError):
+    def __init__(self, name: str, address: str, installed: list[str]) -> None:
+        other = f", or pick an installed one with --model: {', '.join(installed)}"
+        super().__init__(
+            f"Ollama at {address} does not have the model {name}. "
+            f"Run `ollama pull {name}`{other if installed else ''}."
+        )
+        self.name = name
+        self.installed = installed

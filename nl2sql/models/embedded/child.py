@@ -1,0 +1,79 @@
+"""Both ends of a child process that speaks JSON, one message a line."""
+
+import asyncio
+import json
+import os
+import queue
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from nl2sql.errors import ModelError
+
+Packet = dict[str, Any]
+
+
+class Child:
+    """The parent's end."""
+
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+
+    @classmethod
+    async def start(cls, module: str, *arguments: str, env: Mapping[str, str] = {}) -> "Child":
+        process = await asyncio.create_subprocess_exec(
+            # -P keeps a stray json.py in the user's working folder from being imported.
+            *(sys.executable, "-P", "-m", f"nl2sql.models.embedded.{module}", *arguments),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.DEVNULL,
+            env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1", **env},
+            start_new_session=True,  # Ctrl+C is the parent's to handle.
+            limit=2**24,
+        )
+        return cls(process)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.returncode is None
+
+    def send(self, packet: Packet) -> None:
+        assert self._process.stdin
+        self._process.stdin.write(json.dumps(packet).encode() + b"\n")
+
+    async def receive(self) -> Packet:
+        assert self._process.stdout
+        if line := await self._process.stdout.readline():
+            return dict(json.loads(line))
+        raise ModelError(
+            f"The embedded model's process ended (exit code {await self._process.wait()}), "
+            "which usually means too little memory. Ask again, name a smaller model in "
+            "NL2SQL_EMBEDDED_MODEL, or use Ollama."
+        )
+
+    async def stop(self) -> None:
+        with suppress(ProcessLookupError):
+            self._process.kill()
+        await self._process.communicate()
+
+
+def connect_to_parent() -> tuple[Callable[..., None], "queue.Queue[Packet]"]:
+    """The child's end: a function that sends, and an inbox. The child dies with its parent."""
+    pipe = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # What libraries print must not mix with our messages.
+    inbox: queue.Queue[Packet] = queue.Queue()
+    sending = threading.Lock()
+
+    def listen() -> None:
+        for line in sys.stdin:
+            inbox.put(json.loads(line))
+        os._exit(0)
+
+    def send(**packet: Any) -> None:
+        with sending:
+            print(json.dumps(packet), file=pipe, flush=True)
+
+    threading.Thread(target=listen, daemon=True).start()
+    return send, inbox

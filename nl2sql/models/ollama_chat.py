@@ -1,0 +1,102 @@
+"""A chat model on an Ollama server."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any, cast
+
+import ollama
+
+from nl2sql.errors import ModelError
+from nl2sql.models.chat import (
+    ChatRequest,
+    Delta,
+    Message,
+    ModelInfo,
+    OnDelta,
+    PromptTooLong,
+    Reply,
+    ToolCall,
+    ToolSpec,
+)
+from nl2sql.models.ollama_server import OllamaServer
+
+
+class OllamaChat:
+    def __init__(self, server: OllamaServer, info: ModelInfo) -> None:
+        self.info = info
+        self._server = server
+
+    async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
+        with self._server.explained():
+            try:
+                reply = await self._stream(request, on_delta)
+            except ollama.ResponseError as error:
+                if "exceeds the context length" not in str(error.error):
+                    raise
+                raise PromptTooLong(self.info, request.context_tokens) from None
+        # A server too old to know `truncate` fills the context exactly when it cuts.
+        if reply.prompt_tokens >= request.context_tokens:
+            raise PromptTooLong(self.info, request.context_tokens)
+        return reply
+
+    async def _stream(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
+        sampling = request.sampling
+        stream = await self._server.client.chat(
+            self.info.name,
+            [_message(message) for message in request.messages],
+            tools=[_tool(tool) for tool in request.tools] or None,
+            stream=True,
+            # A thinking model thinks unless told not to.
+            think=sampling.think if self.info.thinking else None,
+            format=sampling.reply_schema,
+            options=ollama.Options(
+                num_ctx=request.context_tokens,
+                num_predict=sampling.max_tokens,
+                temperature=sampling.temperature,
+                seed=sampling.seed,
+            ),
+        )
+        text = thinking = ""
+        calls: list[ToolCall] = []
+        # Closing the stream drops the connection, which is what stops the server generating.
+        async with aclosing(cast(AsyncGenerator[ollama.ChatResponse, None], stream)) as parts:
+            async for part in parts:
+                if thought := part.message.thinking:
+                    thinking += thought
+                    on_delta(Delta(thought, is_thinking=True))
+                if said := part.message.content:
+                    text += said
+                    on_delta(Delta(said))
+                calls += [
+                    ToolCall(name=call.function.name, arguments=dict(call.function.arguments))
+                    for call in part.message.tool_calls or ()
+                ]
+                if part.done:
+                    return Reply(
+                        text=text,
+                        thinking=thinking,
+                        tool_calls=tuple(calls),
+                        prompt_tokens=part.prompt_eval_count or 0,
+                        reply_tokens=part.eval_count or 0,
+                        cut_short=part.done_reason == "length",
+                    )
+        if text or thinking:
+            # Ollama hangs up with no last part on a model that keeps repeating a token.
+            return Reply(text=text, thinking=thinking, cut_short=True)
+        raise ModelError(f"Ollama at {self._server.address} sent no reply. See its log, and retry.")
+
+    async def close(self) -> None:
+        """The server is shared between models, and is closed by its owner."""
+
+
+def _message(message: Message) -> dict[str, Any]:
+    calls = [{"function": call.model_dump()} for call in message.tool_calls]
+    return message.model_dump() | {"tool_calls": calls}
+
+
+def _tool(tool: ToolSpec) -> dict[str, Any]:
+    properties = {
+        name: {"type": "string", "description": about} for name, about in tool.parameters.items()
+    }
+    parameters = {"type": "object", "properties": properties, "required": list(properties)}
+    return {"type": "function", "function": tool.model_dump() | {"parameters": parameters}}

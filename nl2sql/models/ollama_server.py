@@ -1,0 +1,123 @@
+"""An Ollama server: whether it answers, what it holds, and what its failures mean."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import httpx
+import ollama
+from pydantic import SecretStr
+
+from nl2sql.errors import ModelError, UsageError
+from nl2sql.models.chat import ModelInfo, ModelNotPulled, OnProgress, Progress
+
+DEFAULT_HOST = "http://127.0.0.1:11434"
+
+_CONNECT_SECONDS = 5
+_LOOKUP_SECONDS = 15
+_PROBE_SECONDS = 2
+
+
+class _Client(ollama.AsyncClient):
+    """Adds two things that the package has no argument for."""
+
+    async def _request(self, cls: Any, method: str, path: str, **options: Any) -> Any:  # type: ignore[override]
+        if path == "/api/chat":
+            # Left alone, the server drops the start of an over-long prompt and answers anyway.
+            options["json"] |= {"truncate": False, "shift": False}
+        elif path != "/api/pull":
+            wait = _PROBE_SECONDS if path == "/api/ps" else _LOOKUP_SECONDS
+            options["timeout"] = httpx.Timeout(wait, connect=min(wait, _CONNECT_SECONDS))
+        return await super()._request(cls, method, path, **options)
+
+    @property
+    def address(self) -> str:
+        return str(self._client.base_url).rstrip("/")
+
+
+class OllamaServer:
+    def __init__(self, host: str | None, api_key: SecretStr | None, timeout: float) -> None:
+        self._key = api_key.get_secret_value().strip() if api_key else ""
+        try:
+            self.client = _Client(
+                host or DEFAULT_HOST,
+                headers={"Authorization": f"Bearer {self._key}"} if self._key else None,
+                timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
+                # Prompts go to the server that the user named: through no proxy, and no further.
+                transport=httpx.AsyncHTTPTransport(),
+                follow_redirects=False,
+            )
+        except (ValueError, httpx.InvalidURL):
+            raise UsageError(
+                f"OLLAMA_HOST or OLLAMA_API_KEY is not valid. Write a host like {DEFAULT_HOST}."
+            ) from None
+        self.address = self.client.address
+
+    async def answers(self) -> bool:
+        try:
+            with self.explained():
+                await self.client.ps()
+        except ModelError:
+            return False
+        return True
+
+    async def installed(self) -> list[str]:
+        with self.explained():
+            return [model.model for model in (await self.client.list()).models if model.model]
+
+    async def describe(self, name: str) -> ModelInfo:
+        with self.explained():
+            try:
+                shown = await self.client.show(name)
+            except ollama.ResponseError as error:
+                if error.status_code != 404:
+                    raise
+                raise ModelNotPulled(name, self.address, await self.installed()) from None
+        capabilities = shown.capabilities or ["completion"]
+        if "completion" not in capabilities:
+            raise ModelError(f"{name} is not a chat model. Pick another with --model.")
+        facts = shown.modelinfo or {}
+        lengths = [value for key, value in facts.items() if key.endswith(".context_length")]
+        return ModelInfo(
+            name=name,
+            provider="ollama",
+            max_context=lengths[0] if lengths else 8192,
+            native_tools="tools" in capabilities,
+            thinking="thinking" in capabilities,
+            structured_output=True,
+        )
+
+    async def pull(self, name: str, on_progress: OnProgress) -> None:
+        with self.explained(f"Check the name {name} and the network, or pick an installed model."):
+            async for step in await self.client.pull(name, stream=True):
+                on_progress(Progress(f"Pulling {name}", step.completed or 0, step.total or 0))
+
+    async def close(self) -> None:
+        await self.client.close()  # type: ignore[no-untyped-call]
+
+    @contextmanager
+    def explained(self, next_step: str = "See the server's log, and try again.") -> Iterator[None]:
+        """Turn the client's errors into a ModelError that names the address."""
+        where = f"Ollama at {self.address}"
+        try:
+            yield
+        except (ConnectionError, httpx.ConnectError, httpx.ConnectTimeout):
+            raise ModelError(
+                f"Cannot reach {where}. Start it with `ollama serve`, or correct OLLAMA_HOST."
+            ) from None
+        except httpx.TimeoutException:
+            raise ModelError(
+                f"{where} stopped answering. Restart it, or raise NL2SQL_MODEL_TIMEOUT."
+            ) from None
+        except httpx.HTTPError:
+            raise ModelError(f"The connection to {where} broke. {next_step}") from None
+        except ollama.ResponseError as error:
+            if error.status_code in (401, 403):
+                raise ModelError(f"{where} refused access. Check OLLAMA_API_KEY.") from None
+            said = str(error.error).replace(self._key, "***") if self._key else str(error.error)
+            reason = said[:300] or f"HTTP {error.status_code}"
+            raise ModelError(f"{where} reported an error: {reason}. {next_step}") from None
+        except (ValueError, TypeError, AttributeError):
+            raise ModelError(
+                f"{self.address} does not answer as Ollama does. Correct OLLAMA_HOST."
+            ) from None
