@@ -1,0 +1,1 @@
+"""The run: its stages, tools and prompts."""

@@ -1,0 +1,154 @@
+"""Act: the ReAct loop. The model calls tools while rounds are left, then writes SQL or declines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from nl2sql.agent import prompts
+from nl2sql.agent.actions import Actions
+from nl2sql.agent.replies.declining import find_decline
+from nl2sql.agent.replies.sql_text import find_sql
+from nl2sql.agent.replies.tool_calls import text_tool_calls
+from nl2sql.agent.tools import TOOL_SPECS
+from nl2sql.models.chat import ChatModel, Message, Reply, Sampling, ToolCall
+from nl2sql.models.provider import Models
+from nl2sql.trace.answer import Answer
+from nl2sql.trace.events import Purpose
+
+_REPLY_TOKENS = 700
+_THINKING_TOKENS = 2000
+_THINKING_RECALLED = 1500  # characters
+
+
+class Query(BaseModel):
+    sql: str
+
+
+@dataclass(frozen=True)
+class Method:
+    """How a candidate is written. Samples that differ only in temperature repeat their mistakes."""
+
+    temperature: float
+    think: bool = False
+    plan: bool = False
+
+
+@dataclass(frozen=True)
+class Draft:
+    sql: str | None
+    decline: Answer | None
+    text: str
+
+
+class Author:
+    """Writes every query of a run. Its tool rounds, and what they found, serve all candidates."""
+
+    def __init__(self, actions: Actions, models: Models, hints: Sequence[str]) -> None:
+        self.turns = [prompts.question_turn(actions.question, hints)]
+        self._actions = actions
+        self._models = models
+        self._rounds = 0
+        self._is_looking = True  # until the model first stops calling tools
+
+    async def draft(
+        self, candidate: int, method: Method, purpose: Purpose, tail: Sequence[Message] = ()
+    ) -> Draft:
+        """`tail` is this candidate's own turns: its failed queries, and what was said of them."""
+        main, react = self._models.main, self._models.react
+        if method.plan:
+            tail = [prompts.user(prompts.PLAN_FIRST), *tail]
+        while self._has_rounds and (self._is_looking or react is main):
+            reply = await self._ask(react, purpose, candidate, tail, method)
+            if calls := self._calls_in(reply):
+                await self._run_round(candidate, calls)
+                continue
+            self._is_looking = False
+            if react is main:
+                return await self._read(reply, candidate, method, tail)
+        if self._rounds and not tail:
+            return await self._insist(candidate, method, tail, self._answer_now)
+        reply = await self._ask(main, purpose, candidate, tail, method)
+        return await self._read(reply, candidate, method, tail)
+
+    @property
+    def _has_rounds(self) -> bool:
+        return self._rounds < self._actions.options.tool_rounds
+
+    @property
+    def _answer_now(self) -> str:
+        return prompts.ANSWER_NOW.format(question=self._actions.question)
+
+    async def _run_round(self, candidate: int, calls: Sequence[ToolCall]) -> None:
+        self._rounds += 1
+        made = [await self._actions.call_tool(candidate, self._rounds, call) for call in calls]
+        self.turns.append(Message(role="assistant", tool_calls=tuple(call for call, _ in made)))
+        self.turns += [
+            Message(role="tool", tool_name=call.name or "the call", content=observation)
+            for call, observation in made
+        ]
+
+    async def _read(
+        self, reply: Reply, candidate: int, method: Method, tail: Sequence[Message]
+    ) -> Draft:
+        draft = self._draft_of(reply)
+        if draft.sql or draft.decline:
+            return draft
+        if self._calls_in(reply):
+            return await self._insist(candidate, Method(method.temperature), tail, self._answer_now)
+        if reply.thinking and not reply.text:
+            demand = prompts.STOP_THINKING.format(thinking=reply.thinking[-_THINKING_RECALLED:])
+            return await self._insist(candidate, Method(method.temperature), tail, demand)
+        return draft
+
+    async def _insist(
+        self, candidate: int, method: Method, tail: Sequence[Message], demand: str
+    ) -> Draft:
+        """Leave the model no way but to answer.
+
+        The tools stay in the prefix, for the server's cache, unless it calls one even now.
+        """
+        main, tail = self._models.main, [*tail, prompts.user(demand)]
+        shape = None if method.think and main.info.thinking else Query
+        reply = await self._ask(main, "answer", candidate, tail, method, shape)
+        draft = self._draft_of(reply)
+        if not draft.sql and not draft.decline and (self._calls_in(reply) or not reply.text):
+            direct = Method(method.temperature)
+            reply = await self._ask(main, "answer", candidate, tail, direct, Query, True)
+            return self._draft_of(reply)
+        return draft
+
+    async def _ask(
+        self,
+        model: ChatModel,
+        purpose: Purpose,
+        candidate: int,
+        tail: Sequence[Message],
+        method: Method,
+        shape: type[BaseModel] | None = None,
+        without_tools: bool = False,
+    ) -> Reply:
+        thinks = method.think and model.info.thinking
+        sampling = Sampling(
+            temperature=method.temperature,
+            max_tokens=_REPLY_TOKENS + _THINKING_TOKENS * thinks,
+            think=thinks,
+        )
+        turns = [*self.turns, *tail]
+        return await self._actions.call_model(
+            model, purpose, candidate, turns, sampling, shape, without_tools
+        )
+
+    def _calls_in(self, reply: Reply) -> list[ToolCall]:
+        return list(reply.tool_calls) or text_tool_calls(reply.text, list(TOOL_SPECS.values()))
+
+    def _draft_of(self, reply: Reply) -> Draft:
+        dialect, calls = self._actions.catalog.dialect, self._calls_in(reply)
+        # With no round left to run it in, a query that the model wanted to try is its answer.
+        tried = [str(call.arguments.get("sql", "")) for call in calls if call.name == "run_query"]
+        written = reply.text if not calls or "```sql" in reply.text else "".join(tried[-1:])
+        sql = find_sql(written, dialect)
+        if sql and reply.cut_short and reply.text.rstrip().endswith(sql):
+            sql = None  # The start of a query may run, and answer a different question.
+        decline = None if sql else find_decline(reply.text, self._actions.question)
+        return Draft(sql, decline, reply.text)

@@ -1,0 +1,165 @@
+"""The three things that a run can do outside itself: call a model, call a tool, check a query."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from nl2sql.agent import prompts
+from nl2sql.agent.replies.thinking import without_thinking
+from nl2sql.agent.run import Run
+from nl2sql.agent.tools import run_tool
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.checks.execution import Checked, check_query
+from nl2sql.checks.verdict import Doubt, Layer, Outcome, Verdict
+from nl2sql.checks.vote import digest
+from nl2sql.models.chat import ChatModel, ChatRequest, Message, Reply, Sampling, ToolCall
+from nl2sql.sources.result import QueryResult
+from nl2sql.sources.source import Connection, Source
+from nl2sql.trace.events import (
+    KEPT_ROWS,
+    CheckFinished,
+    CheckRequested,
+    ModelReplied,
+    ModelRequested,
+    Purpose,
+    RowSample,
+    ToolRequested,
+    ToolReturned,
+    VerdictGiven,
+)
+
+_REPEATED = "You already made this call, and its result is above. Use it, or write the SQL."
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A query that has been through the execution checks."""
+
+    number: int
+    sql: str
+    verdicts: list[Verdict]
+    rows: RowSample | None  # None when it did not run
+    edited: bool
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        return [
+            Doubt(rule=v.rule, message=v.message) for v in self.verdicts if v.outcome == "doubt"
+        ]
+
+
+class Actions:
+    def __init__(self, run: Run, source: Source, catalog: Catalog) -> None:
+        self.run = run
+        self.catalog = catalog
+        self.question = run.start.question
+        self.options = run.start.options
+        self._source = source
+        self._calls: list[ToolCall] = []
+        self._checked: dict[str, CheckFinished] = {}
+        self._results: dict[str, QueryResult] = {}
+
+    async def call_model(
+        self,
+        model: ChatModel,
+        purpose: Purpose,
+        candidate: int,
+        turns: Sequence[Message],
+        sampling: Sampling,
+        shape: type[BaseModel] | None = None,
+        without_tools: bool = False,
+    ) -> Reply:
+        """Thinking and `shape` are asked for only where the model has them."""
+        prefix = self.run.start.prefix(model.info.name)
+        tools = () if without_tools else prefix.tools
+        schema = shape.model_json_schema() if shape and model.info.structured_output else None
+        seed = self.options.seed
+        adapted = {
+            "think": sampling.think and model.info.thinking,
+            "reply_schema": schema,
+            "seed": None if seed is None else seed + candidate,
+        }
+
+        async def chat(action: ModelRequested) -> ModelReplied:
+            request = ChatRequest(
+                messages=(prefix.system, *action.messages),
+                tools=tools,
+                sampling=action.sampling,
+                context_tokens=prefix.context_tokens,
+            )
+            return ModelReplied(reply=without_thinking(await model.chat(request, self.run.tell)))
+
+        action = ModelRequested(
+            model=model.info.name,
+            purpose=purpose,
+            candidate=candidate,
+            messages=tuple(turns) if tools else prompts.as_text_turns(turns),
+            sampling=sampling.model_copy(update=adapted),
+            without_tools=without_tools,
+        )
+        _, outcome = await self.run.perform(action, chat)
+        return outcome.reply
+
+    async def call_tool(self, candidate: int, round: int, call: ToolCall) -> tuple[ToolCall, str]:
+        """The call as it was made, which a fork may have edited, and its observation."""
+
+        async def observe(action: ToolRequested) -> ToolReturned:
+            if action.call in self._calls:
+                return ToolReturned(observation=_REPEATED, ok=False)
+            text, ok = await self._source.use(lambda c: run_tool(c, self.catalog, action.call))
+            return ToolReturned(observation=text, ok=ok)
+
+        proposed = ToolRequested(candidate=candidate, round=round, call=call)
+        action, outcome = await self.run.perform(proposed, observe)
+        self._calls.append(action.call)
+        return action.call, outcome.observation
+
+    async def check(
+        self, candidate: int, attempt: int, sql: str, edited: bool = False
+    ) -> Candidate:
+        proposed = CheckRequested(candidate=candidate, attempt=attempt, sql=sql, edited=edited)
+        action, outcome = await self.run.perform(proposed, self._check)
+        return Candidate(candidate, outcome.sql, outcome.verdicts, outcome.rows, action.edited)
+
+    async def _check(self, action: CheckRequested) -> CheckFinished:
+        # Candidates often repeat one another, and a slow query should cost its time once.
+        if action.sql in self._checked and not action.edited:
+            return self._checked[action.sql]
+
+        def work(connection: Connection) -> tuple[Checked, RowSample | None]:
+            checked = check_query(
+                connection, self.catalog, self.question, action.sql, as_written=action.edited
+            )
+            return checked, _sample(checked.result, checked.sql) if checked.result else None
+
+        checked, rows = await self._source.use(work)
+        if checked.result:
+            self._results[checked.sql] = checked.result
+        outcome = CheckFinished(sql=checked.sql, verdicts=checked.verdicts, rows=rows)
+        return self._checked.setdefault(action.sql, outcome) if not action.edited else outcome
+
+    async def all_rows(self, sql: str, sample: RowSample) -> QueryResult:
+        """A replayed result is run again only where its event did not keep every row."""
+        if sql not in self._results:
+            if sample.count == len(sample.rows):
+                return sample.as_result()
+            self._results[sql] = await self._source.use(lambda connection: connection.run(sql))
+        return self._results[sql]
+
+    def judge(
+        self, candidate: int, layer: Layer, outcome: Outcome, rule: str, message: str
+    ) -> None:
+        verdict = Verdict(layer=layer, outcome=outcome, rule=rule, message=message)
+        self.run.emit(VerdictGiven(candidate=candidate, verdict=verdict))
+
+
+def _sample(result: QueryResult, sql: str) -> RowSample:
+    return RowSample(
+        columns=result.columns,
+        kinds=result.kinds,
+        rows=result.rows[:KEPT_ROWS],
+        count=len(result.rows),
+        truncated=result.truncated,
+        digest=digest(result, sql),
+    )

@@ -1,0 +1,60 @@
+"""Choose: write candidates until the effort's rule is met."""
+
+from nl2sql.agent.act import Author, Method
+from nl2sql.agent.actions import Actions
+from nl2sql.agent.poll import Choice, Poll
+from nl2sql.agent.repair import NO_SQL, write_candidate
+from nl2sql.agent.run import Concluded
+from nl2sql.errors import ModelError
+from nl2sql.settings import Effort
+from nl2sql.sources.query_error import TIME_LIMIT
+from nl2sql.trace.answer import Answer
+
+METHODS = [
+    Method(temperature=0.7),
+    Method(temperature=0.3, think=True),
+    Method(temperature=1.1, plan=True),
+    Method(temperature=0.7, think=True),
+    Method(temperature=0.3, plan=True),
+]
+# The most candidates, and how many must agree to stop sooner. Three of five cannot be outvoted.
+_RULES = {Effort.FAST: (2, 1), Effort.BALANCED: (3, 2), Effort.THOROUGH: (5, 3)}
+
+
+async def choose(actions: Actions, author: Author, poll: Poll) -> Choice:
+    most, enough = _RULES[actions.options.effort]
+    for number, method in enumerate(METHODS[:most], 1):
+        try:
+            candidate = await write_candidate(actions, author, number, method, not poll.leader)
+        except ModelError as error:
+            if poll.leader is None:
+                raise
+            actions.judge(number, "execution", "skipped", "candidate", str(error))
+            break
+        poll.candidates.append(candidate)
+        if leader := poll.leader:
+            is_enough = leader.agreement.agree >= enough and not leader.candidate.doubts
+            if is_enough or leader.candidate.edited or number == most:
+                break
+            await poll.show(leader, provisional=True)
+        elif candidate.verdicts[-1].rule == TIME_LIMIT:
+            break  # More tries would each keep the user waiting as long.
+    if leader := poll.leader:
+        return leader
+    raise Concluded(_failure(actions.question, poll))
+
+
+def _failure(question: str, poll: Poll) -> Answer:
+    last = next((c for c in reversed(poll.candidates) if c.sql), poll.candidates[-1])
+    verdict = last.verdicts[-1]
+    if verdict.outcome == "refused":
+        return Answer(status="refused", question=question, sql=last.sql, error=verdict.message)
+    error = verdict.message
+    if verdict.rule == NO_SQL:
+        error += "\nRephrase the question, or try another model."
+    elif not verdict.rule.endswith("-limit"):
+        error = (
+            f"No query that the model wrote would run. The last error was:\n{error}\n"
+            "Rephrase the question with names from the schema, or try a higher effort."
+        )
+    return Answer(status="failed", question=question, sql=last.sql or None, error=error)

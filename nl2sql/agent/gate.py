@@ -1,0 +1,70 @@
+"""Where a run pauses: only before an action, so it holds no connection while it waits."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Literal
+
+from nl2sql.trace.events import (
+    Action,
+    CheckFinished,
+    CheckRequested,
+    Event,
+    ModelRequested,
+    ToolRequested,
+    VerdictGiven,
+)
+
+Breakpoint = Literal["model", "tool", "sql", "failure"]
+
+_KINDS: dict[type, Breakpoint] = {
+    ModelRequested: "model",
+    ToolRequested: "tool",
+    CheckRequested: "sql",
+}
+
+
+class Gate:
+    def __init__(self, stepping: bool = False, breakpoints: set[Breakpoint] | None = None) -> None:
+        self.stepping = stepping
+        self.breakpoints = set() if breakpoints is None else breakpoints
+        self._saw_failure = False
+        self._release: asyncio.Event | None = None
+
+    @property
+    def is_paused(self) -> bool:
+        return self._release is not None and not self._release.is_set()
+
+    def pause(self) -> None:
+        """Stop before the next action."""
+        self.stepping = True
+
+    def step(self) -> None:
+        """Take the pending action, and stop before the next."""
+        self._go(stepping=True)
+
+    def resume(self) -> None:
+        """Go on to the end, or to a breakpoint."""
+        self._go(stepping=False)
+
+    def _go(self, stepping: bool) -> None:
+        self.stepping = stepping
+        if self._release:
+            self._release.set()
+
+    def notice(self, event: Event) -> None:
+        if isinstance(event, CheckFinished | VerdictGiven) and not event.replayed:
+            verdicts = event.verdicts if isinstance(event, CheckFinished) else [event.verdict]
+            self._saw_failure |= any(verdict.is_failure for verdict in verdicts)
+
+    async def before(self, action: Action, on_pause: Callable[[bool], None]) -> None:
+        reasons = {_KINDS[type(action)], *(["failure"] if self._saw_failure else [])}
+        self._saw_failure = False
+        if not self.stepping and not reasons & self.breakpoints:
+            return
+        self._release = asyncio.Event()
+        on_pause(True)
+        try:
+            await self._release.wait()
+        finally:
+            self._release = None
+            on_pause(False)

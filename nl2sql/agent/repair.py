@@ -1,0 +1,61 @@
+"""Check and Repair: a draft goes through the checks, and back to the model while it fails."""
+
+from nl2sql.agent import prompts
+from nl2sql.agent.act import Author, Method
+from nl2sql.agent.actions import Actions, Candidate
+from nl2sql.agent.run import Concluded
+from nl2sql.checks.verdict import Verdict
+from nl2sql.models.chat import Message
+from nl2sql.printable import one_line
+from nl2sql.sources.query_error import READ_ONLY
+from nl2sql.trace.answer import Answer
+from nl2sql.trace.events import Purpose
+
+NO_SQL = "no-sql"
+
+
+async def write_candidate(
+    actions: Actions, author: Author, number: int, method: Method, may_conclude: bool
+) -> Candidate:
+    """The candidate as it stands after its last repair, whether it runs or not.
+
+    With `may_conclude`, a reply that declines or that would change data ends the run.
+    """
+    question = actions.question
+    tail: list[Message] = []
+    failed: set[str] = set()
+    for attempt in range(actions.options.repairs + 1):
+        purpose: Purpose = "repair" if attempt else "act"
+        draft = await author.draft(number, method, purpose, tail)
+        # Having written a query, a model that declines is only giving up on its repair.
+        if draft.decline and may_conclude and not attempt:
+            raise Concluded(draft.decline)
+        if draft.sql is None:
+            said = f'It said: "{one_line(draft.text, 160)}"' if draft.text else "It was empty."
+            message = f"The model's reply held no complete SQL. {said}"
+            actions.judge(number, "execution", "failed", NO_SQL, message)
+            verdict = Verdict(layer="execution", outcome="failed", rule=NO_SQL, message=message)
+            candidate = Candidate(number, "", [verdict], None, edited=False)
+            tail += [
+                Message(role="assistant", content=one_line(draft.text, 400)),
+                prompts.user(prompts.NO_SQL.format(question=question)),
+            ]
+            continue
+        candidate = await actions.check(number, attempt, draft.sql)
+        verdict = candidate.verdicts[-1]
+        if verdict.rule == READ_ONLY and may_conclude:
+            raise Concluded(
+                Answer(
+                    status="refused", question=question, sql=candidate.sql, error=verdict.message
+                )
+            )
+        # A model that sends back what it was asked to repair will not do better a third time.
+        written = " ".join(candidate.sql.split())
+        if candidate.rows or verdict.rule == READ_ONLY or written in failed:
+            break
+        failed.add(written)
+        tail += [
+            prompts.sql_turn(candidate.sql),
+            prompts.user(prompts.REPAIR.format(error=verdict.message, question=question)),
+        ]
+    return candidate

@@ -1,0 +1,37 @@
+"""Feed a fork the steps that its parent recorded, up to the one that was edited."""
+
+from collections import deque
+from collections.abc import Sequence
+from itertools import pairwise
+
+from nl2sql.errors import Nl2sqlError
+from nl2sql.trace.events import Action, Event, Grounded, Outcome
+
+
+class Replay:
+    def __init__(self, before: Sequence[Event] = (), edit: Action | None = None) -> None:
+        """`before` is the parent's events ahead of the action that `edit` replaces."""
+        self.grounded = next((event for event in before if isinstance(event, Grounded)), None)
+        self._steps: deque[tuple[Action, Outcome | None]] = deque(
+            (action, outcome)
+            for action, outcome in pairwise(before)
+            if isinstance(action, Action) and isinstance(outcome, Outcome)
+        )
+        if edit is not None:
+            self._steps.append((edit, None))
+
+    @property
+    def is_active(self) -> bool:
+        return bool(self._steps)
+
+    def take(self, proposed: Action) -> tuple[Action, Outcome | None]:
+        """The action to announce in place of `proposed`, with its outcome if that is recorded."""
+        if not self._steps:
+            return proposed, None
+        action, outcome = self._steps.popleft()
+        if (action.kind, action.candidate) != (proposed.kind, proposed.candidate):
+            raise Nl2sqlError(
+                "The recorded run took other steps than this version and these models would. "
+                "Fork it from its question instead."
+            )
+        return action, outcome

@@ -1,0 +1,109 @@
+"""Review, the validator's second layer: the model reads the question, the SQL and sample rows."""
+
+from pydantic import BaseModel
+
+from nl2sql.agent import prompts
+from nl2sql.agent.act import Author, Method
+from nl2sql.agent.actions import Actions, Candidate
+from nl2sql.agent.poll import Choice, Poll
+from nl2sql.agent.replies.json_text import first_valid
+from nl2sql.checks.verdict import Doubt, Outcome
+from nl2sql.errors import ModelError
+from nl2sql.models.chat import ChatModel, Sampling
+from nl2sql.printable import one_line
+from nl2sql.settings import Effort, ReviewMode
+
+_MOST_FIXES = 2
+_SAMPLING = Sampling(temperature=0, max_tokens=150)
+
+
+class Review(BaseModel):
+    correct: bool
+    problem: str | None = None
+
+
+class Reviewer:
+    def __init__(self, actions: Actions, author: Author, model: ChatModel, poll: Poll) -> None:
+        self._actions = actions
+        self._author = author
+        self._model = model
+        self._poll = poll
+
+    async def review(self, choice: Choice) -> tuple[Choice, list[Doubt]]:
+        """The choice that stands, with the review's objection if that was not resolved."""
+        if reason := self._reason_to_skip(choice):
+            self._judge(choice, "skipped", reason)
+            return choice, []
+        for fixes in range(_MOST_FIXES + 1):
+            await self._poll.show(choice, provisional=True)
+            problem = await self._objection(choice)
+            if problem is None:
+                return choice, []
+            if choice.is_firm or choice.candidate.edited or fixes == _MOST_FIXES:
+                self._judge(choice, "doubt", problem)
+                break
+            self._judge(choice, "failed", problem)
+            fixed = await self._fix(choice, problem)
+            if fixed is None or not _improves(fixed, choice):
+                break
+            self._poll.candidates.append(fixed)
+            choice = self._poll.choice_of(fixed)
+        return choice, [Doubt(rule="review", message=f"The model's review objects: {problem}")]
+
+    def _reason_to_skip(self, choice: Choice) -> str | None:
+        options = self._actions.options
+        if options.review != ReviewMode.AUTO:
+            return "The review is turned off." if options.review == ReviewMode.NEVER else None
+        if choice.candidate.edited:
+            return "The query is your own."
+        if options.effort == Effort.FAST:
+            return "The fast effort does not review."
+        if options.effort == Effort.BALANCED and choice.is_firm and len(self._poll.groups) == 1:
+            return "The candidates agree and carry no doubt."
+        return None
+
+    async def _objection(self, choice: Choice) -> str | None:
+        candidate = choice.candidate
+        request = prompts.REVIEW.format(
+            rows=prompts.rows_text(choice.rows.as_result(), choice.rows.count, shown=5),
+            doubts="".join(f"Note: {doubt.message}\n" for doubt in candidate.doubts),
+            question=self._actions.question,
+        )
+        turns = [*self._author.turns, prompts.sql_turn(candidate.sql), prompts.user(request)]
+        try:
+            reply = await self._actions.call_model(
+                self._model, "review", candidate.number, turns, _SAMPLING, Review
+            )
+        except ModelError as error:
+            self._judge(choice, "skipped", str(error))
+            return None
+        review = first_valid(reply.text, Review)
+        if review is None:
+            self._judge(choice, "skipped", "The model's review could not be read.")
+        elif review.correct:
+            self._judge(choice, "passed", "The model finds that the query answers the question.")
+        else:
+            return one_line(review.problem or "The query may not answer the question.", 300)
+        return None
+
+    async def _fix(self, choice: Choice, problem: str) -> Candidate | None:
+        number = len(self._poll.candidates) + 1
+        request = prompts.FIX.format(problem=problem, question=self._actions.question)
+        tail = [prompts.sql_turn(choice.candidate.sql), prompts.user(request)]
+        try:
+            draft = await self._author.draft(number, Method(temperature=0.3), "fix", tail)
+        except ModelError as error:
+            self._judge(choice, "skipped", str(error))
+            return None
+        return await self._actions.check(number, 0, draft.sql) if draft.sql else None
+
+    def _judge(self, choice: Choice, outcome: Outcome, message: str) -> None:
+        self._actions.judge(choice.candidate.number, "meaning", outcome, "review", message)
+
+
+def _improves(fixed: Candidate, choice: Choice) -> bool:
+    """A fix must run, change the rows, and draw no more doubts than the query it replaces."""
+    if fixed.rows is None:
+        return False
+    is_different = fixed.rows.digest != choice.rows.digest
+    return fixed.edited or (is_different and len(fixed.doubts) <= len(choice.candidate.doubts))

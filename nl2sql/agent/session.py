@@ -1,0 +1,158 @@
+"""An opened source with what is known about it. Every way in starts its runs here."""
+
+import asyncio
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from nl2sql.agent.actions import Actions
+from nl2sql.agent.flow import answer_question, run_written_sql
+from nl2sql.agent.prefix import build_prefix
+from nl2sql.agent.question import checked_question
+from nl2sql.agent.replay import Replay
+from nl2sql.agent.run import Run
+from nl2sql.agent.tools import TOOL_SPECS
+from nl2sql.catalog.catalog import Catalog, build_catalog
+from nl2sql.errors import SourceError
+from nl2sql.models.provider import Models
+from nl2sql.settings import Effort, Settings
+from nl2sql.sources.opening import open_source
+from nl2sql.sources.source import Source
+from nl2sql.trace.events import Action, Event, Parent, Prefix, RunOptions, RunStarted
+from nl2sql.trace.files import new_run_id, started, trace_path
+
+Report = Callable[[str], None]
+
+
+class Session:
+    source: Source
+    catalog: Catalog
+
+    def __init__(self, names: Sequence[str], settings: Settings, notes: str) -> None:
+        self.names = list(names)
+        self.settings = settings
+        self.notes = notes
+        self.conversation_id = uuid.uuid4().hex
+        self._fingerprint: object = None
+
+    @classmethod
+    async def open(
+        cls,
+        names: Sequence[str],
+        settings: Settings,
+        notes: str = "",
+        progress: Report = lambda _: None,
+    ) -> "Session":
+        session = cls(names, settings, notes)
+        await session._load(progress)
+        return session
+
+    async def refresh(self, progress: Report = lambda _: None) -> bool:
+        """Read the source again if it has changed on disk, and say whether it had."""
+        has_changed = self.source.fingerprint() != self._fingerprint
+        if has_changed:
+            await self._load(progress)
+        return has_changed
+
+    async def _load(self, progress: Report) -> None:
+        cancelled = threading.Event()
+        try:
+            source = await asyncio.to_thread(
+                open_source, self.names, self.settings, progress, cancelled
+            )
+        finally:
+            cancelled.set()
+        fingerprint = source.fingerprint()
+        catalog = await source.use(lambda connection: build_catalog(connection, source.dialect))
+        self.source, self.catalog, self._fingerprint = source, catalog, fingerprint
+
+    def new_conversation(self) -> None:
+        self.conversation_id = uuid.uuid4().hex
+
+    def ask(self, question: str, models: Models, effort: Effort) -> Run:
+        settings = self.settings
+        options = RunOptions(
+            effort=effort,
+            review=settings.review,
+            tool_rounds=settings.tool_rounds,
+            repairs=settings.repairs,
+            seed=settings.seed,
+        )
+        return self._question_run(question, models, options, date.today())
+
+    def fork(self, events: list[Event], edit: Action | str, models: Models) -> Run:
+        """A run that goes as `events` did until the edited action, or asks an edited question."""
+        origin = started(events)
+        if isinstance(edit, str):
+            parent = Parent(run_id=origin.run_id, seq=0)
+            return self._question_run(edit, models, origin.options, origin.today, parent)
+        parent = Parent(run_id=origin.run_id, seq=edit.seq)
+        replay = Replay(events[: edit.seq], edit)
+        return self._question_run(
+            origin.question, models, origin.options, origin.today, parent, replay
+        )
+
+    def run_sql(self, sql: str, title: str, parent: Parent | None = None, keep: bool = True) -> Run:
+        """Guard and run the user's own SQL. With `keep`, the run has a trace file."""
+        start = self._start(question=title, today=date.today(), parent=parent)
+        return Run(
+            start,
+            lambda run: run_written_sql(Actions(run, self.source, self.catalog), sql),
+            self._path(start) if keep else None,
+        )
+
+    def _question_run(
+        self,
+        question: str,
+        models: Models,
+        options: RunOptions,
+        today: date,
+        parent: Parent | None = None,
+        replay: Replay | None = None,
+    ) -> Run:
+        if not self.catalog.tables:
+            raise SourceError(f"{self.source.name} has no tables. Open another source.")
+        start = self._start(
+            question=checked_question(question),
+            today=today,
+            options=options,
+            parent=parent,
+            prefixes=self._prefixes(models, options, today),
+        )
+        return Run(
+            start,
+            lambda run: answer_question(Actions(run, self.source, self.catalog), models),
+            self._path(start),
+            replay,
+        )
+
+    def _prefixes(self, models: Models, options: RunOptions, today: date) -> list[Prefix]:
+        tools = list(TOOL_SPECS.values()) if options.tool_rounds else []
+        return [
+            build_prefix(
+                model.info,
+                self.catalog,
+                tools if model is models.react else [],
+                self.notes,
+                today,
+                self.settings.context_tokens,
+            )
+            for model in dict.fromkeys([models.main, models.react])
+        ]
+
+    def _start(self, **particulars: Any) -> RunStarted:
+        return RunStarted(
+            run_id=new_run_id(),
+            conversation_id=self.conversation_id,
+            source=self.source.name,
+            source_names=self.source.names,
+            dialect=self.source.dialect,
+            tables=self.catalog.tables,
+            **particulars,
+        )
+
+    def _path(self, start: RunStarted) -> Path:
+        return trace_path(self.settings.folders.traces, start.run_id)

@@ -1,0 +1,137 @@
+"""The ReAct tools. Whatever a model gets wrong comes back as an observation that it can act on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nl2sql.agent import prompts
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.ddl import table_ddl
+from nl2sql.catalog.names import nearest, nearest_columns
+from nl2sql.catalog.profile import MAX_DISTINCT_VALUES, profile_column
+from nl2sql.checks.failure import failure_verdict
+from nl2sql.models.chat import ToolCall, ToolSpec
+from nl2sql.printable import counted, one_line
+from nl2sql.sources.query_error import QueryError
+from nl2sql.sources.result import as_text
+from nl2sql.sources.schema import Table, literal
+from nl2sql.sources.source import Connection
+
+_PEEKED_ROWS = 10
+_LONGEST_OBSERVATION = 2000
+
+
+class Misuse(Exception):
+    """A call that cannot be carried out. The message is the observation."""
+
+
+def _search_value(connection: Connection, catalog: Catalog, term: str) -> str:
+    matches = catalog.values.search(connection, catalog.tables, term)
+    lines = (f"{match.table}.{match.column} = {_shown(match.value)}" for match in matches)
+    return "\n".join(lines) or f"No text column holds a value like {_shown(term)}."
+
+
+def _get_distinct_values(connection: Connection, catalog: Catalog, table: str, column: str) -> str:
+    found = _table(catalog, table)
+    name = _unquoted(column.removeprefix(f"{table}."))
+    if (wanted := found.column(name)) is None:
+        near = ", ".join(nearest_columns(name, catalog))
+        raise Misuse(
+            f"{found.full_name} has no column {name}. "
+            + (f"Nearest real names: {near}. " if near else "")
+            + f"Its columns are {', '.join(c.name for c in found.columns)}."
+        )
+    profile = profile_column(connection, found, wanted)
+    values = ", ".join(_shown(value) for value, _ in profile.commonest)
+    is_cut = profile.distinct > MAX_DISTINCT_VALUES
+    return (
+        f"{found.full_name}.{wanted.name} has {counted(profile.distinct, 'distinct value')}"
+        + (f" and {counted(profile.nulls, 'NULL')}" if profile.nulls else "")
+        + (f"; the {MAX_DISTINCT_VALUES} commonest" if is_cut else "")
+        + (f": {values}" if values else ".")
+    )
+
+
+def _get_columns(connection: Connection, catalog: Catalog, table: str) -> str:
+    return table_ddl(catalog, _table(catalog, table))
+
+
+def _run_query(connection: Connection, catalog: Catalog, sql: str) -> str:
+    try:
+        result = connection.run(sql, max_rows=_PEEKED_ROWS)
+    except QueryError as error:
+        raise Misuse(failure_verdict(error, sql, catalog).message) from None
+    return f"It returned {prompts.rows_text(result, len(result.rows))}"
+
+
+def _table(catalog: Catalog, name: str) -> Table:
+    if table := catalog.table(name) or catalog.table(_unquoted(name)):
+        return table
+    names = [table.full_name for table in catalog.tables]
+    raise Misuse(f"There is no table {name}. Try {', '.join(nearest(name, names) or names)}.")
+
+
+def _unquoted(name: str) -> str:
+    return name.strip("\"'`[] ")
+
+
+def _shown(value: object) -> str:
+    text = one_line(as_text(value), 80)
+    return literal(text) if isinstance(value, str) else text
+
+
+@dataclass(frozen=True)
+class _Tool:
+    run: Callable[..., str]
+    description: str
+    parameters: dict[str, str]
+
+
+_TOOLS = {
+    "search_value": _Tool(
+        _search_value,
+        "Find which column stores a name or word, and its exact spelling.",
+        {"term": "the name or word"},
+    ),
+    "get_distinct_values": _Tool(
+        _get_distinct_values,
+        "List the values of a column.",
+        {"table": "table name", "column": "column name"},
+    ),
+    "get_columns": _Tool(_get_columns, "List the columns of a table.", {"table": "table name"}),
+    "run_query": _Tool(_run_query, "See the first rows of a query.", {"sql": "a SELECT"}),
+}
+TOOL_SPECS = {
+    name: ToolSpec(name=name, description=tool.description, parameters=tool.parameters)
+    for name, tool in _TOOLS.items()
+}
+
+
+def run_tool(connection: Connection, catalog: Catalog, call: ToolCall) -> tuple[str, bool]:
+    """The observation, and whether the call worked."""
+    try:
+        arguments, remark = _checked_arguments(call)
+        text, ok = remark + _TOOLS[call.name].run(connection, catalog, **arguments), True
+    except (Misuse, QueryError) as error:
+        text, ok = str(error), False
+    if len(text) > _LONGEST_OBSERVATION:
+        text = f"{text[:_LONGEST_OBSERVATION]}\n(The rest is left out.)"
+    return text, ok
+
+
+def _checked_arguments(call: ToolCall) -> tuple[dict[str, str], str]:
+    """The arguments to use, and a remark on any that were left out."""
+    if (spec := TOOL_SPECS.get(call.name)) is None:
+        tools = ", ".join(map(prompts.signature, TOOL_SPECS.values()))
+        if not call.name:
+            raise Misuse(f"The call cannot be read. Write {prompts.CALL_FORM}. Tools: {tools}.")
+        guess = "".join(f" Did you mean {name}?" for name in nearest(call.name, TOOL_SPECS, 1))
+        raise Misuse(f"There is no tool {call.name}.{guess} Tools: {tools}.")
+    usage = f"Call it as {prompts.signature(spec)}."
+    extra = ", ".join(name for name in call.arguments if name not in spec.parameters)
+    remark = f"{spec.name} takes no {extra}. " if extra else ""
+    for name in spec.parameters:
+        value = call.arguments.get(name)
+        if not isinstance(value, str | int | float) or not str(value).strip():
+            raise Misuse(f"{remark}{spec.name} needs `{name}`, as text. {usage}")
+    arguments = {name: str(call.arguments[name]) for name in spec.parameters}
+    return arguments, f"({remark}That was ignored. {usage})\n" if extra else ""

@@ -1,0 +1,181 @@
+"""A run is a stream of these. The screen, the trace file and the command line all read it.
+
+An action is announced by one event and settled by the next. Every input from outside is in an
+event, so that a run can be replayed with no model and no database.
+"""
+
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from nl2sql.checks.verdict import Verdict
+from nl2sql.models.chat import Message, ModelInfo, Reply, Sampling, ToolCall, ToolSpec
+from nl2sql.settings import Effort, ReviewMode
+from nl2sql.sources.result import Kind, QueryResult
+from nl2sql.sources.schema import Table
+from nl2sql.trace.answer import Agreement, Answer
+
+FORMAT_VERSION = 1
+KEPT_ROWS = 200
+
+Purpose = Literal["act", "answer", "repair", "review", "fix", "explain"]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class RowSample(_Frozen):
+    """The first rows of a result, with the count and digest of them all."""
+
+    columns: list[str]
+    kinds: list[Kind]
+    rows: list[list[Any]]
+    count: int
+    truncated: bool  # cut at the row cap
+    digest: str
+
+    def as_result(self) -> QueryResult:
+        return QueryResult(self.columns, self.kinds, self.rows, self.truncated)
+
+
+class Prefix(_Frozen):
+    """What every prompt to one model starts with. Stored once, in the run's first event."""
+
+    model: ModelInfo
+    context_tokens: int
+    parts: dict[str, str]  # of the system message: instructions, tools, schema, notes
+    tools: tuple[ToolSpec, ...] = ()  # offered natively
+
+    @property
+    def system(self) -> Message:
+        return Message(role="system", content="\n\n".join(self.parts.values()))
+
+
+class RunOptions(_Frozen):
+    effort: Effort = Effort.BALANCED
+    review: ReviewMode = ReviewMode.AUTO
+    tool_rounds: int = 2
+    repairs: int = 2
+    seed: int | None = None
+
+
+class Parent(_Frozen):
+    """Where a fork left the run that it came from."""
+
+    run_id: str
+    seq: int
+
+
+class _Event(_Frozen):
+    seq: int = 0
+    at: float = 0  # seconds since the epoch
+    replayed: bool = False  # copied from the parent run
+
+
+class _Outcome(_Event):
+    seconds: float = 0  # the action's own time, without any pause before it
+
+
+class RunStarted(_Event):
+    kind: Literal["run_started"] = "run_started"
+    format: int = FORMAT_VERSION
+    run_id: str
+    conversation_id: str
+    question: str
+    source: str
+    source_names: list[str] = []  # as they can be opened again; none for the demo
+    dialect: str
+    today: date
+    options: RunOptions = RunOptions()
+    parent: Parent | None = None
+    prefixes: list[Prefix] = []  # the main model's first; none when the user wrote the SQL
+    tables: list[Table] = []
+
+    @property
+    def model_name(self) -> str | None:
+        return self.prefixes[0].model.name if self.prefixes else None
+
+    def prefix(self, model: str) -> Prefix:
+        return next(prefix for prefix in self.prefixes if prefix.model.name == model)
+
+
+class Grounded(_Outcome):
+    kind: Literal["grounded"] = "grounded"
+    hints: list[str]
+
+
+class ModelRequested(_Event):
+    kind: Literal["model_requested"] = "model_requested"
+    model: str
+    purpose: Purpose
+    candidate: int
+    messages: tuple[Message, ...]  # exactly as sent, after the prefix
+    sampling: Sampling
+    without_tools: bool = False  # the prefix's native tools were held back
+
+
+class ModelReplied(_Outcome):
+    kind: Literal["model_replied"] = "model_replied"
+    reply: Reply
+
+
+class ToolRequested(_Event):
+    kind: Literal["tool_requested"] = "tool_requested"
+    candidate: int
+    round: int
+    call: ToolCall
+    edited: bool = False
+
+
+class ToolReturned(_Outcome):
+    kind: Literal["tool_returned"] = "tool_returned"
+    observation: str
+    ok: bool
+
+
+class CheckRequested(_Event):
+    kind: Literal["check_requested"] = "check_requested"
+    candidate: int
+    attempt: int  # 0, then one more for each repair
+    sql: str
+    edited: bool = False  # written by the user
+
+
+class CheckFinished(_Outcome):
+    kind: Literal["check_finished"] = "check_finished"
+    sql: str  # after any mends
+    verdicts: list[Verdict]
+    rows: RowSample | None
+
+
+class VerdictGiven(_Event):
+    """A verdict on something other than a query's execution: a reply, a review, a summary."""
+
+    kind: Literal["verdict_given"] = "verdict_given"
+    candidate: int
+    verdict: Verdict
+
+
+class ResultChosen(_Event):
+    kind: Literal["result_chosen"] = "result_chosen"
+    candidate: int
+    sql: str
+    rows: RowSample
+    provisional: bool
+    replaces: int | None = None  # the candidate shown before, where its rows were different
+    agreement: Agreement
+    groups: list[list[int]]  # candidates with the same rows, the winners first
+
+
+class RunFinished(_Outcome):
+    kind: Literal["run_finished"] = "run_finished"
+    answer: Answer  # with at most KEPT_ROWS rows
+
+
+Action = ModelRequested | ToolRequested | CheckRequested
+Outcome = ModelReplied | ToolReturned | CheckFinished
+Event = RunStarted | Grounded | Action | Outcome | VerdictGiven | ResultChosen | RunFinished
+
+EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

@@ -1,0 +1,100 @@
+"""Trace files: JSON Lines, one event a line, written as the run happens."""
+
+import json
+import os
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from nl2sql.errors import UsageError
+from nl2sql.folders import make_private, shipped
+from nl2sql.trace.events import EVENT, FORMAT_VERSION, Event, RunStarted
+
+
+class TraceError(UsageError):
+    """A run that cannot be found or read."""
+
+
+def new_run_id() -> str:
+    """Sorts by time."""
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{secrets.token_hex(3)}"
+
+
+def trace_path(folder: Path, run_id: str) -> Path:
+    return folder / f"{run_id}.jsonl"
+
+
+def append_event(path: Path, event: Event) -> None:
+    """Unbuffered, so that a crash loses at most the event being written."""
+    make_private(path.parent)
+    # The kind leads each line, so that a reader can tell it without parsing.
+    line = json.dumps({"kind": event.kind, **event.model_dump(mode="json")}) + "\n"
+    if event.seq:
+        with path.open("a", encoding="ascii") as file:
+            file.write(line)
+        return
+    # The first event is moved into place whole, so every trace file that exists can be opened.
+    draft = path.with_suffix(".part")
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
+            file.write(line)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_trace(path: Path) -> list[Event]:
+    """Every whole event. The first is a RunStarted; a torn last line is left out."""
+    try:
+        lines = [line for line in enumerate(path.read_bytes().splitlines(), 1) if line[1].strip()]
+    except OSError as error:
+        raise TraceError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
+    _check_header(path, lines[0][1] if lines else b"")
+    events: list[Event] = []
+    for number, line in lines:
+        try:
+            events.append(EVENT.validate_python(json.loads(line)))
+        except (ValueError, RecursionError) as error:
+            if number == lines[-1][0] and not isinstance(error, ValidationError):
+                break
+            raise TraceError(
+                f"{path} is damaged at line {number}. Cut the file there to open the rest."
+            ) from None
+    return events
+
+
+def _check_header(path: Path, line: bytes) -> None:
+    try:
+        header = json.loads(line)
+        is_newer = header["format"] > FORMAT_VERSION
+        is_trace = is_newer or header["kind"] == "run_started"
+    except (ValueError, TypeError, KeyError, RecursionError):
+        is_newer = is_trace = False
+    if not is_trace:
+        raise TraceError(f"{path} is not an nl2sql trace. See the runs with `nl2sql trace list`.")
+    if is_newer:
+        raise TraceError(
+            f"{path} is in trace format {header['format']}, and this nl2sql reads up to "
+            f"{FORMAT_VERSION}. Upgrade nl2sql to open it."
+        )
+
+
+def started(events: list[Event]) -> RunStarted:
+    assert isinstance(events[0], RunStarted)
+    return events[0]
+
+
+def find_trace(folder: Path, name: str) -> Path:
+    """By file, run id, a part of an id that only one has, `last`, or a shipped run's name."""
+    for path in (trace_path(folder, name), Path(name), trace_path(shipped("traces"), name)):
+        if os.path.isfile(path):  # noqa: PTH113 (it also copes with a name too long for a path)
+            return path
+    runs = sorted(folder.glob("*.jsonl"))
+    found = runs[-1:] if name == "last" else [path for path in runs if name in path.stem]
+    if len(found) == 1:
+        return found[0]
+    problem = f"{len(found)} runs match '{name}'" if found else f"There is no run '{name}'"
+    raise TraceError(f"{problem}. See their ids with `nl2sql trace list`.")

@@ -1,0 +1,63 @@
+"""List past runs quickly, from the two ends of each trace file."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+# A first line is long, with its schema and prefixes, but what a list needs leads it.
+_HEAD_BYTES = 2048
+_TAIL_BYTES = 4096
+_STRING = rb'("(?:[^"\\]|\\.)*")'
+_HEAD = re.compile(
+    rb'\{"kind": "run_started", "seq": 0, "at": ([\d.]+),.*?"question": %s, "source": %s'
+    % (_STRING, _STRING)
+)
+_END = re.compile(
+    rb'\{"kind": "run_finished", .*?"seconds": ([\d.e-]+), "answer": \{"status": "(\w+)"'
+)
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    run_id: str
+    path: str
+    at: float
+    source: str
+    question: str
+    status: str  # an answer's status, "unfinished" or "unreadable"
+    seconds: float | None
+
+    @property
+    def when(self) -> str:
+        return f"{datetime.fromtimestamp(self.at):%Y-%m-%d %H:%M}" if self.at else ""
+
+
+def trace_files(folder: Path) -> list[str]:
+    """Newest first."""
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (paths cost more)
+    return [
+        f"{folder}{os.sep}{name}" for name in sorted(names, reverse=True) if name.endswith(".jsonl")
+    ]
+
+
+def summarise(path: str) -> RunSummary:
+    run_id = path.rpartition(os.sep)[2].removesuffix(".jsonl")
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            start = file.read(_HEAD_BYTES)
+            head = _HEAD.match(start) or _HEAD.match(start + file.read(64 * _HEAD_BYTES))
+            size, length, tail = file.seek(0, os.SEEK_END), _TAIL_BYTES, b""
+            while b"\n" not in tail[:-1] and len(tail) < size:
+                file.seek(max(size - length, 0))
+                tail, length = file.read(), length * 8
+        if head:
+            end = _END.match(tail[:-1].rpartition(b"\n")[2]) if tail.endswith(b"\n") else None
+            status, seconds = (end[2].decode(), float(end[1])) if end else ("unfinished", None)
+            source, question = json.loads(head[3]), json.loads(head[2])
+            return RunSummary(run_id, path, float(head[1]), source, question, status, seconds)
+    except (OSError, ValueError):
+        pass
+    return RunSummary(run_id, path, 0, "", "", "unreadable", None)
