@@ -1,0 +1,39 @@
+"""Notices and progress. They go to stderr, so that stdout holds results alone."""
+
+import sys
+
+from nl2sql.models.chat import Progress
+from nl2sql.printable import printable
+
+_BAR_WIDTH = 24
+
+
+def say(message: str) -> None:
+    clear = "\r\x1b[K" if sys.stderr.isatty() else ""  # whatever is left of a progress bar
+    print(clear + printable(message), file=sys.stderr, flush=True)
+
+
+def complain(message: str) -> None:
+    say(f"nl2sql: {message}")
+
+
+def has_terminal() -> bool:
+    """Whether there is someone to ask."""
+    return bool(sys.stdin and sys.stdin.isatty()) and sys.stderr.isatty()
+
+
+class ProgressReport:
+    """A bar that redraws on a terminal, and a line for each tenth anywhere else."""
+
+    def __init__(self) -> None:
+        self._last: tuple[str, int] | None = None
+
+    def __call__(self, progress: Progress) -> None:
+        share = progress.done / progress.total if progress.total else 0
+        if progress.total and sys.stderr.isatty():
+            bar = ("█" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
+            line = f"\r\x1b[K{printable(progress.message)} {bar} {progress.amount}"
+            print(line, end="", file=sys.stderr, flush=True)
+        elif (state := (progress.message, int(share * 10))) != self._last:
+            self._last = state
+            say(f"{progress.message} {progress.amount}".strip())

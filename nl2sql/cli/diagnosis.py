@@ -1,0 +1,80 @@
+"""What `doctor` looks at."""
+
+import platform
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing
+from importlib.metadata import version
+from typing import Literal, NamedTuple
+
+from nl2sql import __version__
+from nl2sql.errors import Nl2sqlError
+from nl2sql.folders import make_private
+from nl2sql.models.embedded.client import embedded_state
+from nl2sql.models.provider import Provider
+from nl2sql.printable import counted
+from nl2sql.settings import Settings
+from nl2sql.sources.opening import open_source
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "note", "PROBLEM"]
+    topic: str
+    message: str
+
+
+async def diagnose(settings: Settings, sources: list[str]) -> list[Finding]:
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("duckdb", "textual", "torch"))
+    versions = f"nl2sql {__version__}, Python {platform.python_version()}, {libraries}"
+    return [
+        Finding("ok", "versions", versions),
+        *_storage(settings),
+        *_source(settings, sources),
+        *[finding async for finding in _models(settings)],
+    ]
+
+
+def _storage(settings: Settings) -> Iterator[Finding]:
+    folders = settings.folders
+    state = "read from" if folders.config_file.exists() else "no file at"
+    yield Finding("ok", "config", f"{state} {folders.config_file}")
+    try:
+        tempfile.TemporaryFile(dir=make_private(folders.traces)).close()
+        yield Finding("ok", "traces", f"kept in {folders.traces}")
+    except OSError as error:
+        message = f"{folders.traces} cannot be written ({error.strerror}). Set NL2SQL_HOME."
+        yield Finding("PROBLEM", "traces", message)
+
+
+def _source(settings: Settings, names: list[str]) -> Iterator[Finding]:
+    try:
+        source = open_source(names, settings)
+        with source.connect() as connection:
+            tables = counted(len(connection.tables()), "table")
+    except Nl2sqlError as error:
+        yield Finding("PROBLEM", "source", str(error))
+        return
+    yield Finding("ok", "source", f"{source.name}: {tables}, read-only, on {source.dialect}")
+    for notice in source.notices:
+        yield Finding("note", "source", notice)
+
+
+async def _models(settings: Settings) -> AsyncIterator[Finding]:
+    try:
+        async with aclosing(await Provider.choose(settings)) as provider:
+            if provider.notice:
+                yield Finding("note", "server", provider.notice)
+            if provider.ollama is None:
+                is_ready, state = embedded_state(settings.embedded_model)
+                yield Finding("ok" if is_ready else "note", "model", state)
+                return
+            installed = counted(len(await provider.ollama.installed()), "model")
+            yield Finding("ok", "server", f"Ollama at {provider.ollama.address}, with {installed}")
+            models = await provider.models(lambda _: None)
+            for info in (model.info for model in dict.fromkeys([models.main, models.react])):
+                tools = "native tools" if info.native_tools else "tools through text"
+                thinking = "thinking" if info.thinking else "no thinking"
+                context = f"context up to {info.max_context:,} tokens"
+                yield Finding("ok", "model", f"{info.name}: {tools}, {thinking}, {context}")
+    except Nl2sqlError as error:
+        yield Finding("PROBLEM", "model", str(error))

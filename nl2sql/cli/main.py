@@ -1,0 +1,57 @@
+"""The `nl2sql` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from nl2sql import __version__
+from nl2sql.cli import ask, doctor, open_app, schema, sql, trace
+from nl2sql.cli.console import complain
+from nl2sql.errors import Nl2sqlError, SourceError, UsageError
+
+app = typer.Typer(
+    help="Ask a database plain questions with a local model, and watch it work.\n\n"
+    "With no command, `nl2sql [SOURCE]...` opens the app; with no source, on a demo database.",
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("app")(open_app.open_app)
+app.command()(ask.ask)
+app.command()(sql.sql)
+app.command()(schema.schema)
+app.add_typer(trace.app, name="trace")
+app.command()(doctor.doctor)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"nl2sql {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    command = typer.main.get_group(app)
+    own_words = {*command.commands, "-h", *(name for p in command.params for name in p.opts)}
+    if not arguments or arguments[0] not in {*own_words, "--help"}:
+        arguments = ["app", *arguments]
+    try:
+        command(arguments, prog_name="nl2sql")
+    except Nl2sqlError as error:
+        complain(str(error))
+        sys.exit(2 if isinstance(error, UsageError | SourceError) else 1)
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,35 @@
+"""`nl2sql [SOURCE]...`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from nl2sql.cli.options import SOURCE_HELP, EffortFlag, ModelFlag, NotesFlag, ReviewFlag, Sources
+from nl2sql.errors import UsageError
+
+
+def open_app(
+    source: Annotated[list[str] | None, typer.Argument(help=SOURCE_HELP)] = None,
+    more_sources: Sources = None,
+    effort: EffortFlag = None,
+    review: ReviewFlag = None,
+    model: ModelFlag = None,
+    notes: NotesFlag = None,
+) -> None:
+    """Open the full-screen app. The word `app` can be left out."""
+    from nl2sql.sources.naming import check_named
+
+    names = [*(source or []), *(more_sources or [])]
+    for name in names:
+        check_named(name)
+    require_terminal("`nl2sql ask`")
+
+    from nl2sql.ui.launch import launch
+
+    launch(names, notes, effort=effort, review=review, ollama_model=model)
+
+
+def require_terminal(instead: str) -> None:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError(f"The app needs a terminal. In a script or a pipe, use {instead}.")

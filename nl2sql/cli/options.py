@@ -1,0 +1,32 @@
+"""Flags that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nl2sql.settings import Effort, ReviewMode
+
+
+class TableOrJson(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+SOURCE_HELP = "A DuckDB or SQLite file, a data file, or a folder of them. Default: the demo."
+
+Sources = Annotated[
+    list[str] | None, typer.Option("--source", "-s", metavar="SOURCE", help=SOURCE_HELP)
+]
+EffortFlag = Annotated[
+    Effort | None,
+    typer.Option(help="How many candidates to try. Default: balanced; fast when embedded."),
+]
+ReviewFlag = Annotated[
+    ReviewMode | None, typer.Option(help="When the model reviews the result. Default: auto.")
+]
+ModelFlag = Annotated[str | None, typer.Option(help="The Ollama model, in place of OLLAMA_MODEL.")]
+NotesFlag = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Notes on the data, for the model to read.")
+]

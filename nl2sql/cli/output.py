@@ -1,0 +1,68 @@
+"""Print results and answers in each `--format`."""
+
+import json
+import re
+import sys
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+
+from nl2sql.cli.console import complain, say
+from nl2sql.printable import counted, one_line, printable
+from nl2sql.sources.csv_text import csv_line
+from nl2sql.sources.result import NUMERIC_KINDS, Kind, as_text
+from nl2sql.trace.answer import Answer
+
+EXIT_CODES = {"answered": 0, "clarify": 3, "off_topic": 3, "unanswerable": 3}
+
+
+def print_json(value: Any) -> None:
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    # JSON leaves DEL, C1 controls and direction overrides raw, and a terminal would obey them.
+    print(re.sub("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", _escaped, text))
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[Any]], to_right: Collection[int] = ()
+) -> None:
+    cells = [[one_line(as_text(value)) for value in row] for row in [header, *rows]]
+    widths = [min(max(map(cell_len, column)), 80) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["─" * width for width in widths])
+    for row in cells:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        padded = (g + row[i] if i in to_right else row[i] + g for i, g in enumerate(gaps))
+        print("  ".join(padded).rstrip())
+
+
+def print_answer(answer: Answer, form: str, kinds: Sequence[Kind]) -> int:
+    """The answer itself on stdout and what qualifies it on stderr. Returns the exit code."""
+    is_answered = answer.status == "answered"
+    if form == "json":
+        print_json(answer.model_dump(exclude={"rows"}, mode="json") | {"rows": answer.rows})
+    elif form == "sql":
+        # A caller always gets SQL that runs.
+        reason = "".join(f"-- {line}\n" for line in printable(answer.reason).splitlines())
+        _print_data(f"{answer.sql}\n" if is_answered else f"{reason}SELECT 1 WHERE 1=0\n")
+    elif form == "csv" and is_answered:
+        _print_data("".join(map(csv_line, [answer.columns, *answer.rows])))
+    elif is_answered:
+        numeric = {index for index, kind in enumerate(kinds) if kind in NUMERIC_KINDS}
+        print_table(answer.columns, answer.rows, numeric)
+    sys.stdout.flush()
+    if not is_answered:
+        complain(answer.reason)
+    if answer.truncated:
+        say(f"Cut at {counted(len(answer.rows), 'row')}. Raise NL2SQL_MAX_ROWS for more.")
+    for doubt in answer.doubts:
+        say(f"Doubt: {doubt.message}")
+    return EXIT_CODES.get(answer.status, 1)
+
+
+def _print_data(text: str) -> None:
+    """Exact for a file or a pipe, and disarmed for a terminal."""
+    sys.stdout.write(printable(text) if sys.stdout.isatty() else text)

@@ -1,0 +1,56 @@
+"""Drive a run from the command line."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any
+
+from nl2sql.cli.console import say
+from nl2sql.errors import SourceError
+from nl2sql.printable import one_line
+from nl2sql.sources.result import Kind
+from nl2sql.trace.answer import Answer
+from nl2sql.trace.events import ResultChosen
+from nl2sql.trace.live import Notice, Update
+from nl2sql.trace.steps import duration, steps_of
+
+if TYPE_CHECKING:
+    from nl2sql.agent.run import Run
+
+Result = tuple[Answer, list[Kind]]
+
+
+async def follow(run: "Run", show_steps: bool) -> Result:
+    """Execute the run, telling its steps on stderr as they finish."""
+    told = 0
+
+    def tell(update: Update) -> None:
+        nonlocal told
+        if isinstance(update, Notice):
+            say(update.message)
+        elif show_steps and run.events and update is run.events[-1]:
+            steps = steps_of(run.events)
+            finished = steps[told : len(steps) - steps[-1].is_pending]
+            for number, step in enumerate(finished, told + 1):
+                line = f"{number:3} {step.kind:6} {one_line(step.label, 58):58}"
+                say(f"{line} {duration(step.seconds):>6}".rstrip())
+            told += len(finished)
+
+    run.subscribe(tell)
+    try:
+        answer = await run.execute()
+    except asyncio.CancelledError:
+        answer = Answer(status="cancelled", question=run.start.question, run_id=run.start.run_id)
+    if isinstance(run.failure, SourceError):
+        raise run.failure
+    chosen = [event for event in run.events if isinstance(event, ResultChosen)]
+    return answer, chosen[-1].rows.kinds if chosen else []
+
+
+def until_stopped(work: Coroutine[Any, Any, Result], question: str) -> Result:
+    """Ctrl+C and SIGTERM cancel the work, which closes its trace and its child processes."""
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        return asyncio.run(work)
+    except KeyboardInterrupt:
+        return Answer(status="cancelled", question=question), []

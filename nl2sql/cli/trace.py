@@ -1,0 +1,64 @@
+"""`nl2sql trace`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from nl2sql.cli.console import say
+from nl2sql.cli.options import TableOrJson
+from nl2sql.printable import one_line, printable
+from nl2sql.settings import load_settings
+
+app = typer.Typer(help="Look at past runs.", no_args_is_help=True, rich_markup_mode=None)
+
+RunName = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's id or a part of it, `last`, or a trace file.")
+]
+
+
+class ShowFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+@app.command("list")
+def list_runs(
+    limit: Annotated[int, typer.Option(min=0, help="How many to list; 0 for all.")] = 50,
+    form: Annotated[TableOrJson, typer.Option("--format")] = TableOrJson.TABLE,
+) -> None:
+    """List past runs, the newest first."""
+    from nl2sql.cli.output import print_json, print_table
+    from nl2sql.trace.listing import summarise, trace_files
+    from nl2sql.trace.steps import duration
+
+    files = trace_files(load_settings().folders.traces)
+    runs = [summarise(path) for path in files[: limit or None]]
+    if form == TableOrJson.JSON:
+        print_json([vars(run) for run in runs])
+    elif runs:
+        rows = [
+            [r.run_id, r.when, r.status, duration(r.seconds), r.source, one_line(r.question, 70)]
+            for r in runs
+        ]
+        print_table(["run", "started", "status", "took", "source", "question"], rows, {3})
+    else:
+        say("There are no runs yet. Ask a question with `nl2sql` or `nl2sql ask`.")
+    if len(runs) < len(files):
+        say(f"These are the newest {len(runs):,} of {len(files):,}. `--limit 0` lists them all.")
+
+
+@app.command()
+def show(
+    run: RunName, form: Annotated[ShowFormat, typer.Option("--format")] = ShowFormat.TABLE
+) -> None:
+    """Print the steps of a run."""
+    from nl2sql.cli.output import print_json
+    from nl2sql.trace.files import find_trace, read_trace
+    from nl2sql.trace.reports.plain import plain_report
+
+    events = read_trace(find_trace(load_settings().folders.traces, run))
+    if form == ShowFormat.JSON:
+        print_json([event.model_dump(mode="json") for event in events])
+    else:
+        print(printable(plain_report(events)))

@@ -1,0 +1,106 @@
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from nl2sql.agent.session import Session
+from nl2sql.cli.main import main
+from nl2sql.settings import Effort, load_settings
+from nl2sql.sources.demo import demo_database
+from tests.support.loopback import closed_port
+from tests.support.scripted import ScriptedModel
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+# Read before `home` hides the user's own settings from every test.
+OUTER = dict(os.environ)
+
+
+@pytest.fixture(scope="session")
+def demo_file(tmp_path_factory):
+    return demo_database(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="session")
+def dead_host():
+    with closed_port() as address:
+        yield address
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch, demo_file, dead_host):
+    """An empty home and working folder, with no way to a server that the test did not set up."""
+    for name in list(os.environ):
+        if name.startswith(("NL2SQL_", "OLLAMA_", "LANGFUSE_")) or name == "NO_COLOR":
+            monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("home")
+    (folder / "cache").mkdir()
+    shutil.copy(demo_file, folder / "cache")
+    monkeypatch.setenv("NL2SQL_HOME", str(folder))
+    monkeypatch.setenv("OLLAMA_HOST", dead_host)
+    monkeypatch.setattr("nl2sql.models.ollama_server.DEFAULT_HOST", dead_host)
+    monkeypatch.chdir(tmp_path_factory.mktemp("work"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if "NL2SQL_BENCH_DATA" not in OUTER:
+        pytest.skip("Set NL2SQL_BENCH_DATA to the folder of public data sets.")
+    return Path(OUTER["NL2SQL_BENCH_DATA"])
+
+
+@pytest.fixture(scope="session")
+def lacking():
+    """Skip a test whose real server or model is missing, except in CI, where that is a failure."""
+    return pytest.fail if OUTER.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def ollama_host(lacking):
+    if "NL2SQL_TEST_OLLAMA_HOST" not in OUTER:
+        lacking("No Ollama: set NL2SQL_TEST_OLLAMA_HOST, as docs/development.md describes.")
+    return OUTER["NL2SQL_TEST_OLLAMA_HOST"]
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process. Not for use inside an event loop."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Ran(stopped.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def scripted_run():
+    """A run on the demo database, not yet started, with the model that it will talk to."""
+
+    async def make(*replies, effort="fast", question="How many stores?", abilities=None, **flags):
+        model = ScriptedModel(*replies, **(abilities or {}))
+        session = await Session.open([], load_settings(**flags))
+        return session.ask(question, model.models, Effort(effort)), model
+
+    return make
