@@ -6,6 +6,7 @@ from contextlib import aclosing
 from nl2sql.agent.session import Session
 from nl2sql.cli.console import ProgressReport, has_terminal, say
 from nl2sql.cli.running import Result, follow
+from nl2sql.cli.sending import sent_to_langfuse
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import ModelNotPulled
 from nl2sql.models.provider import Models, Provider
@@ -27,7 +28,8 @@ async def ask_once(
             run = session.ask(question, models, settings.effort or provider.default_effort)
         except ModelError as error:
             return Answer(status="failed", question=question, error=str(error)), []
-        return await follow(run, show_steps)
+        with sent_to_langfuse(settings, run.start.run_id, show_steps):
+            return await follow(run, show_steps)
 
 
 async def _ready_models(provider: Provider) -> Models:

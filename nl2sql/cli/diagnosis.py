@@ -3,7 +3,7 @@
 import platform
 import tempfile
 from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from importlib.metadata import version
 from typing import Literal, NamedTuple
 
@@ -15,6 +15,9 @@ from nl2sql.models.provider import Provider
 from nl2sql.printable import counted
 from nl2sql.settings import Settings
 from nl2sql.sources.opening import open_source
+from nl2sql.trace.langfuse.destination import destination_of
+from nl2sql.trace.langfuse.outbox import Outbox
+from nl2sql.trace.langfuse.trouble import SetupError, Trouble, cannot_store
 
 
 class Finding(NamedTuple):
@@ -31,6 +34,7 @@ async def diagnose(settings: Settings, sources: list[str]) -> list[Finding]:
         *_storage(settings),
         *_source(settings, sources),
         *[finding async for finding in _models(settings)],
+        _langfuse(settings),
     ]
 
 
@@ -78,3 +82,21 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
                 yield Finding("ok", "model", f"{info.name}: {tools}, {thinking}, {context}")
     except Nl2sqlError as error:
         yield Finding("PROBLEM", "model", str(error))
+
+
+def _langfuse(settings: Settings) -> Finding:
+    try:
+        if (destination := destination_of(settings)) is None:
+            return Finding("ok", "langfuse", "no keys, so nothing is sent")
+        from nl2sql.trace.langfuse.client import Client
+
+        with closing(Client(destination)) as client:
+            client.project_id()
+        waiting = counted(len(Outbox(settings, destination).backlog().waiting), "run")
+    except (SetupError, Trouble) as error:
+        return Finding("PROBLEM", "langfuse", str(error))
+    except OSError as error:
+        return Finding("PROBLEM", "langfuse", str(cannot_store(error)))
+    values = "sent" if settings.langfuse_send_values else "left out"
+    message = f"{destination.url} accepts the keys; {waiting} waiting; stored values are {values}"
+    return Finding("ok", "langfuse", message)

@@ -1,0 +1,137 @@
+"""A run's model calls, tool calls, checks and verdicts, as observations."""
+
+import json
+from typing import Any
+
+from nl2sql.checks.verdict import Verdict
+from nl2sql.models.chat import Message
+from nl2sql.trace.events import (
+    Action,
+    CheckFinished,
+    CheckRequested,
+    Event,
+    ModelReplied,
+    ModelRequested,
+    Outcome,
+    ToolRequested,
+    ToolReturned,
+)
+from nl2sql.trace.langfuse.disclosure import Disclosure
+from nl2sql.trace.langfuse.observation import Level, Observation
+
+_LEVELS: dict[str, Level] = {"doubt": "WARNING", "failed": "ERROR", "refused": "ERROR"}
+_UNNAMED_TOOL = "unknown tool"
+
+
+def observe_action(action: Action, following: Event | None, shown: Disclosure) -> Observation:
+    """`following` is the action's outcome, unless it failed or the run ended there."""
+    end = max(action.at, following.at) if following else action.at
+    observation = Observation(str(action.seq), "", "event", action.at, end)
+    if not isinstance(following, Outcome):
+        observation.level, observation.status = "WARNING", "It did not finish."
+    elif not action.replayed:
+        # The action was announced before any pause in step mode.
+        observation.start = max(action.at, end - following.seconds)
+    observation.metadata = {"candidate": action.candidate, "replayed": action.replayed}
+    match action:
+        case ModelRequested():
+            _add_model_call(observation, action, following, shown)
+        case ToolRequested():
+            _add_tool_call(observation, action, following, shown)
+        case CheckRequested():
+            _add_check(observation, action, following, shown)
+    return observation
+
+
+def observe_verdict(key: str, verdict: Verdict, at: float, shown: Disclosure) -> Observation:
+    level = _LEVELS.get(verdict.outcome, "DEFAULT")
+    message = shown.text(verdict.message)
+    return Observation(
+        key,
+        f"{verdict.rule}: {verdict.outcome}",
+        "evaluator",
+        at,
+        at,
+        input=shown.sql(verdict.sql) if verdict.sql else None,
+        output={"outcome": verdict.outcome, "message": message},
+        level=level,
+        status=None if level == "DEFAULT" else message,
+        metadata={"layer": verdict.layer, "rule": verdict.rule},
+    )
+
+
+def _add_model_call(
+    observation: Observation, action: ModelRequested, outcome: Event | None, shown: Disclosure
+) -> None:
+    observation.kind, observation.name = "generation", action.purpose
+    observation.model = action.model
+    observation.model_parameters = action.sampling.model_dump(
+        include={"temperature", "max_tokens", "think", "seed"}, exclude_none=True
+    )
+    prefixes = [prefix for prefix in shown.start.prefixes if prefix.model.name == action.model]
+    observation.input = [
+        *({"role": "system", "content": shown.system(prefix)} for prefix in prefixes[:1]),
+        *(_chat_message(message, shown) for message in action.messages),
+    ]
+    if prefixes and prefixes[0].tools and not action.without_tools:
+        observation.metadata["tools"] = ", ".join(tool.name for tool in prefixes[0].tools)
+    # Zeros are spelt out, or Langfuse would count the tokens of the text itself.
+    observation.usage = {"input": 0, "output": 0}
+    if not isinstance(outcome, ModelReplied):
+        return
+    reply = outcome.reply
+    said = Message(role="assistant", content=reply.text, tool_calls=reply.tool_calls)
+    observation.output = _chat_message(said, shown)
+    if reply.thinking:
+        observation.output["thinking"] = shown.text(reply.thinking)
+    if reply.cut_short:
+        observation.level, observation.status = "WARNING", "The reply was cut short."
+    if not action.replayed:
+        observation.usage = {"input": reply.prompt_tokens, "output": reply.reply_tokens}
+
+
+def _chat_message(message: Message, shown: Disclosure) -> dict[str, Any]:
+    """In OpenAI's form, which Langfuse draws as a conversation."""
+    written: dict[str, Any] = {"role": message.role, "content": shown.turn(message)}
+    if message.tool_calls:
+        written["tool_calls"] = [
+            {
+                "type": "function",
+                "function": {
+                    "name": call.name or _UNNAMED_TOOL,
+                    "arguments": json.dumps(call.arguments, ensure_ascii=False),
+                },
+            }
+            for call in map(shown.call, message.tool_calls)
+        ]
+    return written
+
+
+def _add_tool_call(
+    observation: Observation, action: ToolRequested, outcome: Event | None, shown: Disclosure
+) -> None:
+    call = shown.call(action.call)
+    observation.kind, observation.name = "tool", call.name or _UNNAMED_TOOL
+    observation.input = call.arguments
+    observation.metadata |= {"round": action.round, "edited": action.edited}
+    if isinstance(outcome, ToolReturned):
+        observation.output = shown.text(outcome.observation)
+        if not outcome.ok:
+            observation.level, observation.status = "ERROR", "The call failed."
+
+
+def _add_check(
+    observation: Observation, action: CheckRequested, outcome: Event | None, shown: Disclosure
+) -> None:
+    observation.kind, observation.name = "guardrail", "check"
+    observation.input = shown.sql(action.sql)
+    observation.metadata |= {"attempt": action.attempt, "edited": action.edited}
+    if isinstance(outcome, CheckFinished):
+        rows = shown.rows(outcome.rows) if outcome.rows else {}
+        observation.output = {"sql": shown.sql(outcome.sql), **rows}
+        observation.children = [
+            observe_verdict(f"{action.seq}.{position}", verdict, observation.end, shown)
+            for position, verdict in enumerate(outcome.verdicts)
+        ]
+        if outcome.rows is None:
+            observation.level, observation.status = "ERROR", "The query did not run."

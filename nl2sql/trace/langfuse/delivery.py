@@ -1,0 +1,127 @@
+"""One round of sending whatever waits.
+
+Langfuse keeps a span that is sent twice as two. So a receipt is written before a run goes out,
+and a run whose receipt was never confirmed is looked for on the server before it goes again.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from nl2sql.trace.files import TraceError, read_trace, started, trace_path
+from nl2sql.trace.langfuse.client import Client
+from nl2sql.trace.langfuse.disclosure import Disclosure, WithoutValues
+from nl2sql.trace.langfuse.otlp import encode_run
+from nl2sql.trace.langfuse.outbox import Outbox, Project, Receipt
+from nl2sql.trace.langfuse.presence import file_lock
+from nl2sql.trace.langfuse.scores import Score, mark_score, run_scores
+from nl2sql.trace.langfuse.trouble import Rejected, Report, Trouble, Unconfirmed, cannot_store
+from nl2sql.trace.marks import read_mark
+
+# Langfuse queues what it takes, so a run that it has may not show at once.
+SETTLING_SECONDS = 300
+_TURN_SECONDS = 60
+
+
+class _Postponed(Trouble):
+    """This run cannot go yet, and the others can."""
+
+
+def deliver(outbox: Outbox, on_turn: Callable[[], None] = lambda: None) -> Report:
+    """One process sends at a time. `on_turn` is called when this one's turn has come."""
+    report = Report()
+    try:
+        with file_lock(outbox.folder / "sending.lock").acquire(timeout=_TURN_SECONDS):
+            on_turn()
+            with closing(Client(outbox.destination)) as client:
+                _Round(outbox, client, report).send_all()
+    except Trouble as trouble:
+        report.note(trouble)
+    except TimeoutError:
+        report.note(Trouble("busy", "Another nl2sql is sending to Langfuse. Try again later."))
+    except OSError as error:
+        report.note(cannot_store(error))
+    return report
+
+
+class _Round:
+    def __init__(self, outbox: Outbox, client: Client, report: Report) -> None:
+        self._outbox = outbox
+        self._client = client
+        self._report = report
+        project_id = client.project_id()
+        if project_id != outbox.project_id:
+            outbox.projects.write(outbox.destination.key_digest, Project(id=project_id))
+        self._receipts = outbox.receipts(project_id)
+
+    def send_all(self) -> None:
+        backlog = self._outbox.backlog()
+        for send, run_ids in ((self._send_run, backlog.runs), (self._send_mark, backlog.marks)):
+            for run_id in run_ids:
+                try:
+                    send(run_id)
+                except (Rejected, _Postponed) as trouble:
+                    self._report.note(Trouble(trouble.brief, f"Run {run_id} waits. {trouble}"))
+                except TraceError as error:
+                    self._report.note(Trouble("unreadable run", str(error)))
+
+    def _send_run(self, run_id: str) -> None:
+        outbox, settings = self._outbox, self._outbox.settings
+        if (ticket := outbox.tickets.read(run_id)) is None:
+            return  # It was pruned meanwhile.
+        events = read_trace(trace_path(settings.folders.traces, run_id))
+        # A run made with values off stays so, whichever process sends it.
+        with_values = ticket.send_values and settings.langfuse_send_values
+        shown = (Disclosure if with_values else WithoutValues)(started(events))
+        fresh = Receipt(state="unconfirmed", tried_at=time.time(), scored_at=events[-1].at)
+        receipt = self._receipts.read(run_id)
+        if receipt is None and self._receipts.has(run_id):
+            receipt = fresh.model_copy(update={"tried_at": 0})  # Damaged: only the server knows.
+        if receipt is None or not self._has_arrived(run_id, receipt):
+            receipt = fresh
+            self._send_spans(run_id, encode_run(run_id, events, shown), receipt)
+        if receipt.state != "scored":
+            receipt = self._keep(run_id, receipt, state="traced")
+            self._send_scores(run_id, receipt, list(run_scores(events, shown)))
+            self._report.runs += 1
+        outbox.tickets.delete(run_id)
+
+    def _has_arrived(self, run_id: str, receipt: Receipt) -> bool:
+        if receipt.state != "unconfirmed" or self._client.has_trace(run_id):
+            return True
+        if abs(time.time() - receipt.tried_at) < SETTLING_SECONDS:
+            raise _Postponed(
+                "unconfirmed",
+                "Langfuse never confirmed it, and may still be taking it in. It is sent again "
+                f"if it has not shown up {SETTLING_SECONDS // 60} minutes after the last try.",
+            )
+        return False
+
+    def _send_spans(self, run_id: str, body: bytes, receipt: Receipt) -> None:
+        self._keep(run_id, receipt)
+        try:
+            self._client.send_spans(body)
+        except Trouble as trouble:
+            if not isinstance(trouble, Unconfirmed):
+                self._receipts.delete(run_id)
+            raise
+
+    def _send_mark(self, run_id: str) -> None:
+        if receipt := self._receipts.read(run_id):
+            self._send_scores(run_id, receipt, [])
+            self._report.marks += 1
+
+    def _send_scores(self, run_id: str, receipt: Receipt, scores: list[Score]) -> None:
+        mark = read_mark(self._outbox.settings, run_id)
+        if mark is not None:
+            scores = [*scores, mark_score(mark)]
+            # Should the reply be lost, Langfuse may hold either mark, so neither is assumed.
+            self._keep(run_id, receipt, mark=None)
+        if scores:
+            self._client.send_scores(run_id, scores, receipt.scored_at)
+        self._keep(run_id, receipt, state="scored", mark=mark)
+
+    def _keep(self, run_id: str, receipt: Receipt, **changes: object) -> Receipt:
+        receipt = receipt.model_copy(update=changes)
+        self._receipts.write(run_id, receipt, durably=True)
+        return receipt

@@ -1,0 +1,121 @@
+"""How much of a run's text leaves the machine. Whatever could hold a value passes through here."""
+
+import math
+import re
+from typing import Any
+
+from nl2sql.models.chat import Message, ToolCall
+from nl2sql.trace.events import Prefix, RowSample, RunStarted
+from nl2sql.trace.langfuse.masked_sql import LEFT_OUT, masked_sql
+
+_SHOWN_ROWS = 20
+_SQL_BLOCK = re.compile(r"```sql\s(.*?)```", re.S | re.I)
+_TEXT_TOOL = re.compile(r"^- (\w+)\(", re.M)
+_WRITTEN_BY_US = ("instructions", "tools")  # parts of a prefix
+_SQL_ARGUMENTS = ("sql", "table", "column")
+
+
+class Disclosure:
+    """Everything, as it was."""
+
+    def __init__(self, start: RunStarted) -> None:
+        self.start = start
+
+    def question(self) -> str:
+        return self.start.question
+
+    def text(self, text: str) -> str:
+        return text
+
+    def sql(self, sql: str) -> str:
+        return sql
+
+    def system(self, prefix: Prefix) -> str:
+        return prefix.system.content
+
+    def turn(self, message: Message) -> str:
+        return message.content
+
+    def call(self, call: ToolCall) -> ToolCall:
+        return call
+
+    def rows(self, sample: RowSample) -> dict[str, Any]:
+        return {
+            "row_count": sample.count,
+            "truncated": sample.truncated,
+            "columns": sample.columns,
+            "first_rows": _for_javascript(sample.rows[:_SHOWN_ROWS]),
+        }
+
+
+class WithoutValues(Disclosure):
+    """An allow-list: the question, our own wording, the schema's names, and counts.
+
+    Values are not searched for and removed, since a model can respell them.
+    """
+
+    def __init__(self, start: RunStarted) -> None:
+        super().__init__(start)
+        self._names = {
+            name.lower()
+            for table in start.tables
+            for name in (table.namespace, table.name, *(column.name for column in table.columns))
+            if name
+        }
+        self._tools = {spec.name for prefix in start.prefixes for spec in prefix.tools}
+        for prefix in start.prefixes:
+            self._tools.update(_TEXT_TOOL.findall(prefix.parts.get("tools", "")))
+
+    def question(self) -> str:
+        # A run of the user's own SQL has a title there, which may quote the query.
+        return self.start.question if self.start.prefixes else LEFT_OUT
+
+    def text(self, text: str) -> str:
+        return LEFT_OUT if text else ""
+
+    def sql(self, sql: str) -> str:
+        return masked_sql(sql, self.start.dialect, self._names)
+
+    def system(self, prefix: Prefix) -> str:
+        # Types are not listed, since an ENUM's spells out its values.
+        tables = (
+            f"{table.full_name}({', '.join(column.name for column in table.columns)})"
+            for table in self.start.tables
+        )
+        allowed = {name: prefix.parts.get(name) for name in _WRITTEN_BY_US}
+        allowed["schema"] = "\n".join(["Schema, as names only:", *tables])
+        return "\n\n".join(allowed.get(name) or f"{name}: {LEFT_OUT}" for name in prefix.parts)
+
+    def turn(self, message: Message) -> str:
+        if message.role == "assistant" and (queries := _SQL_BLOCK.findall(message.content)):
+            return "\n".join(f"```sql\n{self.sql(query)}\n```" for query in queries)
+        asked = f"Question: {self.question()}"
+        if message.role == "user" and asked in message.content:
+            return asked if message.content == asked else f"{LEFT_OUT}\n{asked}"
+        return self.text(message.content)
+
+    def call(self, call: ToolCall) -> ToolCall:
+        # The model wrote the names too.
+        arguments = {
+            name: self.sql(str(value))
+            for name, value in call.arguments.items()
+            if name in _SQL_ARGUMENTS
+        }
+        if len(arguments) < len(call.arguments):
+            arguments["other"] = LEFT_OUT
+        return ToolCall(name=call.name if call.name in self._tools else "", arguments=arguments)
+
+    def rows(self, sample: RowSample) -> dict[str, Any]:
+        # Nor the columns: a pivot names them after values.
+        return {"row_count": sample.count, "truncated": sample.truncated}
+
+
+def _for_javascript(value: Any) -> Any:
+    """Numbers that Langfuse would round, or could not parse, go as text."""
+    if isinstance(value, list):
+        return [_for_javascript(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _for_javascript(item) for key, item in value.items()}
+    is_too_long = isinstance(value, int) and abs(value) > 2**53
+    is_unwritable = isinstance(value, float) and not math.isfinite(value)
+    return str(value) if is_too_long or is_unwritable else value

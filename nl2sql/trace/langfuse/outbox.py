@@ -1,0 +1,187 @@
+"""What waits for Langfuse and what has reached it, as files that every process shares."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from nl2sql.settings import Settings
+from nl2sql.trace.files import trace_path
+from nl2sql.trace.langfuse.destination import Destination
+from nl2sql.trace.langfuse.ids import trace_id
+from nl2sql.trace.langfuse.presence import Presence
+from nl2sql.trace.langfuse.records import Record, Records, file_name
+from nl2sql.trace.listing import summarise
+from nl2sql.trace.marks import marked_runs, read_mark
+
+_TRACE_APPEARS_WITHIN = 30  # seconds after its run is queued
+_ABANDONED_AFTER = 3600  # seconds with no new event, where no process vouches for the run
+
+
+class Ticket(Record):
+    """A run that is to be sent, with the settings under which it was made."""
+
+    url: str
+    key_digest: str
+    send_values: bool
+    owner: str | None  # the process that runs it
+    queued_at: float
+
+
+class Receipt(Record):
+    """Written before a run is sent, so that a crash cannot lead to sending it blindly again."""
+
+    state: Literal["unconfirmed", "traced", "scored"]
+    tried_at: float
+    scored_at: float  # Langfuse updates a score only if it comes with the same time again.
+    mark: bool | None = None  # as Langfuse has it
+
+
+class Project(Record):
+    id: str
+
+
+@dataclass
+class Backlog:
+    running: list[str] = field(default_factory=list)
+    runs: list[str] = field(default_factory=list)  # over, and ready to go
+    marks: list[str] = field(default_factory=list)  # runs that were marked after they went
+
+    @property
+    def waiting(self) -> set[str]:
+        return {*self.running, *self.runs, *self.marks}
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.runs or self.marks)
+
+
+class Outbox:
+    def __init__(self, settings: Settings, destination: Destination) -> None:
+        self.settings = settings
+        self.destination = destination
+        self.folder = _folder(settings)
+        self.tickets = _tickets(settings)
+        self.projects = Records(self.folder / "projects", Project)  # by key digest
+        self.presence = Presence(self.folder / "processes")
+
+    @property
+    def project_id(self) -> str | None:
+        """Known once the server has accepted the keys."""
+        return self._project_of(self.destination.key_digest)
+
+    def receipts(self, project_id: str) -> Records[Receipt]:
+        return Records(self.folder / "sent" / file_name(project_id), Receipt)
+
+    def enqueue(self, run_id: str) -> None:
+        """A run of this process, as it starts."""
+        self._issue(run_id, self.presence.announce(), self.settings.langfuse_send_values)
+
+    def enqueue_every_run(self) -> None:
+        """Also those from before the set-up, and those that were meant for another project."""
+        for run_id in self.unsent_runs():
+            earlier = self.tickets.read(run_id)
+            values = self.settings.langfuse_send_values and (not earlier or earlier.send_values)
+            self._issue(run_id, earlier.owner if earlier else None, values)
+
+    def unsent_runs(self) -> list[str]:
+        runs = (path.stem for path in self.settings.folders.traces.glob("*.jsonl"))
+        return [run_id for run_id in runs if not self._has_arrived(run_id)]
+
+    def backlog(self) -> Backlog:
+        """Oldest first. Tickets of runs that left no trace file are dropped."""
+        backlog = Backlog()
+        for run_id in self.tickets.names():
+            if (ticket := self.tickets.read(run_id)) is None or not self._is_ours(ticket):
+                continue
+            state = self._state(run_id, ticket)
+            if state == "gone":
+                self.tickets.delete(run_id)
+            else:
+                (backlog.runs if state == "over" else backlog.running).append(run_id)
+        if project_id := self.project_id:
+            receipts = self.receipts(project_id)
+            backlog.marks = [
+                run_id
+                for run_id in marked_runs(self.settings)
+                if _lacks_mark(receipts, self.settings, run_id)
+            ]
+        return backlog
+
+    def link(self, run_id: str) -> str | None:
+        ticket = self.tickets.read(run_id)
+        if not (ticket and self._is_ours(ticket)) and not self._has_arrived(run_id):
+            return None
+        # Langfuse redirects the short form, once it has the trace.
+        page = f"project/{project}/traces" if (project := self.project_id) else "trace"
+        return f"{self.destination.url}/{page}/{trace_id(run_id)}"
+
+    def _issue(self, run_id: str, owner: str | None, send_values: bool) -> None:
+        ticket = Ticket(
+            url=self.destination.url,
+            key_digest=self.destination.key_digest,
+            send_values=send_values,
+            owner=owner,
+            queued_at=time.time(),
+        )
+        self.tickets.write(run_id, ticket)
+
+    def _is_ours(self, ticket: Ticket) -> bool:
+        """Runs follow a corrected address or replaced keys, but never into another project."""
+        if ticket.key_digest == self.destination.key_digest:
+            return True
+        if project := self._project_of(ticket.key_digest):
+            return project == self.project_id
+        return ticket.url == self.destination.url
+
+    def _project_of(self, key_digest: str) -> str | None:
+        project = self.projects.read(key_digest)
+        return project.id if project else None
+
+    def _has_arrived(self, run_id: str) -> bool:
+        receipt = self.receipts(project).read(run_id) if (project := self.project_id) else None
+        return receipt is not None and receipt.state == "scored"
+
+    def _state(self, run_id: str, ticket: Ticket) -> Literal["running", "over", "gone"]:
+        path = trace_path(self.settings.folders.traces, run_id)
+        is_owned = ticket.owner is not None and self.presence.is_alive(ticket.owner)
+        try:
+            idle = time.time() - path.stat().st_mtime
+        except FileNotFoundError:
+            is_new = is_owned and time.time() - ticket.queued_at < _TRACE_APPEARS_WITHIN
+            return "running" if is_new else "gone"
+        may_go_on = is_owned or (ticket.owner is None and idle < _ABANDONED_AFTER)
+        return "running" if may_go_on and summarise(str(path)).status == "unfinished" else "over"
+
+
+def is_waiting(settings: Settings, run_id: str) -> bool:
+    """Whether the run, or the latest mark on it, has yet to reach Langfuse."""
+    return _tickets(settings).has(run_id) or any(
+        _lacks_mark(receipts, settings, run_id) for receipts in _all_receipts(settings)
+    )
+
+
+def forget(settings: Settings, run_id: str) -> None:
+    """For a run that is being removed. What Langfuse has of it stays there."""
+    _tickets(settings).delete(run_id)
+    for receipts in _all_receipts(settings):
+        receipts.delete(run_id)
+
+
+def _lacks_mark(receipts: Records[Receipt], settings: Settings, run_id: str) -> bool:
+    receipt = receipts.read(run_id)
+    if receipt is None or receipt.state != "scored":
+        return False  # The mark will go with the run, if that goes.
+    return read_mark(settings, run_id) not in (None, receipt.mark)
+
+
+def _folder(settings: Settings) -> Path:
+    return settings.folders.data / "langfuse"
+
+
+def _tickets(settings: Settings) -> Records[Ticket]:
+    return Records(_folder(settings) / "waiting", Ticket)
+
+
+def _all_receipts(settings: Settings) -> list[Records[Receipt]]:
+    return [Records(project, Receipt) for project in _folder(settings).glob("sent/*")]

@@ -1,0 +1,64 @@
+"""Small versioned JSON files, one a run, that several processes can share."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+from urllib.parse import quote, unquote
+
+from pydantic import BaseModel, ConfigDict
+
+from nl2sql.folders import make_private
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    version: Literal[1] = 1
+
+
+R = TypeVar("R", bound=Record)
+
+
+class Records(Generic[R]):
+    def __init__(self, folder: Path, shape: type[R]) -> None:
+        self.folder = folder
+        self._shape = shape
+
+    def names(self) -> list[str]:
+        return sorted(unquote(path.stem) for path in self.folder.glob("*.json"))
+
+    def has(self, name: str) -> bool:
+        return os.path.exists(self._path(name))  # noqa: PTH110 (it copes with a name too long)
+
+    def read(self, name: str) -> R | None:
+        """None for one that is missing, damaged or of another version."""
+        try:
+            return self._shape.model_validate_json(self._path(name).read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    def write(self, name: str, record: R, durably: bool = False) -> None:
+        """A reader sees the old record or the new one. `durably` also survives a power cut."""
+        handle, draft = tempfile.mkstemp(suffix=".part", dir=make_private(self.folder))
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(record.model_dump_json().encode())
+                if durably:
+                    file.flush()
+                    os.fsync(file.fileno())
+            Path(draft).replace(self._path(name))
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+    def delete(self, name: str) -> None:
+        if self.has(name):
+            self._path(name).unlink(missing_ok=True)
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"{file_name(name)}.json"
+
+
+def file_name(name: str) -> str:
+    """An id may come from a server or from someone else's trace file, and must not name a path."""
+    return quote(name, safe="", errors="replace").replace(".", "%2E")

@@ -1,0 +1,80 @@
+"""A child process that does one round of sending, and may outlive its parent to finish it."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+
+from nl2sql.trace.langfuse.outbox import Outbox
+from nl2sql.trace.langfuse.trouble import Report, Trouble
+
+_STOPPED = Trouble(
+    "sender stopped",
+    "The process that sends to Langfuse stopped early. Run `nl2sql trace sync` to see why.",
+)
+
+
+class Sender:
+    """It loads the SDK at once, and sends when it is released or this process dies."""
+
+    def __init__(self, outbox: Outbox) -> None:
+        self.report: Future[Report] = Future()
+        self.report.set_running_or_notify_cancel()  # Whoever stops waiting cannot cancel it.
+        self._released = threading.Event()
+        try:
+            self._process = _start()
+        except OSError:
+            self.report.set_result(Report().note(_STOPPED))
+            return
+        with suppress(OSError):  # A child that is gone is reported below.
+            assert self._process.stdin
+            self._process.stdin.write(_job(outbox))
+        threading.Thread(target=self._await_report, daemon=True).start()
+
+    def release(self) -> "Future[Report]":
+        self._released.set()
+        return self.report
+
+    def _await_report(self) -> None:
+        self._released.wait()
+        output, _ = self._process.communicate()
+        try:
+            self.report.set_result(Report.model_validate_json(output))
+        except ValueError:
+            self.report.set_result(Report().note(_STOPPED))
+
+
+def _job(outbox: Outbox) -> bytes:
+    """It goes through a pipe, since anyone can read a process's arguments."""
+    job = {
+        "home": str(outbox.settings.folders.data),
+        "send_values": outbox.settings.langfuse_send_values,
+        "destination": vars(outbox.destination),
+    }
+    return json.dumps(job).encode() + b"\n"
+
+
+def _start() -> "subprocess.Popen[bytes]":
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.upper().startswith(("OTEL_", "LANGFUSE_"))
+    }
+    # A checkout that was never installed is found only through our own path.
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "nl2sql.trace.langfuse.worker"],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=environment,
+        start_new_session=True,  # Neither Ctrl+C nor a closing terminal should cut a request.
+        creationflags=flags,
+    )

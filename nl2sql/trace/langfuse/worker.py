@@ -1,0 +1,45 @@
+"""The sender's own side: read the job, wait to be released, send, and print the report."""
+
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+
+_LONGEST_ROUND = 600  # seconds; a server that drips its reply would defeat any other timeout
+
+
+def main() -> None:
+    if sys.platform != "win32":
+        os.nice(10)  # The model needs the processor more.
+    job = json.loads(sys.stdin.readline())
+
+    from nl2sql.settings import Settings
+    from nl2sql.trace.langfuse.delivery import deliver
+    from nl2sql.trace.langfuse.destination import Destination
+    from nl2sql.trace.langfuse.outbox import Outbox
+    from nl2sql.trace.langfuse.presence import file_lock
+    from nl2sql.trace.langfuse.trouble import Report
+
+    settings = Settings.model_construct(
+        home=Path(job["home"]), langfuse_send_values=job["send_values"]
+    )
+    outbox = Outbox(settings, Destination(**job["destination"]))
+    sys.stdin.read()
+    watchdog = threading.Timer(_LONGEST_ROUND, os._exit, [1])
+    watchdog.daemon = True
+    watchdog.start()
+    # Whoever is next in line will find our runs too, so a slow server gathers no crowd of these.
+    next_in_line = file_lock(outbox.folder / f"next-{outbox.destination.key_digest}.lock")
+    try:
+        next_in_line.acquire(blocking=False)
+    except TimeoutError:
+        report = Report()
+    else:
+        report = deliver(outbox, on_turn=next_in_line.release)
+    print(json.dumps(report.model_dump()), flush=True)
+    os._exit(0)  # Unloading the SDK would keep the parent waiting.
+
+
+if __name__ == "__main__":
+    main()

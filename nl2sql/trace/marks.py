@@ -1,0 +1,38 @@
+"""The user's word on whether a run's answer was right. Kept beside its trace, never in it."""
+
+from nl2sql.errors import Nl2sqlError
+from nl2sql.settings import Settings
+from nl2sql.trace.langfuse.records import Record, Records
+
+
+class Mark(Record):
+    right: bool
+
+
+def write_mark(settings: Settings, run_id: str, right: bool) -> None:
+    marks = _marks(settings)
+    try:
+        marks.write(run_id, Mark(right=right))
+    except OSError as error:
+        raise Nl2sqlError(
+            f"The mark cannot be saved ({error.strerror}). "
+            f"Make room in {marks.folder}, or set NL2SQL_HOME."
+        ) from None
+
+
+def read_mark(settings: Settings, run_id: str) -> bool | None:
+    mark = _marks(settings).read(run_id)
+    return mark.right if mark else None
+
+
+def delete_mark(settings: Settings, run_id: str) -> None:
+    """A score that has reached Langfuse stays there."""
+    _marks(settings).delete(run_id)
+
+
+def marked_runs(settings: Settings) -> list[str]:
+    return _marks(settings).names()
+
+
+def _marks(settings: Settings) -> Records[Mark]:
+    return Records(settings.folders.data / "marks", Mark)
