@@ -16,6 +16,7 @@ from nl2sql.checks.vote import digest
 from nl2sql.models.chat import ChatModel, ChatRequest, Message, Reply, Sampling, ToolCall
 from nl2sql.sources.result import QueryResult
 from nl2sql.sources.source import Connection, Source
+from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import (
     KEPT_ROWS,
     CheckFinished,
@@ -40,7 +41,8 @@ class Candidate:
     sql: str
     verdicts: list[Verdict]
     rows: RowSample | None  # None when it did not run
-    edited: bool
+    edited: bool = False
+    decline: Answer | None = None  # the reason that the model gave in place of a query
 
     @property
     def doubts(self) -> list[Doubt]:
@@ -149,9 +151,10 @@ class Actions:
 
     def judge(
         self, candidate: int, layer: Layer, outcome: Outcome, rule: str, message: str
-    ) -> None:
+    ) -> Verdict:
         verdict = Verdict(layer=layer, outcome=outcome, rule=rule, message=message)
         self.run.emit(VerdictGiven(candidate=candidate, verdict=verdict))
+        return verdict
 
 
 def _sample(result: QueryResult, sql: str) -> RowSample:

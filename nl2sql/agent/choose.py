@@ -39,12 +39,16 @@ async def choose(actions: Actions, author: Author, poll: Poll) -> Choice:
             await poll.show(leader, provisional=True)
         elif candidate.verdicts[-1].rule == TIME_LIMIT:
             break  # More tries would each keep the user waiting as long.
+        elif number > 1 and poll.declined:
+            break  # A small model declines clear questions too, so one decline is not enough.
     if leader := poll.leader:
         return leader
     raise Concluded(_failure(actions.question, poll))
 
 
 def _failure(question: str, poll: Poll) -> Answer:
+    if poll.declined and (decline := poll.declined[0].decline):
+        return decline
     last = next((c for c in reversed(poll.candidates) if c.sql), poll.candidates[-1])
     verdict = last.verdicts[-1]
     if verdict.outcome == "refused":

@@ -19,12 +19,14 @@ async def answer_question(actions: Actions, models: Models) -> Answer:
     choice, objections = await Reviewer(actions, author, models.main, poll).review(choice)
     result = await poll.show(choice, provisional=False)
     summary = await explain(actions, models.main, author.turns, choice)
+    # That one candidate declined is worth knowing, unless several others agree.
+    declines = [] if choice.is_firm else [d for c in poll.declined[:1] for d in c.doubts]
     return Answer(
         status="answered",
         question=actions.question,
         sql=choice.candidate.sql,
         summary=summary,
-        doubts=[*choice.candidate.doubts, *objections],
+        doubts=[*choice.candidate.doubts, *objections, *declines],
         agreement=choice.agreement,
     ).with_rows(result)
 

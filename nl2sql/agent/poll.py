@@ -29,6 +29,10 @@ class Poll:
         self._shown: Choice | None = None
 
     @property
+    def declined(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.decline]
+
+    @property
     def groups(self) -> list[list[int]]:
         ballots = [
             Ballot(c.number, c.rows.digest, len(c.doubts)) for c in self.candidates if c.rows

@@ -4,7 +4,6 @@ from nl2sql.agent import prompts
 from nl2sql.agent.act import Author, Method
 from nl2sql.agent.actions import Actions, Candidate
 from nl2sql.agent.run import Concluded
-from nl2sql.checks.verdict import Verdict
 from nl2sql.models.chat import Message
 from nl2sql.printable import one_line
 from nl2sql.sources.query_error import READ_ONLY
@@ -19,7 +18,7 @@ async def write_candidate(
 ) -> Candidate:
     """The candidate as it stands after its last repair, whether it runs or not.
 
-    With `may_conclude`, a reply that declines or that would change data ends the run.
+    With `may_conclude`, a query that would change data ends the run.
     """
     question = actions.question
     tail: list[Message] = []
@@ -28,14 +27,15 @@ async def write_candidate(
         purpose: Purpose = "repair" if attempt else "act"
         draft = await author.draft(number, method, purpose, tail)
         # Having written a query, a model that declines is only giving up on its repair.
-        if draft.decline and may_conclude and not attempt:
-            raise Concluded(draft.decline)
+        if draft.decline and not attempt:
+            message = f"The model wrote no query for candidate {number}: {draft.decline.reason}"
+            verdict = actions.judge(number, "meaning", "doubt", "declined", one_line(message, 300))
+            return Candidate(number, "", [verdict], None, decline=draft.decline)
         if draft.sql is None:
             said = f'It said: "{one_line(draft.text, 160)}"' if draft.text else "It was empty."
             message = f"The model's reply held no complete SQL. {said}"
-            actions.judge(number, "execution", "failed", NO_SQL, message)
-            verdict = Verdict(layer="execution", outcome="failed", rule=NO_SQL, message=message)
-            candidate = Candidate(number, "", [verdict], None, edited=False)
+            verdict = actions.judge(number, "execution", "failed", NO_SQL, message)
+            candidate = Candidate(number, "", [verdict], None)
             tail += [
                 Message(role="assistant", content=one_line(draft.text, 400)),
                 prompts.user(prompts.NO_SQL.format(question=question)),

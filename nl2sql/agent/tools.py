@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 from nl2sql.agent import prompts
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.ddl import table_ddl
+from nl2sql.catalog.ddl import quoted, table_ddl
 from nl2sql.catalog.names import nearest, nearest_columns
 from nl2sql.catalog.profile import MAX_DISTINCT_VALUES, profile_column
 from nl2sql.checks.failure import failure_verdict
 from nl2sql.models.chat import ToolCall, ToolSpec
-from nl2sql.printable import counted, one_line
+from nl2sql.printable import counted
 from nl2sql.sources.query_error import QueryError
-from nl2sql.sources.result import as_text
-from nl2sql.sources.schema import Table, literal
+from nl2sql.sources.schema import Table
 from nl2sql.sources.source import Connection
 
 _PEEKED_ROWS = 10
@@ -26,8 +25,8 @@ class Misuse(Exception):
 
 def _search_value(connection: Connection, catalog: Catalog, term: str) -> str:
     matches = catalog.values.search(connection, catalog.tables, term)
-    lines = (f"{match.table}.{match.column} = {_shown(match.value)}" for match in matches)
-    return "\n".join(lines) or f"No text column holds a value like {_shown(term)}."
+    lines = (f"{match.table}.{match.column} = {quoted(match.value)}" for match in matches)
+    return "\n".join(lines) or f"No text column holds a value like {quoted(term)}."
 
 
 def _get_distinct_values(connection: Connection, catalog: Catalog, table: str, column: str) -> str:
@@ -41,7 +40,7 @@ def _get_distinct_values(connection: Connection, catalog: Catalog, table: str, c
             + f"Its columns are {', '.join(c.name for c in found.columns)}."
         )
     profile = profile_column(connection, found, wanted)
-    values = ", ".join(_shown(value) for value, _ in profile.commonest)
+    values = ", ".join(quoted(value) for value, _ in profile.commonest)
     is_cut = profile.distinct > MAX_DISTINCT_VALUES
     return (
         f"{found.full_name}.{wanted.name} has {counted(profile.distinct, 'distinct value')}"
@@ -72,11 +71,6 @@ def _table(catalog: Catalog, name: str) -> Table:
 
 def _unquoted(name: str) -> str:
     return name.strip("\"'`[] ")
-
-
-def _shown(value: object) -> str:
-    text = one_line(as_text(value), 80)
-    return literal(text) if isinstance(value, str) else text
 
 
 @dataclass(frozen=True)

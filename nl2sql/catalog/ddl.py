@@ -4,6 +4,7 @@ import re
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.printable import one_line
+from nl2sql.sources.result import NUMERIC_KINDS, Kind, as_text
 from nl2sql.sources.schema import Column, Table, literal, quote
 
 # Words that are common as names, and that one of our engines will not take bare.
@@ -21,6 +22,15 @@ def as_name(name: str) -> str:
     """Quoted only where it must be, since a model copies the quoting that it sees."""
     is_bare = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.lower() not in _RESERVED
     return name if is_bare else quote(name)
+
+
+def quoted(value: object, kind: Kind = "text") -> str:
+    """Stored text as one short SQL string, so that it cannot pass for a turn or an instruction."""
+    text = one_line(as_text(value), 80).replace("<|", "< |")  # the opening of a chat marker
+    is_text = isinstance(value, list | dict) or (
+        isinstance(value, str) and kind not in NUMERIC_KINDS
+    )
+    return literal(text) if is_text else text
 
 
 def schema_ddl(catalog: Catalog, samples: bool = True) -> str:
@@ -41,7 +51,7 @@ def table_ddl(catalog: Catalog, table: Table, samples: bool = True) -> str:
     name = ".".join(as_name(part) for part in (table.namespace, table.name) if part)
     lines = [f"CREATE TABLE {name} ("]
     for position, (definition, values) in enumerate(entries, 1):
-        examples = f" -- e.g. {', '.join(literal(one_line(v)) for v in values)}" if values else ""
+        examples = f" -- e.g. {', '.join(map(quoted, values))}" if values else ""
         lines.append(f" {definition}{',' if position < len(entries) else ''}{examples}")
     return "\n".join([*lines, ");"])
 

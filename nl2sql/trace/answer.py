@@ -24,7 +24,7 @@ class Agreement(BaseModel):
         if self.of == 1:
             return "1 candidate, not cross-checked"
         if self.agree == 1:
-            return f"no two of {self.of} candidates agree"
+            return f"only 1 of {self.of} candidates gave this"
         return f"{self.agree} of {self.of} candidates agree"
 
 
