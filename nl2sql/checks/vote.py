@@ -26,12 +26,14 @@ def digest(result: QueryResult, sql: str) -> str:
     if result.truncated:
         text = " ".join(sql.split())
     else:
-        columns = [
-            [_comparable(row[index], kind) for row in result.rows]
-            for index, kind in enumerate(result.kinds)
-        ]
+        columns = zip(*comparable_rows(result), strict=True)
         text = repr(sorted(zip(*sorted(columns, key=sorted), strict=True)))
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def comparable_rows(result: QueryResult) -> list[tuple[str, ...]]:
+    """Rows in which 2, 2.0 and the decimal 2.00 are one value, and the text '2' another."""
+    return [tuple(map(_comparable, row, result.kinds)) for row in result.rows]
 
 
 def _comparable(value: Any, kind: Kind) -> str:

@@ -1,0 +1,66 @@
+"""Write a query's whole result to a file, past the row cap."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from nl2sql.errors import UsageError
+from nl2sql.sources.export.text import Batch, write_csv, write_json, write_markdown
+from nl2sql.sources.source import Connection, Source
+
+_BATCH_ROWS = 5000
+
+
+def _write_parquet(batches: Iterable[Batch], path: Path) -> None:
+    from nl2sql.sources.export.parquet import write_parquet  # pyarrow is slow to import.
+
+    write_parquet(batches, path)
+
+
+_WRITERS = {
+    ".csv": write_csv,
+    ".json": write_json,
+    ".parquet": _write_parquet,
+    ".md": write_markdown,
+}
+
+
+def export_target(name: str, source: Source) -> Path:
+    """Where an export named `name` would go, if it may go there."""
+    path = Path(os.path.realpath(os.path.expanduser(name.strip())))  # noqa: PTH111
+    try:
+        if path.exists() and any(own.exists() and path.samefile(own) for own in source.paths):
+            raise UsageError(
+                f"{name} is an opened source, and is never written. Pick another name."
+            )
+        if path.suffix.lower() not in _WRITERS:
+            raise UsageError(f"End the file's name with one of {', '.join(_WRITERS)}.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise UsageError(f"{name} is a folder, or is in one that does not exist. Correct it.")
+    except OSError as error:
+        raise UsageError(f"{name} cannot be used ({error.strerror}). Pick another name.") from None
+    return path
+
+
+def export(connection: Connection, sql: str, path: Path, on_rows: Callable[[int], None]) -> int:
+    """Returns the number of rows. The file appears whole or not at all."""
+    written = 0
+
+    def batches() -> Iterator[Batch]:
+        nonlocal written
+        for columns, rows in connection.batches(sql, _BATCH_ROWS):
+            yield columns, rows
+            written += len(rows)
+            on_rows(written)
+
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".nl2sql-") as scratch:
+            draft = Path(scratch) / "draft"
+            _WRITERS[path.suffix.lower()](batches(), draft)
+            draft.replace(path)
+    except OSError as error:
+        raise UsageError(
+            f"{path} cannot be written ({error.strerror or error}). Make room, or go elsewhere."
+        ) from None
+    return written

@@ -1,0 +1,91 @@
+"""Compare two queries: their SQL, and the rows that differ."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from nl2sql.checks.vote import comparable_rows
+from nl2sql.sources.result import QueryResult, Row
+from nl2sql.trace.events import CheckFinished, CheckRequested, Event, ResultChosen, RowSample
+from nl2sql.trace.steps import Step
+
+Change = tuple[Literal["same", "removed", "added"], str]
+
+_WORD = re.compile(r"\s*(?:\w+|\S)")
+
+
+@dataclass(frozen=True)
+class Version:
+    """A query at some point of a run."""
+
+    name: str
+    sql: str
+    rows: RowSample | None = None
+
+
+def sql_changes(before: str, after: str) -> list[Change]:
+    """Word by word, since a query is often one long line. White space alone is no change."""
+    old, new = _WORD.findall(before), _WORD.findall(after)
+    matcher = difflib.SequenceMatcher(
+        a=[word.strip() for word in old], b=[word.strip() for word in new], autojunk=len(new) > 999
+    )
+    changes: list[Change] = []
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if tag in ("delete", "replace"):
+            changes.append(("removed", "".join(old[old_start:old_end])))
+        if tag != "delete":
+            changes.append(("same" if tag == "equal" else "added", "".join(new[new_start:new_end])))
+    return changes
+
+
+def rows_only_in(first: QueryResult, second: QueryResult) -> list[Row]:
+    """The rows of `first` that `second` lacks, counting repeats."""
+    # Columns are paired by name where both have the same ones, and otherwise by position.
+    by_name = sorted(first.columns) == sorted(second.columns)
+
+    def keys(result: QueryResult) -> list[tuple[str, ...]]:
+        order = sorted(range(len(result.columns)), key=lambda i: result.columns[i] * by_name)
+        return [tuple(row[index] for index in order) for row in comparable_rows(result)]
+
+    unmatched = Counter(keys(second))
+    missing = []
+    for row, key in zip(first.rows, keys(first), strict=True):
+        unmatched[key] -= 1
+        if unmatched[key] < 0:
+            missing.append(row)
+    return missing
+
+
+def last_change(steps: Sequence[Step]) -> tuple[Version, Version] | None:
+    """The last query of `steps`, and the candidate, repair or mend that came before it."""
+    found: list[Version] = []
+    for step in reversed(steps):
+        if step.verdict and step.verdict.outcome == "mended" and step.verdict.sql:
+            found.append(Version(f"the {step.verdict.rule} mend", step.verdict.sql))
+        elif step.kind == "sql" and isinstance(step.event, CheckRequested):
+            repair = f", repair {step.event.attempt}" if step.event.attempt else ""
+            found.append(Version(f"candidate {step.candidate}{repair}", step.event.sql))
+        if len(found) == 2:
+            return found[1], found[0]
+    return None
+
+
+def candidates_of(events: Sequence[Event]) -> dict[int, Version]:
+    """Each candidate as it last stood."""
+    return {
+        asked.candidate: Version(f"candidate {asked.candidate}", checked.sql, checked.rows)
+        for asked, checked in pairwise(events)
+        if isinstance(asked, CheckRequested) and isinstance(checked, CheckFinished)
+    }
+
+
+def outcome_of(events: Sequence[Event], name: str) -> Version | None:
+    """A run's chosen query, or else the last that it tried."""
+    for event in reversed(events):
+        if isinstance(event, ResultChosen | CheckFinished):
+            return Version(name, event.sql, event.rows)
+    return None

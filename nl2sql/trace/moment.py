@@ -1,0 +1,76 @@
+"""How a run stood after some of its events. Watching live and rewinding both show one of these."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nl2sql.checks.verdict import Verdict
+from nl2sql.trace.events import (
+    CheckFinished,
+    CheckRequested,
+    Event,
+    ModelReplied,
+    ModelRequested,
+    ResultChosen,
+    RowSample,
+    RunFinished,
+    RunStarted,
+    VerdictGiven,
+)
+
+
+@dataclass
+class Moment:
+    start: RunStarted
+    candidate: int = 0
+    sql: str | None = None  # the query being worked on, or the chosen one
+    failure: Verdict | None = None  # why that query did not run
+    rows: RowSample | None = None  # of the last query that ran
+    rows_sql: str | None = None
+    rows_candidate: int = 0
+    chosen: ResultChosen | None = None
+    replaced: int | None = None  # a provisional candidate that another took over from
+    waiting_on: ModelRequested | None = None
+    context: tuple[int, int] | None = None  # tokens used by the last model call, and its room
+    tokens: int = 0  # written so far
+    finished: RunFinished | None = None
+
+    @classmethod
+    def after(cls, start: RunStarted, events: Iterable[Event]) -> "Moment":
+        moment = cls(start)
+        for event in events:
+            moment._apply(event)
+        return moment
+
+    def _apply(self, event: Event) -> None:
+        match event:
+            case ModelRequested():
+                self.waiting_on = event
+            case ModelReplied(reply=reply) if self.waiting_on:
+                room = self.start.prefix(self.waiting_on.model).context_tokens
+                self.context = (reply.prompt_tokens + reply.reply_tokens, room)
+                self.tokens += reply.reply_tokens
+                self.waiting_on = None
+            case CheckRequested():
+                self.candidate, self.sql, self.failure = event.candidate, event.sql, None
+            case CheckFinished():
+                self.sql = event.sql
+                self.failure = next((v for v in event.verdicts if v.is_failure), None)
+                if event.rows:
+                    self._set_rows(event.rows, event.sql, self.candidate)
+            case VerdictGiven(verdict=verdict) if verdict.layer == "execution":
+                if verdict.is_failure:
+                    self.candidate, self.sql, self.failure = event.candidate, None, verdict
+            case ResultChosen():
+                self.chosen, self.replaced = event, event.replaces or self.replaced
+                self.candidate, self.sql, self.failure = event.candidate, event.sql, None
+                self._set_rows(event.rows, event.sql, event.candidate)
+            case RunFinished():
+                self.finished, self.waiting_on = event, None
+
+    def _set_rows(self, rows: RowSample, sql: str, candidate: int) -> None:
+        self.rows, self.rows_sql, self.rows_candidate = rows, sql, candidate
+
+    @property
+    def is_final(self) -> bool:
+        """The rows are the run's answer, and no later candidate will replace them."""
+        return self.chosen is not None and not self.chosen.provisional
