@@ -25,9 +25,9 @@ def open_app(
         check_named(name)
     require_terminal("`nl2sql ask`")
 
-    from nl2sql.ui.launch import launch
+    from nl2sql.ui.launch import make_app
 
-    launch(names, notes, effort=effort, review=review, ollama_model=model)
+    make_app(names, notes, effort=effort, review=review, ollama_model=model).run()
 
 
 def require_terminal(instead: str) -> None:

@@ -1,0 +1,1 @@
+"""What the keys and the palette do. `table.py` lists them all."""

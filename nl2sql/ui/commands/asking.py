@@ -1,0 +1,122 @@
+"""Ask a question, stop it, and mark its answer."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from nl2sql.agent.question import checked_question
+from nl2sql.errors import Nl2sqlError, UsageError
+from nl2sql.models.chat import ModelNotPulled
+from nl2sql.sources.schema import Table
+from nl2sql.trace.files import trace_path
+from nl2sql.trace.marks import write_mark
+from nl2sql.ui.commands.sources import open_settled
+from nl2sql.ui.dialogs.choice import Choice
+from nl2sql.ui.messages import Noted, Progressed
+
+if TYPE_CHECKING:
+    from nl2sql.agent.run import Run
+    from nl2sql.agent.session import Session
+    from nl2sql.models.provider import Models
+    from nl2sql.ui.main_screen import MainScreen
+
+_PREVIEWED_ROWS = 200
+
+
+def ask(screen: "MainScreen", typed: str) -> None:
+    question = checked_question(typed)
+    examples = {str(n): example for n, example in enumerate(screen.panes.conversation.examples, 1)}
+    question = examples.get(question, question)
+    screen.require_idle()
+    screen.ask_box.accept(question)
+    bench = screen.bench
+    start_run(screen, lambda s, models: s.ask(question, models, bench.effort), question=question)
+
+
+def start_run(
+    screen: "MainScreen",
+    make_run: Callable[["Session", "Models"], "Run"],
+    names: Sequence[str] | None = None,
+    question: str = "",
+) -> None:
+    """Get the source and the model ready, then run. `names` is a source other than the open one."""
+
+    async def work() -> None:
+        try:
+            session = await open_settled(screen, names)
+            run = make_run(session, await _ready_models(screen))
+        except (Nl2sqlError, asyncio.CancelledError):
+            screen.ask_box.restore(question)  # Nothing ran, so the question is still to be asked.
+            raise
+        screen.post_message(Progressed(None))
+        answer = await screen.bench.execute(run)
+        if answer.status != "answered" and not screen.bench.step_mode:
+            screen.panes.turn_to(screen.panes.conversation, focus=False)
+
+    screen.start_job(work)
+    screen.panes.turn_to(screen.panes.conversation, focus=False)
+
+
+async def _ready_models(screen: "MainScreen") -> "Models":
+    bench = screen.bench
+    provider = await bench.chosen_provider()
+    while True:
+        try:
+            return await provider.models(bench.report)
+        except ModelNotPulled as missing:
+            labels = [f"Pull {missing.name} (a download)", *(f"Use {n}" for n in missing.installed)]
+            dialog = Choice("Model", f"Ollama does not have {missing.name}.", labels)
+            picked = await screen.app.push_screen_wait(dialog)
+            if picked is None or provider.ollama is None:
+                raise
+            if picked == 0:
+                await provider.ollama.pull(missing.name, bench.report)
+            else:
+                provider.switch_model(missing.installed[picked - 1], instead_of=missing.name)
+                screen.attempt(lambda _: bench.remember(ollama_model=provider.model_name))
+
+
+def preview(screen: "MainScreen", table: Table) -> None:
+    sql = f"SELECT * FROM {table.sql_name} LIMIT {_PREVIEWED_ROWS}"
+    view = screen.bench.view
+
+    async def work() -> None:
+        session = await open_settled(screen, view.start.source_names if view else None)
+        await screen.bench.execute(session.run_sql(sql, f"Preview {table.full_name}", keep=False))
+
+    screen.start_job(work)
+
+
+def stop(screen: "MainScreen") -> None:
+    running = [worker for worker in (screen.job, screen.opening) if worker and worker.is_running]
+    if not running:
+        raise UsageError("Nothing is running. Ctrl+Q quits.")
+    if screen.bench.run is None:
+        screen.post_message(Noted("cancelled", "warning"))
+    elif view := screen.bench.view:
+        view.go_to(len(view.steps))
+    for worker in running:
+        worker.cancel()
+
+
+def start_over(screen: "MainScreen") -> None:
+    screen.require_idle()
+    bench = screen.bench
+    bench.view = None
+    if bench.session:
+        bench.session.new_conversation()
+    screen.panes.conversation.start_over(is_demo=not bench.names)
+    screen.panes.turn_to(screen.panes.conversation, focus=False)
+    screen.set_focus(screen.ask_box)
+
+
+def mark(screen: "MainScreen", right: bool) -> None:
+    bench, view = screen.bench, screen.bench.view
+    if view is None or view.is_live:
+        raise UsageError("Marking waits for the final answer.")
+    if not trace_path(bench.settings.folders.traces, view.start.run_id).exists():
+        raise UsageError("Only your own saved runs can be marked.")
+    write_mark(bench.settings, view.start.run_id, right)
+    view.mark = right
+    bench.courier.wake()
+    screen.notice(f"Marked {'right' if right else 'wrong'}.")

@@ -1,0 +1,60 @@
+"""Open, add and switch sources."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from nl2sql.sources.naming import KINDS, check_named
+from nl2sql.ui.dialogs.choice import Choice
+from nl2sql.ui.dialogs.editor import Editor
+from nl2sql.ui.remembered import recall
+
+if TYPE_CHECKING:
+    from nl2sql.agent.session import Session
+    from nl2sql.ui.main_screen import MainScreen
+
+_RECENT_SOURCES = 8
+
+
+async def open_settled(screen: "MainScreen", names: Sequence[str] | None = None) -> "Session":
+    return await screen.bench.open(names)
+
+
+def _read_name(typed: str) -> str:
+    name = typed.strip().strip("'\"")  # A file dropped on a terminal arrives in quotes.
+    check_named(name)
+    return name
+
+
+async def add_source(screen: "MainScreen") -> None:
+    screen.require_idle()
+    name = await screen.app.push_screen_wait(Editor("Open", f"Name {KINDS}.", "", _read_name))
+    if name is None:
+        return
+    opened = screen.bench.names if screen.bench.session else []
+    if opened:
+        labels = ["Add it to what is open, to ask across both", "Open it instead"]
+        picked = await screen.app.push_screen_wait(Choice("Open", name, labels))
+        if picked is None:
+            return
+        opened = opened if picked == 0 else []
+    switch_source(screen, [*opened, name])
+
+
+def switch_source(screen: "MainScreen", names: list[str]) -> None:
+    bench = screen.bench
+
+    async def work() -> None:
+        session = await open_settled(screen, names)
+        bench.view = None
+        screen.panes.conversation.start_over(is_demo=not names)
+        bench.tell_source_notices()
+        screen.notice(f"Opened {session.source.name}.")
+        others = [
+            other for other in recall(bench.settings.folders).recent_sources if other != bench.names
+        ]
+        recent = [each for each in (bench.names, *others) if each][:_RECENT_SOURCES]
+        bench.remember(source=bench.names, recent_sources=recent)
+
+    if screen.opening:
+        screen.opening.cancel()
+    screen.start_job(work)

@@ -1,0 +1,76 @@
+"""Styled text for the screen. Nothing here is parsed as markup, so users' text stays text."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from pygments.token import Token
+from textual.content import Content
+from textual.highlight import HighlightTheme, highlight
+
+from nl2sql.printable import one_line, printable
+from nl2sql.sources.query_error import Span
+from nl2sql.trace.comparison import sql_changes
+
+QUIET = "$secondary"
+CURSOR = "on $primary 30%"
+TONES = {"plain": "", "good": "$success", "warning": "$warning", "bad": "$error", "muted": QUIET}
+
+
+class _SqlColours(HighlightTheme):
+    STYLES = {
+        Token.Keyword: "bold $primary",
+        Token.Name.Builtin: "$primary",
+        Token.Literal.String.Single: "$success",
+        Token.Literal.Number: "$warning",
+        Token.Comment: f"italic {QUIET}",
+    }
+
+
+def text(value: str, style: str = "") -> Content:
+    return Content.styled(printable(value).expandtabs(4), style)
+
+
+def cell(value: str, width: int, style: str = "", right: bool = False) -> Content:
+    """One line of exactly `width` terminal cells."""
+    width = max(width, 0)
+    line = Content.styled(one_line(value, 2 * width + 2), style).truncate(width, ellipsis=True)
+    gap = width - line.cell_length
+    return line.pad_left(gap) if right else line.pad_right(gap)
+
+
+def lines(parts: Iterable[Content | None], gap: int = 0) -> Content:
+    return Content("\n" * (gap + 1)).join(part for part in parts if part is not None)
+
+
+def tabs(names: Iterable[str], current: str) -> Content:
+    """The current one is in brackets, so that it shows without colour."""
+    return Content(" ").join(
+        text(f"[{name}]", "bold $accent") if name == current else text(name, QUIET)
+        for name in names
+    )
+
+
+@lru_cache(maxsize=64)
+def sql(source: str, marked: Span | None = None) -> Content:
+    def shown(part: str) -> str:
+        return printable(part).replace("\t", "    ")
+
+    content = highlight(shown(source), language="sql", theme=_SqlColours)
+    if marked:
+        start, end = (len(shown(source[:position])) for position in marked)
+        content = content.stylize("reverse underline $error", start, end)
+    return content
+
+
+def sql_diff(before: str, after: str) -> Content:
+    """Removed words are [-so-] and added ones {+so+}, as in git's word diff."""
+    changes = sql_changes(before, after)
+    if all(kind == "same" for kind, _ in changes):
+        return text("The SQL is the same.", QUIET)
+    forms = {"removed": ("[-{}-]", "$error"), "added": ("{{+{}+}}", "bold $success")}
+    parts = []
+    for kind, words in changes:
+        form, style = forms.get(kind, ("{}", ""))
+        space = words[: len(words) - len(words.lstrip())]
+        parts += [text(space), text(form.format(words.lstrip()), style)]
+    return Content("").join(parts)

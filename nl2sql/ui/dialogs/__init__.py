@@ -1,0 +1,1 @@
+"""Screens that open on request, over the panes."""

@@ -1,0 +1,117 @@
+"""The Ask box, with recall of earlier questions and `@` completion."""
+
+import re
+from dataclasses import dataclass
+
+from textual import events
+from textual.binding import Binding
+from textual.message import Message
+from textual.widgets import TextArea
+
+from nl2sql.printable import printable
+from nl2sql.sources.schema import Table
+
+_MENTION = re.compile(r"(?<!\w)@([\w.]*)$")
+_MOST_SUGGESTIONS = 30
+
+
+class AskBox(TextArea):
+    """A TextArea, since an Input keeps only the first line of a paste."""
+
+    BINDINGS = [
+        Binding("enter", "submit", priority=True),
+        Binding("ctrl+j", "new_line"),
+        Binding("up", "vertical(-1)"),
+        Binding("down", "vertical(1)"),
+    ]
+
+    @dataclass
+    class Submitted(Message):
+        text: str
+
+    class SuggestionsChanged(Message):
+        pass
+
+    def __init__(self) -> None:
+        super().__init__(compact=True, highlight_cursor_line=False, soft_wrap=True)
+        self.cursor_blink = False
+        self.tables: list[Table] = []
+        self.asked: list[str] = []  # oldest first
+        self.suggestions: list[str] = []
+        self.suggested = 0
+        self._recalled = 0  # how far back; 0 is what the user was typing
+        self._draft = ""
+
+    def accept(self, question: str) -> None:
+        """The question was taken: clear the box, and keep it for recall."""
+        self.asked = [*(earlier for earlier in self.asked if earlier != question), question]
+        self._recalled = 0
+        self.clear()
+
+    def restore(self, question: str) -> None:
+        """Put a question back, unless another is being typed."""
+        if not self.text:
+            self.text = question
+            self.move_cursor(self.document.end)
+
+    def action_submit(self) -> None:
+        if not self.complete():
+            self.post_message(self.Submitted(self.text))
+
+    def action_new_line(self) -> None:
+        self.insert("\n")
+
+    def action_vertical(self, by: int) -> None:
+        at_edge = (
+            self.navigator.is_first_wrapped_line if by < 0 else self.navigator.is_last_wrapped_line
+        )
+        if self.suggestions:
+            self.suggested = (self.suggested + by) % len(self.suggestions)
+            self.post_message(self.SuggestionsChanged())
+        elif at_edge(self.cursor_location):
+            self._recall(self._recalled - by)
+        elif by < 0:
+            self.action_cursor_up()
+        else:
+            self.action_cursor_down()
+
+    def _recall(self, distance: int) -> None:
+        if 0 <= distance <= len(self.asked):
+            self._draft = self._draft if self._recalled else self.text
+            self._recalled = distance
+            self.text = self.asked[-distance] if distance else self._draft
+            self.move_cursor(self.document.end)
+
+    def complete(self) -> bool:
+        """Put the suggested name in place of the `@` word, if there is one."""
+        self._suggest()
+        if not self.suggestions or (mention := self._mention()) is None:
+            return False
+        row, column = self.cursor_location
+        name = printable(self.suggestions[self.suggested])
+        self.replace(
+            f"{name} ", (row, mention.start()), (row, column), maintain_selection_offset=False
+        )
+        return True
+
+    def _mention(self) -> re.Match[str] | None:
+        row, column = self.cursor_location
+        return _MENTION.search(self.document.get_line(row)[:column])
+
+    def _suggest(self) -> None:
+        found: list[str] = []
+        if mention := self._mention():
+            typed = mention[1].casefold()
+            names = [table.full_name for table in self.tables]
+            names += [f"{t.full_name}.{c.name}" for t in self.tables for c in t.columns]
+            found = [name for name in names if typed in name.casefold()]
+            found.sort(key=lambda name: not name.casefold().rpartition(".")[2].startswith(typed))
+        if (found := found[:_MOST_SUGGESTIONS]) != self.suggestions:
+            self.suggestions, self.suggested = found, 0
+            self.post_message(self.SuggestionsChanged())
+
+    def on_text_area_selection_changed(self) -> None:
+        self._suggest()
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))

@@ -1,0 +1,85 @@
+"""One question and what has come of it, as the conversation shows them."""
+
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from nl2sql.printable import one_line
+from nl2sql.trace.events import ModelRequested
+from nl2sql.trace.moment import Moment
+from nl2sql.trace.steps import duration
+from nl2sql.ui.content import QUIET, lines, sql, text
+from nl2sql.ui.run_view import RunView
+
+_DOING = {
+    "review": "Reviewing candidate {}",
+    "explain": "Summing up",
+    "repair": "Repairing candidate {}",
+    "fix": "Fixing, as candidate {}",
+}
+_LONGEST_QUESTION = 600
+
+
+def question_line(question: str) -> Content:
+    is_long = len(question) > _LONGEST_QUESTION
+    return text(f"> {question[:_LONGEST_QUESTION]}{'…' * is_long}", "bold $accent")
+
+
+def exchange_content(view: RunView, is_paused: bool) -> Content:
+    moment = view.moment
+    parts = [question_line(view.start.question)]
+    if parent := view.start.parent:
+        parts.append(text(f"Forked from {parent.run_id}", QUIET))
+    parts += _query(moment)
+    if moment.finished:
+        parts += _ending(view, moment)
+    elif not view.is_live and view.is_at_end:
+        parts.append(text("The trace ends here, before the run did.", "$warning"))
+    elif view.is_live and view.is_at_end and moment.waiting_on and not is_paused:
+        parts += _streaming(view, moment.waiting_on)
+    return lines(parts)
+
+
+def _query(moment: Moment) -> Iterator[Content]:
+    is_shown = moment.chosen is not None and moment.chosen.candidate == moment.candidate
+    if moment.start.prefixes and moment.candidate:
+        state = "failed" if moment.failure else "provisional" * (is_shown and not moment.is_final)
+        replaced = f"replaces candidate {moment.replaced}" if moment.replaced and is_shown else ""
+        yield text(" · ".join(filter(None, [f"Candidate {moment.candidate}", state])), QUIET)
+        if replaced:
+            yield text(f"This {replaced}, whose rows were different.", "$warning")
+    if moment.sql:
+        yield sql(moment.sql, moment.failure.span if moment.failure else None)
+    if moment.failure and not moment.finished:
+        yield text(moment.failure.message, "$error")
+
+
+def _streaming(view: RunView, request: ModelRequested) -> Iterator[Content]:
+    doing = _DOING.get(request.purpose, "Writing candidate {}").format(request.candidate)
+    has_begun = view.streamed or view.streamed_thinking
+    yield text(f"{doing}{'' if has_begun else ': the model is reading'}…", f"italic {QUIET}")
+    if view.streamed and request.purpose not in ("review", "explain"):
+        yield sql(view.streamed.replace("```sql", "").replace("```", "").strip())
+    elif view.streamed_thinking:
+        yield text(one_line(" ".join(view.streamed_thinking[-200:].split())), QUIET)
+
+
+def _ending(view: RunView, moment: Moment) -> Iterator[Content]:
+    assert moment.finished
+    answer = moment.finished.answer
+    if answer.status == "answered":
+        yield text(answer.summary or "", "bold")
+    elif answer.status == "cancelled":
+        yield text("cancelled", "bold $warning")
+    else:
+        tone = "$error" if answer.error else "$warning"
+        yield text(f"{answer.status.replace('_', ' ').upper()} ", f"bold {tone}") + text(
+            answer.reason, tone
+        )
+    for doubt in answer.doubts:
+        yield text(f"DOUBT {doubt.message}", "$warning")
+    mark = {True: "marked right", False: "marked wrong", None: ""}[view.mark]
+    facts = [str(answer.agreement or ""), duration(moment.finished.seconds), mark]
+    yield text(" · ".join(filter(None, facts)), QUIET)
+    if view.link:
+        yield text(f"Langfuse: {view.link}", QUIET)

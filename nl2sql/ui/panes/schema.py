@@ -1,0 +1,132 @@
+"""The Schema pane: a filterable tree of tables and columns."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Input
+
+from nl2sql.sources.schema import Column, Table
+from nl2sql.ui.content import CURSOR, QUIET, cell, text
+from nl2sql.ui.widgets.line_list import LineList
+from nl2sql.ui.widgets.pane import FilterBox, Pane
+
+Entry = tuple[Table, Column | None]
+
+
+class SchemaTree(LineList):
+    BINDINGS = [
+        Binding("right,l", "unfold(True)", id="right"),
+        Binding("left,h", "unfold(False)", id="left"),
+        Binding("space", "toggle_table"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tables: list[Table] = []
+        self.entries: list[Entry] = []
+        self.used: Collection[tuple[str, str | None]] = ()
+        self.wanted = ""
+        self._unfolded: set[str] = set()
+
+    @property
+    def entry(self) -> Entry | None:
+        return self.entries[self.cursor] if self.entries else None
+
+    @property
+    def cursor_style(self) -> str:
+        return CURSOR if self.has_focus else ""
+
+    def rebuild(self, keep: Entry | None = None) -> None:
+        self.entries = []
+        for table in self.tables:
+            matching = [
+                c for c in table.columns if self.wanted and self.wanted in c.name.casefold()
+            ]
+            if matching or self.wanted in table.full_name.casefold():
+                columns = table.columns if table.full_name in self._unfolded else matching
+                self.entries += [(table, None), *((table, column) for column in columns)]
+        self.set_lines(len(self.entries), self.entries.index(keep) if keep in self.entries else 0)
+        self.post_message(self.Moved(self.cursor))
+
+    def line(self, index: int, width: int) -> Content:
+        table, column = self.entries[index]
+        if column:
+            name = f"  {column.name}"
+            fact = "PK" if column.primary_key else "→" if column.references else ""
+            fact = f"{column.type.lower().partition('(')[0]} {fact}".strip()
+        else:
+            is_open = index + 1 < self.count and self.entries[index + 1][1] is not None
+            name = f"{'▾' if is_open else '▸'} {table.full_name}"
+            fact = "?" if table.row_count is None else f"{table.row_count:,}"
+            fact = f"view {fact}" if table.is_view else fact
+        is_used = (table.full_name, column.name if column else None) in self.used
+        # The name matters most, so a type gives way to it.
+        room = max(min(len(fact), width - len(name) - 3), min(len(fact), 6))
+        return Content.assemble(
+            cell(name, width - room - 3, "bold" if is_used else ""),
+            " ",
+            cell(fact if len(fact) <= room else f"…{fact[len(fact) - room + 1 :]}", room, QUIET),
+            text(" •" if is_used else "  ", "$accent"),
+        )
+
+    def action_unfold(self, unfold: bool) -> None:
+        if entry := self.entry:
+            (self._unfolded.add if unfold else self._unfolded.discard)(entry[0].full_name)
+            self.rebuild(keep=entry if unfold else (entry[0], None))
+
+    def action_toggle_table(self) -> None:
+        if entry := self.entry:
+            self.action_unfold(entry[0].full_name not in self._unfolded)
+
+
+class SchemaPane(Pane):
+    hints = "→ columns  enter preview"
+
+    @dataclass
+    class EntryHighlighted(Message):
+        entry: Entry | None
+
+    @dataclass
+    class EntrySelected(Message):
+        entry: Entry
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.border_title = "1 Schema"
+        self._tree = SchemaTree()
+
+    def compose(self) -> ComposeResult:
+        yield FilterBox()
+        yield self._tree
+
+    @property
+    def target(self) -> SchemaTree:
+        return self._tree
+
+    def show(self, tables: list[Table], used: Collection[tuple[str, str | None]]) -> None:
+        tree = self._tree
+        if tables is not tree.tables and tables != tree.tables:
+            tree.tables = tables
+            tree.rebuild(keep=tree.entry)
+        if used != tree.used:
+            tree.used = used
+            tree.refresh()
+            self.border_subtitle = "• used by the SQL" if used else ""
+
+    def copy_text(self) -> str:
+        table, column = self._tree.entry or (None, None)
+        return column.name if column else table.full_name if table else ""
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._tree.wanted = event.value.strip().casefold()
+        self._tree.rebuild()
+
+    def on_line_list_moved(self) -> None:
+        self.post_message(self.EntryHighlighted(self._tree.entry))
+
+    def on_line_list_selected(self, event: LineList.Selected) -> None:
+        self.post_message(self.EntrySelected(self._tree.entries[event.index]))

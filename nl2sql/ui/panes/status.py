@@ -1,0 +1,87 @@
+"""The status line at the top, and the line of keys at the bottom."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from textual.content import Content
+
+from nl2sql.printable import one_line
+from nl2sql.ui.content import QUIET, tabs, text
+from nl2sql.ui.panes.ask_box import AskBox
+from nl2sql.ui.workbench import Workbench
+
+
+def status_line(bench: Workbench, notice: str, width: int) -> Content:
+    view, session = bench.view, bench.session
+    source = session.source.name if session else "no source open"
+    model, effort = bench.provider.model_name if bench.provider else "…", str(bench.effort)
+    if view and session is None:  # a trace on its own
+        source, effort = view.start.source, view.start.options.effort
+        model = view.start.model_name or "no model"
+    longest = 40 if width >= 100 else 22
+    parts = [
+        text(one_line(source, longest), "bold") + text(" (read-only)" if session else "", QUIET),
+        text(one_line(model.rpartition("/")[2], longest)),
+        text(effort),
+        *_states(bench),
+    ]
+    line = text(" │ ", QUIET).join(parts)
+    if notice:  # It gets a line of its own where it would not fit.
+        fits = line.cell_length + len(notice) + 5 <= width
+        line += text(" │ " if fits else "\n", QUIET) + text(notice, "bold $warning")
+    return line
+
+
+def _states(bench: Workbench) -> Iterator[Content]:
+    view, run = bench.view, bench.run
+    if run and run.gate.is_paused:
+        yield text("PAUSED", "bold reverse $warning")
+    elif run and run.events:
+        yield text(f"running {time.time() - run.events[0].at:.0f}s", "$primary")
+    elif view and (finished := view.moment.finished) and finished.answer.status != "answered":
+        yield text(finished.answer.status.replace("_", " "), "$warning")
+    if bench.step_mode and not (run and run.gate.is_paused):
+        yield text("step mode", "$warning")
+    if bench.breakpoints:
+        yield text(f"break: {', '.join(sorted(bench.breakpoints))}", "$warning")
+    if view and not view.is_at_end:
+        yield text(f"at step {view.cursor + 1} of {len(view.steps)}", "$accent")
+    if bench.courier.status:
+        yield text(bench.courier.status)
+
+
+def hint_line(
+    bench: Workbench, ask: AskBox, pane_hints: str, key_of: Callable[[str], str], width: int
+) -> Content:
+    """The keys that matter now, as many as fit. Help and the palette always do."""
+    if ask.has_focus and ask.suggestions:
+        names = [one_line(name, 40) for name in ask.suggestions[max(ask.suggested - 1, 0) :]]
+        return text("tab ", "bold $accent") + tabs(names, names[min(ask.suggested, 1)])
+
+    def named(**labels: str) -> list[tuple[str, str]]:
+        return [(key_of(command), label) for command, label in labels.items()]
+
+    hints = named(stop="stop") if bench.run else []
+    is_paused = bench.run is not None and bench.run.gate.is_paused
+    if ask.has_focus:
+        hints += named(step_anywhere="step", continue_anywhere="continue") if is_paused else []
+        hints += [("enter", "ask"), ("tab", "panes"), ("↑", "recall"), ("@", "names")]
+        hints += named(step_mode="step mode", past_runs="runs", add_source="open")
+        last = named(palette="commands", quit="quit")
+    else:
+        hints += named(step="step", **{"continue": "continue"}) if is_paused else []
+        hints += [
+            (key, label)
+            for key, _, label in (h.partition(" ") for h in pane_hints.split("  "))
+            if key
+        ]
+        if bench.view:
+            hints += [(f"{key_of('back')} {key_of('forward')}", "back/forward")]
+            hints += named(fork="edit and fork", compare="diff", copy="copy", export="export")
+        hints += named(filter="filter", zoom="zoom", ask="ask")
+        last = named(palette="commands", help="help")
+    while hints and sum(len(key) + len(label) + 3 for key, label in hints + last) > width:
+        hints.pop()
+    return Content("  ").join(
+        text(f"{key} ", "bold $accent") + text(label, QUIET) for key, label in hints + last
+    )

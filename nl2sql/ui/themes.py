@@ -1,0 +1,44 @@
+"""Colour themes: TOML files that ship with the app, and the user's own."""
+
+import tomllib
+from pathlib import Path
+
+from textual.color import Color, ColorParseError
+from textual.theme import Theme
+
+from nl2sql.folders import Folders, shipped
+
+THEME_VERSION = 1
+
+
+def load_themes(folders: Folders) -> tuple[dict[str, Theme], list[str]]:
+    """The themes by name, and what is wrong with any file that was left out."""
+    themes: dict[str, Theme] = {}
+    problems = []
+    for folder in (shipped("themes"), folders.config / "themes"):
+        for path in sorted(folder.glob("*.toml")):
+            try:
+                themes[path.stem] = _read(path)
+            except (OSError, ValueError, ColorParseError) as error:
+                problems.append(f"The theme {path} is left out: {error}. Correct the file.")
+    return themes, problems
+
+
+def _read(path: Path) -> Theme:
+    given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    if given.get("version", THEME_VERSION) != THEME_VERSION:
+        raise ValueError(f"it is not in theme version {THEME_VERSION}")
+    is_dark = bool(given.get("dark", True))
+    base = shipped("themes") / ("dark.toml" if is_dark else "light.toml")
+    values = tomllib.loads(base.read_text(encoding="utf-8"))
+    if unknown := sorted(given.keys() - values.keys()):
+        raise ValueError(f"`{unknown[0]}` is none of {', '.join(values)}")
+    names = values.keys() - {"version", "dark"}
+    colours = {name: Color.parse(str((values | given)[name])).hex for name in names}
+    return Theme(
+        name=path.stem,
+        dark=is_dark,
+        surface=colours["background"],
+        text_alpha=1,
+        **colours,  # type: ignore[arg-type]
+    )

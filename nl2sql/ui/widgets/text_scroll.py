@@ -1,0 +1,33 @@
+"""Scrolling text with the same keys as every list."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+
+class KeyScroll(VerticalScroll):
+    BINDINGS = [
+        Binding("up,k", "scroll_up", id="up"),
+        Binding("down,j", "scroll_down", id="down"),
+        Binding("home,g", "scroll_home", id="first"),
+        Binding("end,G", "scroll_end", id="last"),
+    ]
+
+
+class TextScroll(KeyScroll):
+    def __init__(self, content: Content | None = None) -> None:
+        super().__init__()
+        self.content = content or Content()
+        self._body = Static(self.content)
+
+    def compose(self) -> ComposeResult:
+        yield self._body
+
+    def show(self, content: Content, from_top: bool = True) -> None:
+        if not content.is_same(self.content):
+            self.content = content
+            self._body.update(content)
+            if from_top:
+                self.scroll_to(y=0, animate=False, immediate=True)

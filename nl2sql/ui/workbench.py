@@ -1,0 +1,164 @@
+"""What the app has open: a source, a model provider and a run. It draws nothing."""
+
+import asyncio
+import importlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textual.message import Message
+
+from nl2sql.agent.gate import Breakpoint, Gate
+from nl2sql.models.chat import Progress
+from nl2sql.settings import Effort, Settings
+from nl2sql.trace.answer import Answer
+from nl2sql.trace.events import Event, RunStarted
+from nl2sql.trace.langfuse.courier import Courier
+from nl2sql.trace.live import Notice, PauseChanged, Update
+from nl2sql.trace.marks import read_mark
+from nl2sql.ui.messages import Noted, Noticed, Progressed, RunPaused, RunShown, StateChanged
+from nl2sql.ui.remembered import remember
+from nl2sql.ui.run_view import RunView
+
+if TYPE_CHECKING:
+    from nl2sql.agent.run import Run
+    from nl2sql.agent.session import Session
+    from nl2sql.models.provider import Provider
+
+
+class Workbench:
+    def __init__(
+        self,
+        settings: Settings,
+        names: Sequence[str],
+        notes: Path | None,
+        post: Callable[[Message], object],
+    ) -> None:
+        self.settings = settings
+        self.names = list(names)  # of the source that is open, or that will be when it is needed
+        self.session: Session | None = None
+        self.provider: Provider | None = None
+        self.run: Run | None = None  # while one is going
+        self.view: RunView | None = None
+        self.step_mode = False
+        self.breakpoints: set[Breakpoint] = set()
+        self.courier = Courier(settings, lambda: self.changed())
+        self._notes = notes
+        self._post = post
+        self._opening = asyncio.Lock()
+        self._choosing = asyncio.Lock()
+
+    @property
+    def effort(self) -> Effort:
+        default = self.provider.default_effort if self.provider else Effort.BALANCED
+        return self.settings.effort or default
+
+    def changed(self) -> None:
+        self._post(StateChanged())
+
+    def report(self, progress: Progress) -> None:
+        """Safe to call from any thread."""
+        self._post(Noted(progress.message) if progress.total is None else Progressed(progress))
+
+    async def load_libraries(self) -> None:
+        """DuckDB, sqlglot and the model client load after the first frame, and off its thread."""
+        for module in ("nl2sql.catalog.usage", "nl2sql.agent.session", "nl2sql.catalog.notes"):
+            await asyncio.to_thread(importlib.import_module, module)
+
+    async def open(self, names: Sequence[str] | None = None, again: bool = False) -> "Session":
+        """The session of `names`, or of the current source, up to date with its files.
+
+        The one that is open stays open if another cannot be.
+        """
+        async with self._opening:
+            await self.load_libraries()
+            from nl2sql.agent.session import Session
+            from nl2sql.catalog.notes import read_notes
+
+            def progress(message: str) -> None:
+                self.report(Progress(message, total=0))
+
+            names = self.names if names is None else list(names)
+            try:
+                if self.session and names == self.names and not again:
+                    if not await self.session.refresh(progress):
+                        return self.session
+                else:
+                    # Notes describe the source that they were given with, and what is added to it.
+                    is_same = names[: len(self.names)] == self.names and (self.names or not names)
+                    path = self._notes if is_same else None
+                    notes = read_notes(path) if path else ""
+                    self.session = await Session.open(names, self.settings, notes, progress)
+                    self.names, self._notes = self.session.source.names, path
+            finally:
+                self._post(Progressed(None))
+            self.tell_source_notices()
+            return self.session
+
+    def tell_source_notices(self) -> None:
+        for notice in self.session.source.notices if self.session else ():
+            self._post(Noted(notice, "warning"))
+        self.changed()
+
+    def remember(self, **choices: Any) -> None:
+        """Use these from now on, and at the next start."""
+        in_settings = {
+            name: value for name, value in choices.items() if name in Settings.model_fields
+        }
+        self.settings = self.settings.model_copy(update=in_settings)
+        self.changed()
+        remember(self.settings.folders, **choices)
+
+    async def chosen_provider(self) -> "Provider":
+        async with self._choosing:
+            if self.provider is None:
+                await self.load_libraries()
+                from nl2sql.models.provider import Provider
+
+                self.provider = await Provider.choose(self.settings)
+                if self.provider.notice:
+                    self._post(Noted(self.provider.notice))
+                self.changed()
+            return self.provider
+
+    async def execute(self, run: "Run") -> Answer:
+        asks_model = bool(run.start.prefixes)
+        if asks_model:
+            run.gate = Gate(self.step_mode, self.breakpoints)
+        if run.path:
+            self.courier.enqueue(run.start.run_id)
+        run.subscribe(self._follow)
+        self.run = run
+        try:
+            return await run.execute()
+        finally:
+            self.run = None
+            self.courier.wake()
+            self.changed()
+
+    def show(self, events: Sequence[Event], is_live: bool = False) -> RunView:
+        if self.view:
+            self.view.release_rows()
+        view = self.view = RunView(events, is_live)
+        view.mark = read_mark(self.settings, view.start.run_id)
+        view.link = self.courier.link(view.start.run_id)
+        self._post(RunShown(view))
+        return view
+
+    def _follow(self, update: Update) -> None:
+        if isinstance(update, Notice):
+            self._post(Noted(update.message, "warning"))
+            self._post(Noticed(update.message))
+        elif isinstance(update, PauseChanged):
+            if update.paused:
+                self._post(RunPaused())
+        elif isinstance(update, RunStarted):
+            self.show([update], is_live=True)
+        elif self.view:
+            self.view.apply(update)
+        self.changed()
+
+    async def close(self) -> None:
+        await self.courier.aclose()
+        if self.provider:
+            await self.provider.aclose()
