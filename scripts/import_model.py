@@ -1,6 +1,6 @@
 """Import a SmolLM2 model from Hugging Face into the running Ollama server.
 
-    python .ci/import_model.py HuggingFaceTB/SmolLM2-135M-Instruct smollm2-135m
+    python scripts/import_model.py HuggingFaceTB/SmolLM2-135M-Instruct smollm2-135m
 
 This makes NAME, which has no native tools, and NAME-tools, whose template gives it them.
 """
