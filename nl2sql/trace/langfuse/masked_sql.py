@@ -10,6 +10,8 @@ from sqlglot.dialects import Dialect
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from nl2sql.sources.schema import quote
+
 LEFT_OUT = "[left out]"
 
 
@@ -29,7 +31,7 @@ def masked_sql(sql: str, dialect_name: str, names: Collection[str]) -> str:
         if kind == TokenType.NUMBER or kind.name.endswith("STRING"):
             return "?"
         if text.lower() in names:
-            return sql[token.start : token.end + 1]
+            return quote(text) if kind == TokenType.IDENTIFIER else text
         is_called = following is not None and following.token_type == TokenType.L_PAREN
         if kind != TokenType.IDENTIFIER and (
             text.upper() in keywords or (is_called and text.upper() in functions)
