@@ -67,6 +67,7 @@ class Receiver:
         self.fault_headers = {}
         self.is_older = False  # takes one score a request, and has no observations API
         self.is_lagging = False  # does not yet show what it has taken
+        self.rejects_scores = False
         self.requests = []
         self.spans = []
         self.stored_scores = {}
@@ -122,7 +123,9 @@ class Receiver:
         return 404, {"message": "Not found"}
 
     def _take_scores(self, body):
-        if isinstance(body, list) and self.is_older:
+        if isinstance(body, list) and self.rejects_scores:
+            return 207, {"accepted": 0, "rejected": len(body), "errors": [{"message": "Invalid"}]}
+        if self.rejects_scores or (isinstance(body, list) and self.is_older):
             return 400, {"message": "Invalid request data"}
         for score in body if isinstance(body, list) else [body]:
             self.stored_scores[score["id"], score["timestamp"]] = score

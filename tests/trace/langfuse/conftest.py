@@ -6,8 +6,6 @@ from nl2sql.trace.langfuse.destination import destination_of
 from nl2sql.trace.langfuse.outbox import Outbox
 from tests.support.langfuse_receiver import langfuse_receiver
 
-COUNT = "SELECT count(*) FROM stores"
-
 
 @pytest.fixture
 def receiver(home, monkeypatch):
@@ -49,7 +47,7 @@ def queued(outbox):
 @pytest.fixture
 def waiting_run(scripted_run, queued):
     async def make(**flags):
-        run, _ = await scripted_run(COUNT)
+        run, _ = await scripted_run("SELECT count(*) FROM stores")
         return await queued(run, **flags)
 
     return make

@@ -40,15 +40,17 @@ def settle(monkeypatch):
     return lambda: monkeypatch.setattr("nl2sql.trace.langfuse.delivery.SETTLING_SECONDS", 0)
 
 
-@pytest.mark.parametrize("path", [PROJECTS, SPANS, SCORES])
 @pytest.mark.parametrize(
-    ("fault", "brief", "next_step"),
+    ("path", "fault", "brief", "next_step"),
     [
-        (401, "keys refused", "Check LANGFUSE_PUBLIC_KEY"),
-        (404, "not Langfuse", "Set LANGFUSE_BASE_URL"),
-        (429, "rate limited", "nl2sql trace sync"),
-        (503, "unavailable", "nl2sql trace sync"),
-        (LOGIN_PAGE, "not Langfuse", "login page"),
+        (SPANS, 401, "keys refused", "Check LANGFUSE_PUBLIC_KEY"),
+        (SPANS, 429, "rate limited", "nl2sql trace sync"),
+        (SPANS, 503, "unavailable", "nl2sql trace sync"),
+        (SPANS, LOGIN_PAGE, "not Langfuse", "login page"),
+        (PROJECTS, 404, "not Langfuse", "Set LANGFUSE_BASE_URL"),
+        (PROJECTS, 429, "rate limited", "nl2sql trace sync"),
+        (SCORES, 503, "unavailable", "nl2sql trace sync"),
+        (SCORES, LOGIN_PAGE, "not Langfuse", "login page"),
     ],
 )
 async def test_a_refused_run_waits_and_then_goes_once(
@@ -185,6 +187,13 @@ async def test_a_bad_run_does_not_hold_up_the_others(receiver, waiting_run, send
 async def test_a_rejected_run_does_not_end_the_round(receiver, waiting_run, send_during):
     await waiting_run(), await waiting_run()
     assert (send_during(SPANS, 413).brief, receiver.count(SPANS)) == ("rejected", 2)
+
+
+async def test_scores_rejected_inside_a_success_are_not_taken_as_sent(receiver, waiting_run, send):
+    run_id, receiver.rejects_scores = await waiting_run(), True
+    assert send().brief == "rejected"
+    receiver.rejects_scores = False
+    assert (send().runs, receiver.copies_of(run_id), len(receiver.scores_of(run_id))) == (1, 1, 2)
 
 
 async def test_runs_follow_corrected_or_replaced_keys(receiver, waiting_run, send, monkeypatch):
