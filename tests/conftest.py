@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from nl2sql.agent.session import Session
 from nl2sql.cli.main import main
 from nl2sql.settings import Effort, load_settings
 from nl2sql.sources.demo import demo_database
+from tests.support.fake_ollama import FakeOllama
 from tests.support.loopback import closed_port
 from tests.support.scripted import ScriptedModel
 
@@ -104,3 +106,16 @@ def scripted_run():
         return session.ask(question, model.models, Effort(effort)), model
 
     return make
+
+
+@pytest.fixture
+def fake_ollama(monkeypatch):
+    """Start a scripted server, and point OLLAMA_HOST at it."""
+    with ExitStack() as servers:
+
+        def start(*replies, **facts):
+            server = servers.enter_context(FakeOllama(*replies, **facts).running())
+            monkeypatch.setenv("OLLAMA_HOST", server.address)
+            return server
+
+        yield start

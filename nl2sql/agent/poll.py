@@ -48,6 +48,11 @@ class Poll:
         groups = self.groups
         return self.choice_of(self.candidates[groups[0][0] - 1]) if groups else None
 
+    @property
+    def runner_up(self) -> Choice | None:
+        groups = self.groups
+        return self.choice_of(self.candidates[groups[1][0] - 1]) if len(groups) > 1 else None
+
     def choice_of(self, candidate: Candidate) -> Choice:
         assert candidate.rows
         agree = next(len(group) for group in self.groups if candidate.number in group)

@@ -36,19 +36,36 @@ class Reviewer:
             return choice, []
         for fixes in range(_MOST_FIXES + 1):
             await self._poll.show(choice, provisional=True)
-            problem = await self._objection(choice)
-            if problem is None:
+            review = await self._read(choice)
+            if review is None or review.correct:
                 return choice, []
+            problem = _problem(review)
             if choice.is_firm or choice.candidate.edited or fixes == _MOST_FIXES:
                 self._judge(choice, "doubt", problem)
                 break
             self._judge(choice, "failed", problem)
+            if fixes == 0 and (rival := await self._approved_rival(choice)):
+                return rival, []
             fixed = await self._fix(choice, problem)
             if fixed is None or not _improves(fixed, choice):
                 break
             self._poll.candidates.append(fixed)
             choice = self._poll.choice_of(fixed)
         return choice, [Doubt(rule="review", message=f"The model's review objects: {problem}")]
+
+    async def _approved_rival(self, choice: Choice) -> Choice | None:
+        """A candidate that lost only for coming later is a better bet than a new one."""
+        rival = self._poll.runner_up
+        if (
+            rival is None
+            or rival.agreement.agree < choice.agreement.agree
+            or rival.candidate.doubts
+        ):
+            return None
+        review = await self._read(rival)
+        if review and not review.correct:
+            self._judge(rival, "failed", _problem(review))
+        return rival if review and review.correct else None
 
     def _reason_to_skip(self, choice: Choice) -> str | None:
         options = self._actions.options
@@ -62,7 +79,8 @@ class Reviewer:
             return "The candidates agree and carry no doubt."
         return None
 
-    async def _objection(self, choice: Choice) -> str | None:
+    async def _read(self, choice: Choice) -> Review | None:
+        """The model's review, if it gave one. What an objection leads to is the caller's to say."""
         candidate = choice.candidate
         request = prompts.REVIEW.format(
             rows=prompts.rows_text(choice.rows.as_result(), choice.rows.count, shown=5),
@@ -82,9 +100,7 @@ class Reviewer:
             self._judge(choice, "skipped", "The model's review could not be read.")
         elif review.correct:
             self._judge(choice, "passed", "The model finds that the query answers the question.")
-        else:
-            return one_line(review.problem or "The query may not answer the question.", 300)
-        return None
+        return review
 
     async def _fix(self, choice: Choice, problem: str) -> Candidate | None:
         number = len(self._poll.candidates) + 1
@@ -99,6 +115,10 @@ class Reviewer:
 
     def _judge(self, choice: Choice, outcome: Outcome, message: str) -> None:
         self._actions.judge(choice.candidate.number, "meaning", outcome, "review", message)
+
+
+def _problem(review: Review) -> str:
+    return one_line(review.problem or "The query may not answer the question.", 300)
 
 
 def _improves(fixed: Candidate, choice: Choice) -> bool:

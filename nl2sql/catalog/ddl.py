@@ -61,5 +61,6 @@ def _definition(column: Column, is_sole_key: bool) -> str:
     if is_sole_key:
         words.append("PRIMARY KEY")
     if target := column.references:
-        words.append(f"REFERENCES {target.table}({as_name(target.column)})")
+        table = ".".join(map(as_name, target.table.split(".")))
+        words.append(f"REFERENCES {table}({as_name(target.column)})")
     return " ".join(filter(None, words))

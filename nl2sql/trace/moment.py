@@ -45,6 +45,8 @@ class Moment:
         match event:
             case ModelRequested():
                 self.waiting_on = event
+                if shown := self.chosen:  # A candidate that did not take the lead gives way again.
+                    self._set_rows(shown.rows, shown.sql, shown.candidate)
             case ModelReplied(reply=reply) if self.waiting_on:
                 room = self.start.prefix(self.waiting_on.model).context_tokens
                 self.context = (reply.prompt_tokens + reply.reply_tokens, room)

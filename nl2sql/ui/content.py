@@ -56,6 +56,13 @@ def sql(source: str, marked: Span | None = None) -> Content:
         return printable(part).replace("\t", "    ")
 
     content = highlight(shown(source), language="sql", theme=_SqlColours)
+    # The lexer takes one-letter aliases for keywords.
+    kept = [
+        s
+        for s in content.spans
+        if s.end - s.start > 1 or not content.plain[s.start : s.end].isalpha()
+    ]
+    content = Content(content.plain, kept)
     if marked:
         start, end = (len(shown(source[:position])) for position in marked)
         content = content.stylize("reverse underline $error", start, end)

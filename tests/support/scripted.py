@@ -9,7 +9,7 @@ from nl2sql.models.provider import Models
 HANG = object()  # a reply that starts and never ends
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return Reply(tool_calls=(ToolCall(name=name, arguments=arguments),))
 
 

@@ -73,7 +73,7 @@ def _in_prose(text: str, dialect: str) -> str | None:
     return max(reversed(found), key=lambda pair: pair[0])[1] if found else None
 
 
-def _statements_in_prose(text: str, dialect: str) -> Iterator[tuple[tuple[bool, bool], str]]:
+def _statements_in_prose(text: str, dialect: str) -> Iterator[tuple[tuple[bool, ...], str]]:
     position = 0
     while match := _START.search(text, position):
         start = match.end() - len(match[0].lstrip())
@@ -84,7 +84,8 @@ def _statements_in_prose(text: str, dialect: str) -> Iterator[tuple[tuple[bool, 
         stands_apart = not before or before[-1] in "\n:`>"
         parses, is_upper = _parses(sql, dialect), sql.lstrip("( \n")[:3].isupper()
         if not _ENGLISH.match(sql) and _reads_as_sql(sql, parses, is_upper, stands_apart):
-            yield (stands_apart, is_upper), sql
+            # An explanation quotes parts of its query in backticks.
+            yield (stands_apart, is_upper, not before.endswith("`")), sql
             position = start + len(sql)
         else:
             position = match.end()
@@ -137,6 +138,8 @@ def _parses(sql: str, dialect: str) -> bool:
     try:
         tree = sqlglot.parse_one(sql, read=dialect)
     except (SqlglotError, RecursionError):
+        return False
+    if isinstance(tree, exp.Command):  # sqlglot's name for words that it could not parse
         return False
     if isinstance(tree, exp.Select) and not tree.find(exp.From):
         return bool(tree.expressions) and not tree.find(exp.Column)  # "select one" is English.

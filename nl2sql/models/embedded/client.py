@@ -30,7 +30,7 @@ class EmbeddedChat:
 
     @classmethod
     async def start(cls, named: str | None, on_progress: OnProgress) -> "EmbeddedChat":
-        name, folder = await _locate(named, on_progress)
+        name, folder = await locate(named, on_progress)
         on_progress(Progress(f"Loading {name}", total=0))
         worker, facts = await _load(name, folder)
         return cls(ModelInfo(name=name, provider="embedded", **facts), folder, worker)
@@ -83,7 +83,7 @@ def _named_folder(named: str | None) -> Path | None:
     return None
 
 
-async def _locate(named: str | None, on_progress: OnProgress) -> tuple[str, str]:
+async def locate(named: str | None, on_progress: OnProgress) -> tuple[str, str]:
     """The model's name and folder, downloading it if need be."""
     if folder := _named_folder(named):
         return folder.name, str(folder)

@@ -21,7 +21,7 @@ from nl2sql.ui.run_view import RunView
 if TYPE_CHECKING:
     from nl2sql.ui.main_screen import MainScreen
 
-_SHOWN_ROWS = 30
+_SHOWN_ROWS = 12
 
 
 async def compare(screen: "MainScreen") -> None:

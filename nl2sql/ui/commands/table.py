@@ -90,8 +90,8 @@ _OTHER_KEYS = {
     "quit": (EVERYWHERE, "ctrl+q", "Quit"),
     "up": (PANES, "up,k", "Up"),
     "down": (PANES, "down,j", "Down"),
-    "left": (PANES, "left,h", "Left: fold a table, or the detail's previous tab"),
-    "right": (PANES, "right,l", "Right: unfold a table, or the detail's next tab"),
+    "left": (PANES, "left,h", "Left; fold a table; previous detail tab"),
+    "right": (PANES, "right,l", "Right; unfold a table; next detail tab"),
     "first": (PANES, "home,g", "First line"),
     "last": (PANES, "end,G", "Last line"),
     "chart": ("Results", "t", "Table or chart"),
@@ -106,7 +106,7 @@ _FIXED_KEYS = {
         "↑ ↓": "Recall earlier questions",
         "@": "Complete a table or column; Tab takes it",
     },
-    PANES: {"enter": "Preview a table, or open a column's values, a cell or a step"},
+    PANES: {"enter": "Preview a table; open a column, cell or step"},
 }
 
 
@@ -139,7 +139,7 @@ def _help(rebound: Mapping[str, str]) -> Content:
         named = [(key_of(n, rebound), label, n) for n, (g, _, label) in KEYS.items() if g == group]
         fixed = [(key, label, "") for key, label in _FIXED_KEYS.get(group, {}).items()]
         rows = (
-            cell(f" {key}", 12, "bold $accent") + text(label) + text(f"  {name}", QUIET)
+            cell(f" {key}", 12, "bold $accent") + cell(label, 50) + text(name, QUIET)
             for key, label, name in named + fixed
         )
         sections.append(lines([text(group, "bold"), *rows]))

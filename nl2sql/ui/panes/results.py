@@ -137,6 +137,8 @@ def _caption(moment: Moment, held: int) -> str:
     if held < moment.rows.count:
         facts.append(f"the trace kept {held}")
     if not moment.is_final:
-        facts.append(f"provisional, candidate {moment.rows_candidate}")
+        is_leading = moment.chosen and moment.chosen.candidate == moment.rows_candidate
+        state = "provisional" if is_leading else "not chosen yet"
+        facts.append(f"candidate {moment.rows_candidate}, {state}")
     columns = len(moment.rows.columns)
     return " · ".join(facts + [f"{columns} columns"] * (columns > 3 and len(facts) == 1))

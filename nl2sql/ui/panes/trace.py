@@ -44,6 +44,7 @@ class StepList(LineList):
         tail = self._measures(step, is_wide=width > 60)
         title_style = QUIET if step.event.replayed or step.tone == "muted" else ""
         title = "↻ " * step.event.replayed + step.title
+        title = title if width > 60 else title.replace(" candidate ", " ")
         return head + cell(title, width - head.cell_length - tail.cell_length, title_style) + tail
 
     def _measures(self, step: Step, is_wide: bool) -> Content:

@@ -1,0 +1,71 @@
+"""A stand-in for Ollama's HTTP API, for what the real test model cannot be made to do."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import serving
+from tests.support.scripted import HANG
+
+
+class FakeOllama:
+    def __init__(self, *replies, models=("qwen3:8b",), capabilities=("completion", "tools")):
+        self.replies = list(replies)  # text, a message's fields, (status, error), or HANG
+        self.models = list(models)
+        self.capabilities = list(capabilities)
+        self.chats = []
+        self.headers = []
+        self.address = ""
+        self.chatting = threading.Event()
+        self.hung_up = threading.Event()
+
+    @contextmanager
+    def running(self):
+        handler = type("Handler", (_Handler,), {"ollama": self})
+        with serving(handler) as self.address:
+            yield self
+
+
+class _Handler(BaseHTTPRequestHandler):
+    ollama: FakeOllama
+
+    def log_message(self, *_):
+        pass
+
+    def send(self, *parts, status=200):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write("".join(json.dumps(part) + "\n" for part in parts).encode())
+
+    def do_GET(self):
+        self.send({"models": [{"model": name} for name in self.ollama.models]})
+
+    def do_POST(self):
+        ollama = self.ollama
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        ollama.headers.append(self.headers)
+        if self.path == "/api/pull":
+            ollama.models.append(body["model"])
+            steps = ({"status": "pulling", "total": 4e6, "completed": n * 2e6} for n in (1, 2))
+            self.send(*steps, {"status": "success"})
+        elif body["model"] not in ollama.models:
+            self.send({"error": "model not found"}, status=404)
+        elif self.path == "/api/show":
+            facts = {"qwen3.context_length": 40960}
+            self.send({"capabilities": ollama.capabilities, "model_info": facts})
+        else:
+            ollama.chats.append(body)
+            self.chat(ollama.replies.pop(0) if ollama.replies else "")
+
+    def chat(self, reply):
+        if isinstance(reply, tuple):
+            return self.send({"error": reply[1]}, status=reply[0])
+        if reply is HANG:
+            self.send({"message": {"role": "assistant", "content": "SELECT"}})
+            self.ollama.chatting.set()
+            self.rfile.read(1)  # until the client hangs up
+            return self.ollama.hung_up.set()
+        message = {"role": "assistant"} | ({"content": reply} if isinstance(reply, str) else reply)
+        last = {"done": True, "done_reason": "stop", "prompt_eval_count": 900, "eval_count": 9}
+        return self.send({"message": message}, {"message": {"role": "assistant"}, **last})
