@@ -59,6 +59,15 @@ class Settings(BaseSettings):
     query_timeout: float = Field(default=30, gt=0)
     memory_limit_mb: int = Field(default=2048, ge=64)
 
+    # For data files. The first four apply only where a file leaves the matter open.
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal_mark: Literal["point", "comma"] | None = None
+    ragged_rows: Literal["keep", "skip"] | None = None
+    total_row: Literal["keep", "drop"] | None = None
+    header_row: int | None = Field(default=None, ge=0)
+    delimiter: str | None = Field(default=None, pattern=r'^([^"\r\n]|tab|\\t)$')
+    encoding: str | None = None
+
     langfuse_public_key: SecretStr | None = Field(default=None, alias="langfuse_public_key")
     langfuse_secret_key: SecretStr | None = Field(default=None, alias="langfuse_secret_key")
     langfuse_base_url: str | None = Field(default=None, alias="langfuse_base_url")

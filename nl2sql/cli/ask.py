@@ -1,11 +1,12 @@
 """`nl2sql ask`."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nl2sql.cli.options import EffortFlag, ModelFlag, NotesFlag, ReviewFlag, Sources
+from nl2sql.cli.reading_flags import with_reading_flags
 from nl2sql.settings import load_settings
 
 
@@ -16,6 +17,7 @@ class AskFormat(StrEnum):
     SQL = "sql"
 
 
+@with_reading_flags
 def ask(
     question: str,
     sources: Sources = None,
@@ -25,12 +27,13 @@ def ask(
     notes: NotesFlag = None,
     form: Annotated[AskFormat, typer.Option("--format")] = AskFormat.TABLE,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Do not tell the steps.")] = False,
+    **reading: Any,
 ) -> None:
     """Answer one question."""
     from nl2sql.agent.question import checked_question
 
     question = checked_question(question)
-    settings = load_settings(effort=effort, review=review, ollama_model=model)
+    settings = load_settings(effort=effort, review=review, ollama_model=model, **reading)
 
     from nl2sql.catalog.notes import read_notes
     from nl2sql.cli.asking import ask_once

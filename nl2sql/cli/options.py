@@ -14,7 +14,10 @@ class TableOrJson(StrEnum):
     JSON = "json"
 
 
-SOURCE_HELP = "A DuckDB or SQLite file, a data file, or a folder of them. Default: the demo."
+SOURCE_HELP = (
+    "A DuckDB or SQLite file, a data file, or a folder or glob of them; - is standard input. "
+    "Several are joined into one schema. Default: the demo."
+)
 
 Sources = Annotated[
     list[str] | None, typer.Option("--source", "-s", metavar="SOURCE", help=SOURCE_HELP)

@@ -1,25 +1,28 @@
 """`nl2sql schema`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nl2sql.cli.console import say
 from nl2sql.cli.options import Sources, TableOrJson
+from nl2sql.cli.reading_flags import with_reading_flags
 from nl2sql.printable import counted, one_line
 from nl2sql.settings import load_settings
 
 
+@with_reading_flags
 def schema(
     sources: Sources = None,
     form: Annotated[TableOrJson, typer.Option("--format")] = TableOrJson.TABLE,
+    **reading: Any,
 ) -> None:
     """List the tables, with their columns, types, keys and row counts."""
     from nl2sql.catalog.catalog import build_catalog
     from nl2sql.cli.output import print_json, print_table
     from nl2sql.sources.opening import open_source
 
-    source = open_source(sources or [], load_settings(), say)
+    source = open_source(sources or [], load_settings(**reading), say)
     with source.connect() as connection:
         tables = build_catalog(connection, source.dialect).tables
     for notice in source.notices:

@@ -1,12 +1,13 @@
 """`nl2sql sql`."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nl2sql.cli.console import say
 from nl2sql.cli.options import Sources
+from nl2sql.cli.reading_flags import with_reading_flags
 from nl2sql.settings import load_settings
 
 
@@ -16,10 +17,12 @@ class SqlFormat(StrEnum):
     CSV = "csv"
 
 
+@with_reading_flags
 def sql(
     sql: str,
     sources: Sources = None,
     form: Annotated[SqlFormat, typer.Option("--format")] = SqlFormat.TABLE,
+    **reading: Any,
 ) -> None:
     """Guard and run a query as written, with no model."""
     from nl2sql.catalog.catalog import Catalog
@@ -31,7 +34,7 @@ def sql(
     from nl2sql.trace.answer import Answer
 
     sql = sql.encode(errors="replace").decode()
-    source = open_source(sources or [], load_settings(), say)
+    source = open_source(sources or [], load_settings(**reading), say)
     for notice in source.notices:
         say(notice)
 

@@ -3,16 +3,17 @@
 import re
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 import duckdb
 
 from nl2sql.errors import SourceError
 from nl2sql.sources.duckdb_schema import read_tables
-from nl2sql.sources.files.file_table import FileTable
-from nl2sql.sources.query_error import QueryError, Stage
-from nl2sql.sources.schema import Table, literal, quote
+from nl2sql.sources.duckdb_screen import screen, stored_runners
+from nl2sql.sources.mount import Mount, alias
+from nl2sql.sources.query_error import OPENED_ONLY, QueryError, Stage, refusal
+from nl2sql.sources.schema import Table, literal
 from nl2sql.sources.source import Connection, Fetch, Limits, Source
 
 # Extensions are otherwise downloaded and loaded on demand.
@@ -22,7 +23,22 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
 }
 
 
+def new_connection() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config=OFFLINE)
+
+
+def resource_limits(memory_mb: int, scratch: Path) -> str:
+    # Left alone, DuckDB spills beside the user's file or into the working folder.
+    spill = scratch / f"spill-{uuid.uuid4().hex}"
+    return (
+        f"SET temp_directory = {literal(str(spill))}; SET memory_limit = '{memory_mb}MiB';"
+        f"SET max_temp_directory_size = '{4 * memory_mb}MiB'"
+    )
+
+
 class DuckDbSource(Source):
+    """One DuckDB file as it is, or any number of mounted tables."""
+
     dialect = "duckdb"
 
     def __init__(
@@ -31,13 +47,18 @@ class DuckDbSource(Source):
         limits: Limits,
         scratch: Path,
         database: Path | None = None,
-        files: Sequence[FileTable] = (),
+        mounts: Sequence[Mount] = (),
     ) -> None:
-        paths = [database] if database else []
-        super().__init__(name, [*paths, *(file.path for file in files)], limits)
+        super().__init__(name, [database] if database else [m.origin for m in mounts], limits)
         self.scratch = scratch
         self.database = database
-        self.files = list(files)
+        self.mounts = list(mounts)
+        self.attached = list(dict.fromkeys(path for mount in mounts for path in mount.attached))
+        self.runners: frozenset[str] | None = None if database else frozenset()
+
+    def fingerprint(self) -> Hashable:
+        has_copies = all(path.exists() for path in self.attached)
+        return super().fingerprint() if has_copies else object()
 
     def _connect(self, cancelled: threading.Event) -> Connection:
         return DuckDbConnection(self, cancelled)
@@ -49,39 +70,40 @@ class DuckDbConnection(Connection):
     def __init__(self, source: DuckDbSource, cancelled: threading.Event) -> None:
         super().__init__(source.dialect, source.limits, cancelled)
         self._source = source
-        self._db = duckdb.connect(config=OFFLINE)
+        self._db = new_connection()
         try:
             self._open()
+            if source.runners is None:
+                source.runners = stored_runners(self._db)
         except duckdb.Error as error:
             self._db.close()
             raise self._source_error(error) from None
+        self._runners = source.runners
 
     def _open(self) -> None:
         source = self._source
-        # Left alone, DuckDB spills beside the user's file or into the working folder.
-        spill = source.scratch / f"spill-{uuid.uuid4().hex}"
         statements = [
-            f"SET temp_directory = {literal(str(spill))}",
-            f"SET memory_limit = '{source.limits.memory_mb}MiB'",
-            f"SET max_temp_directory_size = '{4 * source.limits.memory_mb}MiB'",
+            resource_limits(source.limits.memory_mb, source.scratch),
             "SET python_enable_replacements = false",
             "SET enable_progress_bar = false",
         ]
         if source.database:
             # Attached, since two direct connections to one file must share their settings.
-            path = literal(str(source.database.absolute()))
-            statements.append(f"ATTACH {path} AS opened (TYPE duckdb, READ_ONLY); USE opened")
-        statements += [f"CREATE TEMP VIEW {quote(f.name)} AS {f.select}" for f in source.files]
-        readable = ", ".join(literal(path) for file in source.files for path in file.reads)
+            statements += [_attach(source.database, "opened"), "USE opened"]
+        statements += [_attach(path, alias(path)) for path in source.attached]
+        readable = ", ".join(literal(path) for mount in source.mounts for path in mount.reads)
         statements += [
             f"SET allowed_paths = [{readable}]",
             "SET enable_external_access = false",
             "SET lock_configuration = true",
+            *(f"CREATE TEMP VIEW {m.table.sql_name} AS {m.select}" for m in source.mounts),
         ]
         self._db.execute(";".join(statements))
 
     def tables(self) -> list[Table]:
-        return read_tables(self._db, {file.name: file.read_as for file in self._source.files})
+        if self._source.database:
+            return read_tables(self._db)
+        return sorted((mount.table for mount in self._source.mounts), key=lambda t: t.name.lower())
 
     def close(self) -> None:
         self._db.close()
@@ -89,6 +111,7 @@ class DuckDbConnection(Connection):
     # A statement typed SELECT can still hold a COPY that overwrites an allowed path. As the
     # argument of query() it cannot, so SQL from outside never runs in any other way.
     def _bind(self, sql: str) -> None:
+        screen(self._db, sql, self._runners)
         self._db.execute("DESCRIBE FROM query(?)", [sql]).fetchall()
 
     def _execute(self, sql: str) -> tuple[list[str], Fetch]:
@@ -100,15 +123,9 @@ class DuckDbConnection(Connection):
 
     def _explain(self, stage: Stage, error: Exception) -> Exception:
         if isinstance(error, duckdb.OutOfMemoryException):
-            return QueryError(
-                stage,
-                "memory-limit",
-                f"The query was stopped at its memory limit of {self._limits.memory_mb:,} MB. "
-                "Narrow it, or raise NL2SQL_MEMORY_LIMIT_MB.",
-            )
+            return self._limits.out_of_memory(stage)
         if isinstance(error, duckdb.PermissionException):
-            message = "Only the opened source can be read. Select from its tables."
-            return QueryError(stage, "opened-sources-only", message)
+            return refusal(OPENED_ONLY, "Only the opened source can be read. Use its tables.")
         return QueryError(stage, stage, _without_echo(error))
 
     def _source_error(self, error: duckdb.Error) -> SourceError:
@@ -118,9 +135,15 @@ class DuckDbConnection(Connection):
                 f"{where} is locked by a program that has it open for writing. "
                 "Close it there, or open a copy, then try again."
             )
+        if not all(path.exists() for path in self._source.attached):
+            return SourceError(f"{where} has changed since it was opened. Ask again.")
         return SourceError(
             f"{where} cannot be read ({_without_echo(error)}). Check it, or open a good copy."
         )
+
+
+def _attach(database: Path, name: str) -> str:
+    return f"ATTACH {literal(str(database.absolute()))} AS {name} (TYPE duckdb, READ_ONLY)"
 
 
 def _without_echo(error: Exception) -> str:

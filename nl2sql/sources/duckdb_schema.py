@@ -1,7 +1,6 @@
 """Read tables, columns and declared keys from DuckDB's catalog."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 
 import duckdb
 
@@ -20,8 +19,7 @@ _KEYS = """
 """
 
 
-def read_tables(db: duckdb.DuckDBPyConnection, files: Mapping[str, str]) -> list[Table]:
-    """`files` maps the views that stand for data files to how each was read."""
+def read_tables(db: duckdb.DuckDBPyConnection) -> list[Table]:
     primary: set[tuple[str, str, str]] = set()
     references: dict[tuple[str, str, str], Reference] = {}
     for schema, table, own, parent, theirs in db.execute(_KEYS).fetchall():
@@ -48,8 +46,7 @@ def read_tables(db: duckdb.DuckDBPyConnection, files: Mapping[str, str]) -> list
             name=table,
             namespace=None if schema == "main" else schema,
             columns=tuple(found),
-            is_view=is_view and table not in files,
-            read_as=files.get(table),
+            is_view=is_view,
         )
         for (schema, table, is_view), found in columns.items()
     ]

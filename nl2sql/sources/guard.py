@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from nl2sql.sources.query_error import READ_ONLY, QueryError, Span
+from nl2sql.sources.query_error import OPENED_ONLY, READ_ONLY, QueryError, Span, refusal
 
 MAX_SQL_CHARACTERS = 100_000
 
@@ -25,14 +25,14 @@ CHANGING_WORDS = frozenset(
 _QUERIES = (exp.Query, exp.Values, exp.Pivot, exp.Summarize, exp.Describe)
 _CHANGES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock)
 # Any other function in FROM may read a file, run SQL held in a string, or change a setting.
-_TABLE_FUNCTIONS = frozenset({"generate_series", "json_each", "json_tree", "range", "unnest"})
+ROW_MAKERS = frozenset({"generate_series", "json_each", "json_tree", "range", "unnest"})
 _SIDE_EFFECTS = frozenset({"load_extension", "nextval", "setval", "write_log", "writefile"})
 
 
 def guard(sql: str, dialect: str) -> exp.Expr:
     """Return the parsed query, or raise a QueryError that names the rule it breaks."""
     if len(sql) > MAX_SQL_CHARACTERS:
-        raise _refusal("length", f"The SQL is over {MAX_SQL_CHARACTERS:,} characters. Shorten it.")
+        raise refusal("length", f"The SQL is over {MAX_SQL_CHARACTERS:,} characters. Shorten it.")
     tree = _parse_one(sql, dialect)
     for node in tree.walk():
         if isinstance(node, _CHANGES):
@@ -59,7 +59,7 @@ def _parse_one(sql: str, dialect: str) -> exp.Expr:
         message = "The SQL has a quote or a comment that is never closed. Close it."
         raise QueryError("guard", "syntax", message) from None
     except RecursionError:
-        raise _refusal("nesting", "The SQL is nested too deeply. Flatten it with CTEs.") from None
+        raise refusal("nesting", "The SQL is nested too deeply. Flatten it with CTEs.") from None
 
 
 def _check_statements(tokens: list[Token]) -> None:
@@ -75,13 +75,13 @@ def _check_statements(tokens: list[Token]) -> None:
         if (word := token.text.upper()) in CHANGING_WORDS:
             raise _change(word, (token.start, token.end + 1))
     if len(starts) > 1:
-        raise _refusal(
+        raise refusal(
             "one-statement",
             f"There are {len(starts)} statements. Send one SELECT at a time.",
             (starts[1].start, starts[1].end + 1),
         )
     if starts[0].token_type in (TokenType.COMMAND, TokenType.SHOW):
-        raise _refusal("select-only", f"{starts[0].text.upper()} is not run. Write a SELECT.")
+        raise refusal("select-only", f"{starts[0].text.upper()} is not run. Write a SELECT.")
 
 
 def _check_function(function: exp.Func, dialect: str) -> None:
@@ -92,9 +92,9 @@ def _check_function(function: exp.Func, dialect: str) -> None:
     name = written.partition("(")[0].lower()
     if name in _SIDE_EFFECTS:
         raise _change(f"{name}()")
-    if in_from and name not in _TABLE_FUNCTIONS:
-        raise _refusal(
-            "opened-sources-only",
+    if in_from and name not in ROW_MAKERS:
+        raise refusal(
+            OPENED_ONLY,
             f"{name}() could reach beyond the opened source. Select from its tables instead.",
         )
 
@@ -111,8 +111,4 @@ def _syntax_error(sql: str, error: ParseError) -> QueryError:
 
 def _change(what: str, span: Span | None = None) -> QueryError:
     reason = f"{what} could change the database, and nl2sql only reads. Use a single SELECT."
-    return _refusal(READ_ONLY, reason, span)
-
-
-def _refusal(rule: str, reason: str, span: Span | None = None) -> QueryError:
-    return QueryError("guard", rule, f"Refused ({rule}): {reason}", span)
+    return refusal(READ_ONLY, reason, span)

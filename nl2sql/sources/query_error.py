@@ -9,6 +9,7 @@ Span = tuple[int, int]
 
 # Rules that callers act on.
 READ_ONLY = "read-only"
+OPENED_ONLY = "opened-sources-only"
 TIME_LIMIT = "time-limit"
 
 
@@ -25,6 +26,10 @@ class QueryError(Nl2sqlError):
     def is_refusal(self) -> bool:
         """The guard understood the query and will not have it."""
         return self.stage == "guard" and self.rule != "syntax"
+
+
+def refusal(rule: str, reason: str, span: Span | None = None) -> QueryError:
+    return QueryError("guard", rule, f"Refused ({rule}): {reason}", span)
 
 
 class QueryCancelled(Exception):

@@ -14,6 +14,7 @@ class Reference(BaseModel):
 
     table: str
     column: str
+    inferred: bool = False  # from names and values, where the source declares none
 
 
 class Column(BaseModel):
@@ -23,6 +24,7 @@ class Column(BaseModel):
     type: str
     primary_key: bool = False
     references: Reference | None = None
+    note: str | None = None  # what its values mean, where the type does not say: "in €"
 
     @property
     def is_text(self) -> bool:
@@ -33,7 +35,8 @@ class Column(BaseModel):
     def key(self) -> str:
         """Its part in keys, in words."""
         target = f"→ {self.references.table}.{self.references.column}" if self.references else ""
-        return f"{'PK' * self.primary_key} {target}".strip()
+        inferred = " (inferred)" if self.references and self.references.inferred else ""
+        return f"{'PK' * self.primary_key} {target}{inferred}".strip()
 
 
 class Table(BaseModel):

@@ -5,11 +5,13 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+from nl2sql.settings import Settings
+from nl2sql.sources.files.ambiguity import Ambiguity
 from nl2sql.sources.guard import guard
 from nl2sql.sources.query_error import TIME_LIMIT, QueryCancelled, QueryError, Stage
 from nl2sql.sources.result import QueryResult
@@ -24,6 +26,18 @@ class Limits:
     max_rows: int = 100_000
     seconds: float = 30
     memory_mb: int = 2048
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Limits":
+        return cls(settings.max_rows, settings.query_timeout, settings.memory_limit_mb)
+
+    def out_of_memory(self, stage: Stage) -> QueryError:
+        return QueryError(
+            stage,
+            "memory-limit",
+            f"The query was stopped at its memory limit of {self.memory_mb:,} MB. "
+            "Narrow it, or raise NL2SQL_MEMORY_LIMIT_MB.",
+        )
 
 
 class Connection(ABC):
@@ -81,6 +95,8 @@ class Connection(ABC):
         watcher.start()
         try:
             yield
+        except MemoryError:
+            raise self._limits.out_of_memory(stage) from None
         except self.driver_error as error:
             if self._cancelled.is_set():
                 raise QueryCancelled from None
@@ -127,6 +143,9 @@ class Source(ABC):
         self.limits = limits
         self.names: list[str] = []  # open it again from anywhere; safe to store, none for the demo
         self.notices: list[str] = []  # what the user should know about how it was read
+        self.ambiguities: list[Ambiguity] = []  # Their tables are left out until they are settled.
+        self._watched: Callable[[], list[Path]] = lambda: self.paths
+        self._opened_as: Hashable = None
 
     @contextmanager
     def connect(self, cancelled: threading.Event | None = None) -> Iterator[Connection]:
@@ -148,9 +167,34 @@ class Source(ABC):
 
     def fingerprint(self) -> Hashable:
         """Changes when the data does, so that what was learned from it can be dropped."""
-        logs = [Path(f"{path}{ending}") for path in self.paths for ending in ("-wal", ".wal")]
-        states = (path.stat() for path in (*self.paths, *logs) if path.exists())
-        return tuple((state.st_mtime_ns, state.st_size) for state in states if state.st_size)
+        try:
+            now = state_of(self._watched())
+        except OSError:
+            return object()
+        # Once out of date it equals nothing, so a change during opening is not missed either.
+        return now if self._opened_as in (None, now) else object()
+
+    def watch(self, files: Callable[[], list[Path]], opened_as: Hashable) -> None:
+        """Say which files the fingerprint is of, and how they stood before they were read."""
+        self._watched, self._opened_as = files, opened_as
 
     @abstractmethod
     def _connect(self, cancelled: threading.Event) -> Connection: ...
+
+
+def file_state(path: Path) -> tuple[int, ...] | None:
+    """Differs after any write, even one that keeps the size and puts the time back."""
+    try:
+        own = path.stat()
+    except FileNotFoundError:
+        return None
+    state = [own.st_size, own.st_mtime_ns, own.st_ctime_ns, own.st_ino]
+    for ending in ("-wal", ".wal"):
+        with suppress(OSError):
+            if (log := Path(f"{path.resolve()}{ending}").stat()).st_size:
+                state += [log.st_size, log.st_mtime_ns]
+    return tuple(state)
+
+
+def state_of(paths: Sequence[Path]) -> Hashable:
+    return tuple((path, file_state(path)) for path in paths)

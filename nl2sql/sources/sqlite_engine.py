@@ -1,14 +1,16 @@
 """An SQLite file, run by SQLite itself."""
 
+import os
 import sqlite3
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import sqlglot
 from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.errors import SourceError
-from nl2sql.sources.query_error import QueryError, Stage
+from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Column, Reference, Table, quote
 from nl2sql.sources.source import Connection, Fetch, Limits, Source
 
@@ -34,9 +36,9 @@ class SqliteConnection(Connection):
         super().__init__(SqliteSource.dialect, limits, cancelled)
         self._path = path
         try:
-            uri = f"{path.absolute().as_uri()}?mode=ro"
-            self._db = sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT_SECONDS)
+            self._db = sqlite3.connect(_uri(path), uri=True, timeout=_LOCK_WAIT_SECONDS)
             self._db.execute("PRAGMA query_only = ON")
+            self._db.execute(f"PRAGMA hard_heap_limit = {limits.memory_mb << 20}")
             self._db.execute("SELECT count(*) FROM sqlite_master").fetchall()
         except sqlite3.Error as error:
             raise self._source_error(error) from None
@@ -105,6 +107,8 @@ class SqliteConnection(Connection):
     def _explain(self, stage: Stage, error: Exception) -> Exception:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", *_FILE_FAULTS)):
             return self._source_error(error)
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_AUTH":
+            return refusal(READ_ONLY, "This could change the database. Use a single SELECT.")
         return QueryError(stage, stage, str(error))
 
     def _source_error(self, error: Exception) -> SourceError:
@@ -117,6 +121,19 @@ class SqliteConnection(Connection):
             f"{self._path} cannot be read as an SQLite database ({error}). "
             "Check the file and its permissions, or open a good copy."
         )
+
+
+def _uri(path: Path) -> str:
+    """WAL mode needs files beside the database. Where none is or can be, go without."""
+    path = path.resolve()
+    is_frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    return f"{path.as_uri()}?mode=ro{'&immutable=1' * (is_frozen and _is_in_wal_mode(path))}"
+
+
+def _is_in_wal_mode(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(20)[18:] == b"\2\2"
+    return False
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:

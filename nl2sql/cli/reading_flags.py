@@ -1,0 +1,30 @@
+"""The flags that say how to read a data file, for every command that opens one."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+_FLAGS = {
+    "date_order": ("dmy|mdy|ymd", "How to read 01/02/2026 where no row settles it."),
+    "decimal_mark": ("point|comma", "How to read 1.234 where no row settles it."),
+    "ragged_rows": ("keep|skip", "What to do with a row of too many or too few fields."),
+    "total_row": ("keep|drop", "What to do with a last row that looks like a total."),
+    "header_row": ("LINE", "The line that names the columns; 0 if none does."),
+    "delimiter": ("CHARACTER", "What separates a CSV file's fields, or `tab`."),
+    "encoding": ("NAME", "A text file's encoding, such as cp1251 or shift_jis."),
+}
+
+
+def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command these flags. They arrive in its `**` parameter, named as settings."""
+    signature = inspect.signature(command)
+    own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+    added = []
+    for name, (metavar, text) in _FLAGS.items():
+        flag: Any = Annotated[str | None, typer.Option(metavar=metavar, help=text)]
+        kind = inspect.Parameter.KEYWORD_ONLY
+        added.append(inspect.Parameter(name, kind, default=None, annotation=flag))
+    command.__dict__["__signature__"] = signature.replace(parameters=[*own, *added])
+    return command

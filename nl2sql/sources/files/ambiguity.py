@@ -1,0 +1,88 @@
+"""What a file leaves open, and the answers that the user has given. This imports no engine."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nl2sql.errors import SourceError
+from nl2sql.folders import make_private
+from nl2sql.settings import Settings
+
+ANSWERS_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    value: str  # as the option takes it
+
+
+@dataclass(frozen=True)
+class Ambiguity:
+    question: str  # names the file, the column or line, and the value
+    choices: list[Choice]
+    option: str  # the setting that settles it
+    path: Path
+    subject: str  # which sheet and column of the file an answer is for
+
+    @property
+    def message(self) -> str:
+        """For someone who cannot be asked."""
+        flag = "--" + self.option.replace("_", "-")
+        ways = " or ".join(f"`{flag} {choice.value}` ({choice.label})" for choice in self.choices)
+        return f"{self.question} Settle it with {ways}."
+
+
+class AmbiguousSource(SourceError):
+    """A source that cannot be opened until its questions are answered."""
+
+    def __init__(self, ambiguities: Sequence[Ambiguity]) -> None:
+        super().__init__("\n".join(ambiguity.message for ambiguity in ambiguities))
+        self.ambiguities = list(ambiguities)
+
+
+def remember(settings: Settings, ambiguity: Ambiguity, choice: Choice) -> None:
+    """Store an answer, so that the file opens with it from now on."""
+    answers = recall(settings, ambiguity.path)
+    answers[answer_key(ambiguity.option, ambiguity.subject)] = choice.value
+    stored = {"version": ANSWERS_VERSION, "file": str(ambiguity.path), "answers": answers}
+    target = answers_file(settings, ambiguity.path)
+    try:
+        draft = make_private(target.parent) / f"{uuid.uuid4().hex}.tmp"
+        draft.write_text(json.dumps(stored, indent=2), encoding="utf-8")
+        draft.replace(target)
+    except OSError as error:
+        raise SourceError(
+            f"The answer cannot be stored in {target.parent} ({error.strerror}). "
+            "Check its permissions, or set NL2SQL_HOME."
+        ) from None
+
+
+def recall(settings: Settings, path: Path) -> dict[str, str]:
+    target = answers_file(settings, path)
+    try:
+        match json.loads(target.read_bytes()):
+            case {"version": version, "answers": dict(answers)} if version == ANSWERS_VERSION:
+                return {key: str(value) for key, value in answers.items()}
+    except FileNotFoundError:
+        return {}
+    except ValueError:
+        pass
+    raise SourceError(
+        f"{target} does not hold answers of version {ANSWERS_VERSION}. "
+        "Upgrade nl2sql, or delete that file to be asked again."
+    )
+
+
+def answer_key(option: str, subject: str) -> str:
+    return f"{option}:{subject}"
+
+
+def answers_file(settings: Settings, path: Path) -> Path:
+    """One for each of the user's files, so that two instances seldom write the same one."""
+    name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:24]
+    return settings.folders.data / "readings" / f"{name}.json"

@@ -1,0 +1,83 @@
+"""Keep each converted file until its original changes.
+
+An entry is a folder that is built aside and then renamed, so no instance sees half of one.
+"""
+
+import hashlib
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from nl2sql import __version__
+from nl2sql.folders import make_private
+from nl2sql.sources.files.contents import Contents
+from nl2sql.sources.files.job import OPTIONS, Job
+from nl2sql.sources.source import file_state
+
+CACHE_VERSION = 1  # Raise it when an entry's layout, or what is read from any file, changes.
+_UNUSED_SECONDS = 30 * 24 * 3600
+_ABANDONED_SECONDS = 24 * 3600
+_ATTEMPTS = 3
+_DATABASE, _CONTENTS = "tables.duckdb", "contents.json"
+
+
+def cached(job: Job, root: Path, build: Callable[[Path], Contents]) -> tuple[Path, Contents]:
+    """The DuckDB file that `build` wrote for the file as it is now, and what that holds."""
+    folder = make_private(root / "files")
+    options = [getattr(job.settings, name) for name in OPTIONS]
+    slot = _digest(str(job.path), job.label, options)
+    for _ in range(_ATTEMPTS):
+        state = file_state(job.path)
+        version = _digest(__version__, state, sorted(job.answers.items()))
+        entry = folder / f"{slot}-v{CACHE_VERSION}-{version}"
+        if contents := _stored(entry):
+            return entry / _DATABASE, contents
+        with tempfile.TemporaryDirectory(dir=folder, prefix="draft-") as scratch:
+            contents = build(Path(scratch) / _DATABASE)
+            if contents.failures and not contents.tables:
+                return entry / _DATABASE, contents  # Not kept: the cause may pass, as a lock does.
+            if file_state(job.path) == state:
+                _publish(Path(scratch), entry, contents)
+                _sweep(folder, slot, keep=entry)
+                return entry / _DATABASE, contents
+    raise job.refusal("it keeps changing", "Let the program that writes it finish, or open a copy")
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def _stored(entry: Path) -> Contents | None:
+    if not entry.exists():
+        return None
+    with suppress(OSError, ValueError):
+        contents = Contents.model_validate_json((entry / _CONTENTS).read_bytes())
+        if (entry / _DATABASE).stat().st_size:
+            entry.touch()
+            return contents
+    shutil.rmtree(entry, ignore_errors=True)
+    return None
+
+
+def _publish(scratch: Path, entry: Path, contents: Contents) -> None:
+    draft = make_private(scratch / "entry")
+    (scratch / _DATABASE).rename(draft / _DATABASE)
+    (draft / _CONTENTS).write_text(contents.model_dump_json(), encoding="utf-8")
+    try:
+        draft.rename(entry)
+    except OSError:
+        if not entry.exists():  # Otherwise another instance was first, with the same.
+            raise
+
+
+def _sweep(folder: Path, slot: str, keep: Path) -> None:
+    """Remove older copies of this file, copies unused for long, and what a crash left."""
+    for entry in folder.iterdir():
+        with suppress(OSError):
+            life = _ABANDONED_SECONDS if entry.name.startswith("draft-") else _UNUSED_SECONDS
+            is_old = time.time() - entry.stat().st_mtime > life
+            if entry != keep and (is_old or entry.name.startswith(slot)):
+                shutil.rmtree(entry)

@@ -1,0 +1,106 @@
+"""Find the spellings that fit every cell of each column.
+
+The first rows propose them, and the whole file is then searched for a cell that does not fit.
+"""
+
+from dataclasses import dataclass, field
+
+from duckdb import DuckDBPyConnection
+
+from nl2sql.sources.files.dates import date_spellings
+from nl2sql.sources.files.numbers import number_spellings
+from nl2sql.sources.files.spelling import CELL, MISSING, Spelling, is_missing
+
+_SAMPLED_ROWS = 300
+_BOOLEAN = Spelling("BOOLEAN", "(?i:true|false)", f"CAST({CELL} AS BOOLEAN)")
+
+
+@dataclass
+class Fit:
+    cell: str  # the column, in SQL
+    seen: list[str]  # its first values, then those that ruled a spelling out
+    spellings: list[Spelling] = field(default_factory=list)  # the best, then any rival to it
+    ruled_out: dict[Spelling, str] = field(default_factory=dict)  # each by which value
+    blanked: str | None = None  # an example of what is read as missing
+
+    def propose(self) -> None:
+        possible = [
+            spelling
+            for spelling in self._known()
+            if spelling not in self.ruled_out and all(map(spelling.matches, self.seen))
+        ]
+        self.spellings = possible[:1] if self.seen else []
+        for rival in possible[1:] if self.spellings and possible[0].option else ():
+            is_new = all(rival.side != spelling.side for spelling in self.spellings)
+            if rival.option == possible[0].option and is_new:
+                self.spellings.append(rival)
+
+    def stray(self) -> tuple[Spelling, str] | None:
+        """For a column left as text: what most of it is, and a value that is not that."""
+        best = max(self._known(), key=lambda spelling: sum(map(spelling.matches, self.seen)))
+        misfits = [value for value in self.seen if not best.matches(value)]
+        if not misfits:
+            return (best, self.ruled_out[best]) if best in self.ruled_out else None
+        # Postcodes and ids with leading zeros are meant to be text.
+        odd = [value for value in misfits if not (value.isascii() and value.isdigit())]
+        return (best, odd[0]) if odd and 2 * len(misfits) <= len(self.seen) else None
+
+    def _known(self) -> list[Spelling]:
+        return [*number_spellings(self.seen), *date_spellings(), _BOOLEAN]
+
+
+def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[Fit]:
+    if not cells:
+        return []
+    first = db.execute(f"SELECT {', '.join(cells)} FROM {rows} LIMIT {_SAMPLED_ROWS}").fetchall()
+    fits = [
+        Fit(cell, [row[i] for row in first if row[i] and row[i].lower() not in MISSING])
+        for i, cell in enumerate(cells)
+    ]
+    if len(first) == _SAMPLED_ROWS and (unseen := [fit for fit in fits if not fit.seen]):
+        tests = [_example(fit.cell, f"NOT {is_missing(fit.cell)}") for fit in unseen]
+        for fit, value in zip(unseen, _aggregate(db, rows, tests), strict=True):
+            fit.seen += filter(None, [value])
+    unsettled = fits
+    while unsettled:
+        unsettled = _try_proposals(db, rows, unsettled)
+    return fits
+
+
+def _try_proposals(db: DuckDBPyConnection, rows: str, fits: list[Fit]) -> list[Fit]:
+    """One pass over the file. Returns the columns for which a proposal failed."""
+    for fit in fits:
+        fit.propose()
+    tried = [(fit, spelling) for fit in fits for spelling in fit.spellings]
+    # One aggregate finds both: a misfit sorts above a mere marker of a missing value.
+    tests = [
+        f"max(CASE WHEN {fit.cell} IS NULL OR {spelling.fits(fit.cell)} THEN NULL "
+        f"WHEN {is_missing(fit.cell)} THEN '0' || {fit.cell} ELSE '1' || {fit.cell} END)"
+        for fit, spelling in tried
+    ]
+    failed = {}
+    for (fit, spelling), found in zip(tried, _aggregate(db, rows, tests), strict=True):
+        if found and found[0] == "1":
+            fit.ruled_out[spelling] = found[1:]
+            fit.seen.append(found[1:])
+            failed[fit.cell] = fit
+        elif found:
+            fit.blanked = found[1:]
+    return list(failed.values())
+
+
+def disagreement(db: DuckDBPyConnection, rows: str, fit: Fit) -> tuple[str, list[str]] | None:
+    """A cell that the fitting spellings read differently, with what each makes of it."""
+    values = [spelling.value_of(fit.cell) for spelling in fit.spellings]
+    differs = " OR ".join(f"({values[0]}) <> ({other})" for other in values[1:])
+    texts = ", ".join(f"CAST({value} AS VARCHAR)" for value in values)
+    found = db.execute(f"SELECT {fit.cell}, {texts} FROM {rows} WHERE {differs} LIMIT 1").fetchone()
+    return (found[0], list(found[1:])) if found else None
+
+
+def _example(cell: str, test: str) -> str:
+    return f"min(CASE WHEN {test} THEN {cell} END)"
+
+
+def _aggregate(db: DuckDBPyConnection, rows: str, tests: list[str]) -> tuple[str | None, ...]:
+    return db.execute(f"SELECT {', '.join(tests)} FROM {rows}").fetchall()[0] if tests else ()

@@ -1,0 +1,132 @@
+"""Decide each column's type, and ask where the file leaves two readings."""
+
+import re
+from dataclasses import dataclass
+
+from duckdb import BinderException, ConversionException, DuckDBPyConnection, InvalidInputException
+
+from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource
+from nl2sql.sources.files.column_fit import Fit, disagreement, fit_columns
+from nl2sql.sources.files.dates import TWO_DIGIT_YEARS
+from nl2sql.sources.files.grid import NESTED, STORED_NUMBER, Grid
+from nl2sql.sources.files.job import Job, shown
+from nl2sql.sources.files.spelling import Spelling
+from nl2sql.sources.schema import literal
+
+_SIDES = {
+    "point": "decimal point",
+    "comma": "decimal comma",
+    "dmy": "day first",
+    "mdy": "month first",
+    "ymd": "year first",
+}
+
+
+@dataclass(frozen=True)
+class TypedColumn:
+    value: str  # SQL over the column of text
+    note: str = ""  # what its values mean, where the type does not say
+
+
+def type_columns(
+    db: DuckDBPyConnection, job: Job, grid: Grid, rows: str, names: list[str]
+) -> list[TypedColumn]:
+    """`rows` has the text as c0, c1... How each was read goes to the grid's facts and notices."""
+    open_columns = [index for index in range(len(names)) if index not in grid.types]
+    fitted = fit_columns(db, rows, [f"c{index}" for index in open_columns])
+    fits = dict(zip(open_columns, fitted, strict=True))
+    chosen = _choose(db, job, rows, fits, names)
+    columns = []
+    for index, name in enumerate(names):
+        cell = f"c{index}"
+        if index in grid.types:
+            columns.append(TypedColumn(_declared(db, rows, cell, grid.types[index])))
+        elif spelling := chosen.get(index):
+            _tell(grid, name, spelling, fits[index])
+            columns.append(TypedColumn(spelling.value_of(cell), spelling.note))
+        else:
+            _tell_stray(grid, name, fits[index])
+            columns.append(TypedColumn(_text(cell, grid.is_laid_out)))
+    return columns
+
+
+def _choose(
+    db: DuckDBPyConnection, job: Job, rows: str, fits: dict[int, Fit], names: list[str]
+) -> dict[int, Spelling]:
+    chosen = {index: fit.spellings[0] for index, fit in fits.items() if fit.spellings}
+    # One file is written in one way, so a column that is plain settles those that are not.
+    plain = [fit.spellings[0] for fit in fits.values() if len(fit.spellings) == 1]
+    ambiguities: list[Ambiguity] = []
+    for index, fit in fits.items():
+        if len(fit.spellings) < 2 or not (found := disagreement(db, rows, fit)):
+            continue
+        cell, values = found
+        by_side = {spelling.side: spelling for spelling in fit.spellings}
+        option = chosen[index].option
+        labels = {
+            side: f"{_SIDES[side]}: {value}" for side, value in zip(by_side, values, strict=True)
+        }
+        question = f"column {shown(names[index])} holds {shown(cell)}, and no row shows its format."
+        try:
+            chosen[index] = by_side[job.settle(option, question, labels, names[index])]
+        except AmbiguousSource as error:
+            elsewhere = {spelling.side for spelling in plain if spelling.option == option}
+            if len(elsewhere) == 1 and elsewhere <= by_side.keys():
+                chosen[index] = by_side[elsewhere.pop()]
+            else:
+                ambiguities += error.ambiguities
+    if ambiguities:
+        raise AmbiguousSource(ambiguities)
+    return chosen
+
+
+def _tell(grid: Grid, name: str, spelling: Spelling, fit: Fit) -> None:
+    facts = [
+        _SIDES[spelling.side] if spelling.side not in ("", "point") else "",
+        spelling.note,
+        f"{shown(_unmarked(fit.blanked))} as missing" if fit.blanked else "",
+    ]
+    if any(facts):
+        grid.facts.append(f"{name}: {', '.join(filter(None, facts))}")
+    if spelling.note == TWO_DIGIT_YEARS:
+        grid.notices.append(f"column {shown(name)} is read with {TWO_DIGIT_YEARS}.")
+
+
+def _tell_stray(grid: Grid, name: str, fit: Fit) -> None:
+    if stray := fit.stray():
+        spelling, value = stray
+        kinds = {"DATE": "dates", "TIMESTAMP": "dates", "TIME": "times", "BOOLEAN": "true or false"}
+        grid.notices.append(
+            f"column {shown(name)} is kept as text, since {shown(_unmarked(value))} is not written "
+            f"like its {kinds.get(spelling.type, 'numbers')}. Correct that to calculate with it."
+        )
+
+
+def _unmarked(value: str) -> str:
+    return value.removeprefix(STORED_NUMBER)
+
+
+def _text(cell: str, is_laid_out: bool) -> str:
+    text = f"if(starts_with({cell}, '{STORED_NUMBER}'), substr({cell}, 2), {cell})"
+    if not is_laid_out:
+        return text
+    # macOS stores an accent apart from its letter, and nobody types it so.
+    return rf"CASE WHEN {cell} NOT IN ('NULL', 'null', '\N') THEN nfc_normalize({text}) END"
+
+
+def _declared(db: DuckDBPyConnection, rows: str, cell: str, type_name: str) -> str:
+    if type_name == "BLOB":
+        return f"unhex({cell})"
+    if type_name == "VARCHAR":
+        return cell
+    if type_name != NESTED:
+        return f"CAST(ltrim({cell}, '{STORED_NUMBER}') AS {type_name})"
+    try:
+        [(structure,)] = db.execute(f"SELECT json_group_structure({cell}) FROM {rows}").fetchall()
+        # Subtracting unsigned integers overflows.
+        signed = re.sub(r'"UBIGINT"(?!:)', '"HUGEINT"', structure)
+        value = f"json_transform({cell}, {literal(signed)})"
+        db.execute(f"SELECT count({value}) FROM {rows}").fetchall()
+    except (BinderException, InvalidInputException, ConversionException):
+        return f"CAST({cell} AS JSON)"  # No one structure holds every row.
+    return value

@@ -1,0 +1,89 @@
+"""A text file's bytes as text, gzipped or not."""
+
+import codecs
+import gzip
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from nl2sql.errors import SourceError
+from nl2sql.sources.files.job import Job
+from nl2sql.sources.files.limits import MAX_LINE_CHARACTERS
+
+# In order of preference. Offered every code page, the library takes 'Zürich' for Urdu.
+_ENCODINGS = {"utf_8": "UTF-8", "utf_32": "UTF-32", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_SAMPLE_BYTES = 1 << 16
+_NAME_IT = "Name its encoding with `--encoding`, or save it as UTF-8"
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
+    return gzip.GzipFile(path) if is_gzipped(path) else path.open("rb")
+
+
+class TextFile:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self.encoding = job.settings.encoding or self._detected()
+        try:
+            "".encode(self.encoding)
+        except (LookupError, ValueError):
+            raise SourceError(
+                f"'{self.encoding}' is not an encoding. Give `--encoding` one such as cp1251."
+            ) from None
+        self.is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+        self.facts = [] if self.is_utf8 else [_ENCODINGS.get(self.encoding, self.encoding)]
+        self.facts += ["gzipped"] * is_gzipped(job.path)
+        self.notices = []
+        if self.encoding == "cp1252" and not job.settings.encoding:
+            self.notices.append("read as Windows-1252. If letters look wrong, use `--encoding`.")
+
+    def _detected(self) -> str:
+        matches = from_bytes(
+            self._sample(), cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
+        )
+        possible = {name for match in matches for name in match.could_be_from_charset}
+        for encoding in _ENCODINGS:
+            if encoding in possible:
+                return encoding
+        raise self._job.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
+
+    def _sample(self) -> bytes:
+        """The first whole lines that are not plain ASCII, since only those tell anything."""
+        with open_bytes(self._job.path) as file:
+            while (block := file.read(_SAMPLE_BYTES)) and block.isascii():
+                self._job.stop_if_cancelled()
+            block += file.readline(MAX_LINE_CHARACTERS)
+            # In UTF-16 and UTF-32, zero bytes may be the rest of that line end.
+            rest = file.read(-len(block) % 4)
+            return block + rest[: len(rest) - len(rest.lstrip(b"\0"))]
+
+    def lines(self, longest: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+        """With their line ends, whichever kind those are."""
+        encoding = "utf-8-sig" if self.is_utf8 else self.encoding
+        number = 0
+        with io.TextIOWrapper(open_bytes(self._job.path), encoding, newline="") as text:
+            try:
+                while line := text.readline(longest + 1):
+                    number += 1
+                    if number == 1 and "\0" in line:
+                        raise self._job.refusal("its first line is not text", _NAME_IT)
+                    if len(line) > longest:
+                        cause = f"line {number:,} is over the limit of {longest:,} characters"
+                        raise self._job.refusal(cause, "Leave the longest values out")
+                    yield line
+            except UnicodeError:
+                cause = f"some bytes after line {number:,} are not {self.encoding}"
+                raise self._job.refusal(cause, _NAME_IT) from None
+
+    def last_lines(self) -> list[str]:
+        """Of a file in UTF-8. The first of them may be cut."""
+        with open_bytes(self._job.path) as file:
+            file.seek(max(0, file.seek(0, io.SEEK_END) - _SAMPLE_BYTES))
+            return file.read().decode(errors="replace").splitlines()

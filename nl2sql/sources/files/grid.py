@@ -1,0 +1,62 @@
+"""What every reader hands over: rows of text whose types are still to be found."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from nl2sql.sources.files.job import Job
+from nl2sql.sources.schema import Column
+
+# Leads a fraction that its file stores as a number, so that its point is never in doubt.
+STORED_NUMBER = "\x1f"
+NESTED = "JSON"
+
+Cells = Sequence[str | None]
+
+
+@dataclass
+class Grid:
+    """Going through `rows` may add to the other fields."""
+
+    headers: list[str]
+    rows: Iterable[Cells]
+    facts: list[str]  # how it was read
+    notices: list[str] = field(default_factory=list)  # what the user must not miss
+    scan: str | None = None  # SQL for the same rows, as c0, c1...; it fails on any irregular row
+    types: dict[int, str] = field(default_factory=dict)  # those that the file itself declares
+    keys: dict[int, Column] = field(default_factory=dict)
+    is_laid_out: bool = False  # by a person, so with padding, blank columns and totals
+
+
+# A file's tables by name, each read on demand so that one can fail alone.
+Parts = dict[str, Callable[[Job], Grid]]
+
+
+def cell_text(value: object) -> str | None:
+    """A value that its file stores with a type, in a spelling that reads back as that type."""
+    match value:
+        case None | str():
+            return value
+        case bool():
+            return str(value).lower()
+        case float():
+            return STORED_NUMBER + repr(value)
+        case bytes():
+            return value.hex()
+        case _:
+            return str(value)
+
+
+def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """SQL names ignore case, so `a` and `A` become `a` and `A_2`."""
+    names = list(names)
+    used = {name.casefold() for name in taken}
+    written = {name.casefold() for name in names}
+    distinct = []
+    for name in names:
+        free, number = name, 1
+        while free.casefold() in used or (number > 1 and free.casefold() in written):
+            number += 1
+            free = f"{name}_{number}"
+        used.add(free.casefold())
+        distinct.append(free)
+    return distinct

@@ -1,0 +1,126 @@
+"""Find the row that names the columns, below any title."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from nl2sql.sources.files.grid import STORED_NUMBER
+from nl2sql.sources.files.job import Job, shown
+from nl2sql.sources.files.spelling import MISSING
+
+HEAD_ROWS = 120
+_DEEPEST_HEADER = 60
+
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ T].*)?|\d{4}-\d\d")
+_NUMBER = re.compile(r"[-−+($€£¥ ]*[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[-)%$€£ \xa0]*")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+Kind = Literal["blank", "word", "year", "date", "number"]
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(1 for cell in self.cells if cell.strip())
+
+    @property
+    def shown(self) -> str:
+        cells = (cell.strip().removeprefix(STORED_NUMBER) for cell in self.cells)
+        return shown(", ".join(filter(None, cells)))
+
+
+def kind_of(cell: str) -> Kind:
+    text = cell.strip()
+    if not text or text.lower() in MISSING:
+        return "blank"
+    if _YEAR.fullmatch(text):
+        return "year"
+    if _DATE.fullmatch(text):
+        return "date"
+    return "number" if _NUMBER.fullmatch(text.removeprefix(STORED_NUMBER)) else "word"
+
+
+def find_header(job: Job, head: Sequence[Row]) -> Row | None:
+    """`head` is the first rows that are not empty. None means that they are all data."""
+    if (line := job.settings.header_row) is not None:
+        named = next((row for row in head if row.line == line), None)
+        if line and named is None:
+            raise job.refusal(f"line {line} holds no names", "Give `--header-row` another line")
+        return named
+    if index := below_title(head):
+        return head[index]
+    first = head[0]
+    match _judge(first, head[1:]):
+        case "names":
+            return first
+        case "data":
+            return None
+    question = f"line {first.line} ({first.shown}) could be column names or data."
+    labels = {str(first.line): "it names the columns", "0": "it is data"}
+    return None if job.settle("header_row", question, labels) == "0" else first
+
+
+def below_title(head: Sequence[Row]) -> int:
+    """The index of a header that has only titles and export details above it, else 0."""
+    found, widest = 0, head[0].filled
+    for index, row in enumerate(head[1:_DEEPEST_HEADER], 1):
+        follows_gap = row.line > head[index - 1].line + 1
+        if (row.filled > widest or follows_gap) and _are_names(row, head[index + 1 :]):
+            stands_out = tops_values(row, head[index + 1 :])
+            if all(_is_title(above, row, stands_out, follows_gap) for above in head[:index]):
+                found = index
+        widest = max(widest, row.filled)
+    return found
+
+
+def tops_values(row: Row, below: Sequence[Row]) -> bool:
+    """Whether some word in the row has nothing but numbers or dates under it."""
+    return any(
+        kind_of(cell) == "word" and (under := _kinds(below, column)) and "word" not in under
+        for column, cell in enumerate(row.cells)
+    )
+
+
+def _is_title(above: Row, header: Row, stands_out: bool, follows_gap: bool) -> bool:
+    if above.cells[0].lstrip().startswith("# ") and len(above.cells) != len(header.cells):
+        return True
+    if stands_out or any(kind_of(cell) == "year" for cell in header.cells):
+        has_values = any(kind_of(cell) in ("date", "number") for cell in above.cells)
+        is_unlike = has_values or len(above.cells) != len(header.cells)
+        is_detail = above.cells[0].rstrip().endswith(":") or (is_unlike and above.filled <= 3)
+        return above.filled < header.filled or (follows_gap and is_detail and stands_out)
+    return 2 * above.filled <= header.filled and (follows_gap or bool(above.cells[0].strip()))
+
+
+def _are_names(row: Row, below: Sequence[Row]) -> bool:
+    has_numbers = any(kind_of(cell) == "number" for cell in row.cells)
+    return not has_numbers and _judge(row, below) == "names"
+
+
+def _judge(row: Row, below: Sequence[Row]) -> Literal["names", "data", "either"]:
+    values = {
+        column: kind
+        for column, kind in enumerate(map(kind_of, row.cells))
+        if kind not in ("blank", "word")
+    }
+    if not values or tops_values(row, below):
+        return "names"
+    # Years or days as headings, over figures.
+    periods = {column: kind for column, kind in values.items() if kind != "number"}
+    if periods == values and any(
+        _kinds(below, c) - {kind} or not below for c, kind in periods.items()
+    ):
+        return "names"
+    texts = [row.cells[column].strip() for column in values]
+    numbers = [int(text) for text in texts if text.isdecimal() and len(text) < 10]
+    could_be_labels = len(numbers) == len(texts) and numbers == sorted(set(numbers))
+    return "either" if could_be_labels else "data"
+
+
+def _kinds(rows: Sequence[Row], column: int) -> set[Kind]:
+    """Of the first few rows, which stops short of a total or a note under a small table."""
+    cells = (row.cells[column] for row in rows[:-1][:20] or rows if column < len(row.cells))
+    return set(map(kind_of, cells)) - {"blank"}

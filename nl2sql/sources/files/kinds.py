@@ -1,0 +1,54 @@
+"""Tell what kind of file something is: by its first bytes where they say, else by its name."""
+
+from pathlib import Path
+from typing import Literal
+
+from nl2sql.sources.files.decoding import open_bytes
+
+Kind = Literal["duckdb", "sqlite", "parquet", "workbook", "json", "delimited"]
+
+_ENDINGS: dict[Kind, tuple[str, ...]] = {
+    "duckdb": (".duckdb", ".ddb"),
+    "sqlite": (".sqlite", ".sqlite3", ".db", ".db3"),
+    "parquet": (".parquet", ".pq"),
+    "workbook": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "json": (".json", ".jsonl", ".ndjson"),
+    "delimited": (".csv", ".tsv", ".tab", ".psv"),
+}
+_SIGNATURES: dict[bytes, Kind] = {
+    b"SQLite format 3\0": "sqlite",
+    b"PAR1\x15": "parquet",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+}
+
+
+def _without_gzip(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def stem(path: Path) -> str:
+    return _without_gzip(path).stem
+
+
+def kind_by_name(path: Path) -> Kind | None:
+    ending = _without_gzip(path).suffix.lower()
+    return next((kind for kind, endings in _ENDINGS.items() if ending in endings), None)
+
+
+def kind_of_file(path: Path) -> Kind | None:
+    with path.open("rb") as file:
+        start = file.read(16)
+    if start[8:12] == b"DUCK" and b"\0" in start[12:]:
+        return "duckdb"
+    for signature, kind in _SIGNATURES.items():
+        if start.startswith(signature):
+            return kind
+    named = kind_by_name(path)
+    if named in ("duckdb", "sqlite"):
+        return None
+    if named or _without_gzip(path).suffix.lower() not in ("", ".txt", ".dat"):
+        return named
+    with open_bytes(path) as text:
+        first = text.read(256).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+    return "json" if first[:1] in (b"{", b"[") else "delimited"

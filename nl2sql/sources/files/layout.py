@@ -1,0 +1,135 @@
+"""Pick the table out of a page that a person laid out. Whatever is left out is told."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from nl2sql.printable import counted
+from nl2sql.sources.files.grid import STORED_NUMBER, Cells, Grid
+from nl2sql.sources.files.header import HEAD_ROWS, Row, find_header, kind_of
+from nl2sql.sources.files.job import Job
+from nl2sql.sources.files.limits import check_columns
+from nl2sql.sources.files.totals import is_labelled_total, is_left_out, starts_as_total
+
+_TAIL_ROWS = 20
+
+
+class NoRows(Exception):
+    """The page is empty."""
+
+
+class Layout:
+    def __init__(self, job: Job, rows: Iterable[Row], facts: list[str]) -> None:
+        self._job = job
+        self._empty = 0
+        self._rest = self._filled(rows)
+        head = list(islice(self._rest, HEAD_ROWS))
+        if not head:
+            raise NoRows
+        self.header = find_header(job, head)
+        start = self.header.line if self.header else 0
+        self._head = [row for row in head if row.line > start]
+        names = (self.header or Row(0, [""] * len(head[0].cells))).cells
+        self.widths = self._regular_widths(names)
+        names = [name.removeprefix(STORED_NUMBER) for name in names]
+        names += [""] * (max(self.widths) - len(names))
+        self.grid = Grid(names, self._body(), facts, is_laid_out=True)
+        if self.header is None:
+            self.grid.notices.append(
+                f"line {head[0].line} is read as data, so the columns are numbered. "
+                f"If it names them, use `--header-row {head[0].line}`."
+            )
+        elif above := [row for row in head if row.line < start]:
+            facts.append(f"header on line {start}")
+            self.grid.notices.append(
+                f"the header is line {start}. Above it, {counted(len(above), 'line')} "
+                f"left out as a title: {above[0].shown}. If that is wrong, use `--header-row`."
+            )
+
+    def _filled(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            if "".join(row.cells).strip():
+                check_columns(self._job, len(row.cells))
+                yield row
+            else:
+                self._empty += 1
+
+    def _regular_widths(self, names: list[str]) -> set[int]:
+        """The header's width, and the rows' own where the two differ by a trailing separator."""
+        widths = Counter(len(row.cells) for row in self._head)
+        usual = max(widths, key=lambda w: (widths[w], w == len(names)), default=len(names))
+        beyond = [*names[usual:], *(c for row in self._head for c in row.cells[len(names) :])]
+        return {len(names)} if "".join(beyond).strip() else {len(names), usual}
+
+    def _body(self) -> Iterator[Cells]:
+        self._named = len(self.header.cells) if self.header else max(self.widths)
+        self._ragged: list[int] = []
+        self._keeps_ragged = False
+        subtotal = None
+        tail: deque[Row] = deque()
+        for row in chain(self._head, self._rest):
+            tail.append(row)
+            if len(tail) > _TAIL_ROWS and self._is_kept(row := tail.popleft()):
+                subtotal = subtotal or (row if starts_as_total(row) else None)
+                yield row.cells
+        last = list(tail)
+        self._drop_ending(last)
+        for row in filter(self._is_kept, last):
+            subtotal = subtotal or (row if starts_as_total(row) and row is not last[-1] else None)
+            yield row.cells
+        self._tell(subtotal)
+
+    def _is_kept(self, row: Row) -> bool:
+        width = len(row.cells)
+        if width in self.widths and not "".join(row.cells[self._named :]).strip():
+            return True
+        if not self._ragged:
+            question = (
+                f"line {row.line} ({row.shown}) has {counted(width, 'field')} where the table has "
+                f"{self._named}, so its values may be in the wrong columns."
+            )
+            labels = {"skip": "leave such rows out", "keep": "fill the columns from the left"}
+            self._keeps_ragged = self._job.settle("ragged_rows", question, labels) == "keep"
+        self._ragged.append(row.line)
+        if self._keeps_ragged:
+            self.grid.headers += [""] * (width - len(self.grid.headers))
+        return self._keeps_ragged
+
+    def _drop_ending(self, last: list[Row]) -> None:
+        """Notes under the table, then totals."""
+        end = len(last)
+        while end and last[end - 1].filled == 1 and kind_of(last[end - 1].cells[0]) == "word":
+            end -= 1
+        if 0 < end < len(last) and self._starts_notes(last[end], last[:end]):
+            notes = counted(len(last) - end, "line")
+            self.grid.notices.append(
+                f"{notes} left out as a note under the table, "
+                f"from line {last[end].line}: {last[end].shown}."
+            )
+            del last[end:]
+        while len(last) > 1 and is_labelled_total(last[-1], last[:-1]):
+            which = f"line {last[-1].line} ({last[-1].shown})"
+            if not is_left_out(self._job, which):
+                break
+            self.grid.notices.append(f"{which} is left out, as a total.")
+            last.pop()
+
+    def _starts_notes(self, row: Row, above: list[Row]) -> bool:
+        is_apart = row.line > above[-1].line + 1 or len(row.cells) == 1
+        is_under_values = all(kind_of(other.cells[0]) != "word" for other in above[:-1] or above)
+        return above[-1].filled > 1 and (is_apart or is_under_values)
+
+    def _tell(self, subtotal: Row | None) -> None:
+        if self._empty:
+            self.grid.facts.append(f"{counted(self._empty, 'empty row')} passed over")
+        if self._ragged:
+            lines = ", ".join(map(str, self._ragged[:5])) + "…" * (len(self._ragged) > 5)
+            self.grid.notices.append(
+                f"{counted(len(self._ragged), 'row')} with too many or too few fields "
+                f"{'kept' if self._keeps_ragged else 'left out'} (line {lines})."
+            )
+        if subtotal:
+            self.grid.notices.append(
+                f"line {subtotal.line} ({subtotal.shown}) may be a subtotal, and is kept. "
+                "Filter such rows out before adding up."
+            )

@@ -1,0 +1,124 @@
+"""The ways in which people write numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+
+from nl2sql.sources.files.grid import STORED_NUMBER
+from nl2sql.sources.files.spelling import CELL, Spelling
+from nl2sql.sources.schema import literal
+
+_GAP = "[ \u00a0\u202f\u2009]"
+_CURRENCY = (
+    "(?:US|AU|CA|NZ|HK|[ACRS])?[$]|[€£¥￥₹₩₽₺₪₫₴฿₦₱]|zł|Kč|kr[.]?|元|円"
+    "|USD|EUR|GBP|JPY|CHF|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|MXN"
+)
+_MEASURE = "kg|lbs?|km|cm|mm|ml|kWh|°[CF]"
+_UNIT = re.compile(rf"[-−+(]*({_CURRENCY}).*\d\)?|.*\d{_GAP}?({_CURRENCY}|{_MEASURE})[-)]?")
+_POINT_CURRENCIES = ("$", "US$", "£")  # Nobody writes these with a decimal comma.
+_MARKS = {"point": (".", ","), "comma": (",", ".")}
+# A bare `12E3` is more often a code than a number.
+_EXPONENT = r"(?:[eE][-+]\d{1,3}|e\d{1,2})"
+_STORED = rf"{STORED_NUMBER}-?(?:\d[-+.e\d]*|inf)"
+
+
+def number_spellings(values: Iterable[str]) -> list[Spelling]:
+    """Narrowest first. A column may carry one unit, so `$5` beside `€5` fits none of them."""
+    found = (_UNIT.fullmatch(value) for value in values if len(value) < 50)
+    units = Counter(match[1] or match[2] for match in found if match)
+    return _spellings(units.most_common(1)[0][0] if units else "")
+
+
+@cache
+def _spellings(unit: str) -> list[Spelling]:
+    # No leading zero and no long run after a plus: those are postcodes, ids and phone numbers.
+    whole = r"-?(?:0|[1-9]\d{0,%d})|\+[1-9]\d{0,5}"
+    spellings = [
+        Spelling("BIGINT", whole % 17, f"CAST({CELL} AS BIGINT)"),
+        Spelling("HUGEINT", whole % 37, f"CAST({CELL} AS HUGEINT)"),
+    ]
+    for side in _MARKS:
+        spellings += _bare(side)
+    for side in ["point"] if unit in _POINT_CURRENCIES else _MARKS:
+        spellings += _dressed(side, unit)
+    return spellings + [_percentage(side) for side in _MARKS]
+
+
+def _digits(side: str, most: int) -> str:
+    """The part before the decimal mark, of about `most` digits at most."""
+    group = re.escape(_MARKS[side][1])
+    ways = [rf"0|[1-9]\d{{0,{most - 1}}}"]
+    for mark in (group, _GAP, "['’]"):
+        ways.append(rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}}){{1,{(most - 1) // 3}}}")
+    if side == "point":
+        ways.append(r"[1-9]\d?(?:,\d\d){1,4},\d{3}")  # lakh and crore
+    return f"(?:{'|'.join(ways)})"
+
+
+def _magnitudes(side: str) -> dict[str, str]:
+    """By type. A DOUBLE would round what has too many digits before its mark."""
+    mark = re.escape(_MARKS[side][0])
+    return {
+        "BIGINT": _digits(side, 18),
+        "DOUBLE": rf"(?:{_digits(side, 13)}(?:{mark}\d+)?|{mark}\d+)",
+        "DECIMAL(38,10)": rf"{_digits(side, 27)}(?:{mark}\d{{1,10}})?",
+    }
+
+
+def _plain(side: str, text: str, keep: str = "") -> str:
+    mark = _MARKS[side][0]
+    return f"replace(regexp_replace({text}, '[^0-9{mark}{keep}]', '', 'g'), ',', '.')"
+
+
+def _bare(side: str) -> list[Spelling]:
+    mark = re.escape(_MARKS[side][0])
+    magnitudes = _magnitudes(side)
+    floats = rf"|[-+]?\d(?:{mark}\d+)?{_EXPONENT}|[-+]?\d{mark}\d+E\d+|[-+]?(?i:inf|infinity)"
+    spellings = []
+    for type_name, magnitude in magnitudes.items():
+        pattern = rf"-?{magnitude}|\+[1-9]\d{{0,5}}"
+        value = f"CAST({_plain(side, CELL, 'eE+-')} AS {type_name})"
+        if type_name == "DOUBLE":
+            pattern += rf"|\+\d{{1,6}}{mark}\d+{floats}|{_STORED}"
+            # What needs no cleaning is cast as it stands, which is several times faster.
+            ready = f"NOT contains({CELL}, '.')" if side == "comma" else "true"
+            direct = f"CASE WHEN {ready} THEN TRY_CAST({CELL} AS DOUBLE) END"
+            value = _or_stored(f"coalesce({direct}, {value})")
+        spellings.append(_spelling(type_name, pattern, value, side))
+    return spellings
+
+
+def _dressed(side: str, unit: str) -> list[Spelling]:
+    """With a unit, or negative as accountants write it: `(5)`, `5-`."""
+    sign, quoted = "[-−]", f"(?:{re.escape(unit)})"
+    before, after = f"(?:{quoted}{_GAP}*)?", f"(?:{_GAP}?{quoted})?"
+    digits = _plain(side, f"replace({CELL}, {literal(unit)}, '')")
+    minus = f"CASE WHEN regexp_matches({CELL}, '[-−(]') THEN '-' ELSE '' END"
+    spellings = []
+    for type_name, number in _magnitudes(side).items():
+        pattern = (
+            rf"{sign}?{before}{number}{after}|{before}{sign}{number}{after}"
+            rf"|{before}{number}-{after}|{before}\({before}{number}{after}\)"
+        )
+        value = f"CAST({minus} || {digits} AS {type_name})"
+        if type_name == "DOUBLE":
+            pattern, value = f"{pattern}|{_STORED}", _or_stored(value)
+        spellings.append(_spelling(type_name, pattern, value, side, f"in {unit}" if unit else ""))
+    return spellings
+
+
+def _percentage(side: str) -> Spelling:
+    pattern = rf"[-−+]?{_magnitudes(side)['DOUBLE']}{_GAP}?%|0"
+    digits = _plain(side, f"replace({CELL}, '−', '-')", "-")
+    value = f"CAST({digits} || 'e-2' AS DOUBLE)"
+    return _spelling("DOUBLE", pattern, value, side, "percentages as fractions, so 5% is 0.05")
+
+
+def _or_stored(value: str) -> str:
+    is_stored = f"starts_with({CELL}, '{STORED_NUMBER}')"
+    return f"CASE WHEN {is_stored} THEN CAST(substr({CELL}, 2) AS DOUBLE) ELSE {value} END"
+
+
+def _spelling(type_name: str, pattern: str, value: str, side: str, note: str = "") -> Spelling:
+    return Spelling(type_name, pattern, value, note, "decimal_mark", side)

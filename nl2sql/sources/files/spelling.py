@@ -1,0 +1,49 @@
+"""One way in which a column's text may spell values of a type."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from nl2sql.sources.schema import literal
+
+CELL = "«cell»"
+
+# Stand for a missing value among numbers or dates. Among text they are text: NA is Namibia.
+MISSING = frozenset(
+    """null \\n n/a na n.a. nan none nil - -- – — ? . 0000-00-00
+    #n/a #div/0! #value! #ref! #name? #num! #null! #nv""".split()  # noqa: SIM905
+) | {"0000-00-00 00:00:00", "\x1fnan"}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    type: str
+    pattern: str  # that both Python and DuckDB understand
+    value: str  # SQL over CELL
+    note: str = ""
+    option: str = ""  # where another spelling may fit as well: the setting that chooses,
+    side: str = ""  # and its value for this one
+    can_fail: bool = False  # The pattern lets through some non-values, such as 30 February.
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.ASCII)
+
+    def matches(self, text: str) -> bool:
+        return self._compiled.fullmatch(text) is not None
+
+    def value_of(self, cell: str) -> str:
+        """SQL for the value, which is NULL where the cell is not spelled this way."""
+        value = self.value.replace(CELL, cell)
+        return f"CASE WHEN {self._match(cell)} THEN {value} END"
+
+    def fits(self, cell: str) -> str:
+        return f"({self.value_of(cell)}) IS NOT NULL" if self.can_fail else self._match(cell)
+
+    def _match(self, cell: str) -> str:
+        return f"regexp_full_match({cell}, {literal(self.pattern)})"
+
+
+def is_missing(cell: str) -> str:
+    """As SQL."""
+    return f"list_contains([{', '.join(map(literal, sorted(MISSING)))}], lower({cell}))"

@@ -1,0 +1,63 @@
+"""An SQLite database that is opened beside other sources, so that DuckDB can join them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+
+from nl2sql.sources.files.grid import Cells, Grid, Parts, cell_text
+from nl2sql.sources.files.job import Job
+from nl2sql.sources.query_error import QueryError
+from nl2sql.sources.schema import Column, Table, quote
+from nl2sql.sources.source import Limits
+from nl2sql.sources.sqlite_engine import SqliteConnection
+
+_BATCH_ROWS = 5_000
+
+
+def read_sqlite(job: Job) -> Parts:
+    with _connect(job) as connection:
+        return {table.name: partial(_grid, table) for table in connection.tables()}
+
+
+def _connect(job: Job) -> closing[SqliteConnection]:
+    return closing(SqliteConnection(job.path, Limits.of(job.settings), job.cancelled))
+
+
+def _grid(table: Table, job: Job) -> Grid:
+    def rows() -> Iterator[Cells]:
+        stored: list[set[type]] = [set() for _ in table.columns]
+        sql = f"SELECT {', '.join(quote(c.name) for c in table.columns)} FROM {table.sql_name}"
+        try:
+            with _connect(job) as connection:
+                if table.is_view:  # It may never end, and this has a time limit.
+                    connection.run(f"SELECT count(*) FROM {table.sql_name}")
+                for _, batch in connection.batches(sql, _BATCH_ROWS):
+                    for types, values in zip(stored, zip(*batch, strict=True), strict=False):
+                        types.update(map(type, values))
+                    yield from ([cell_text(value) for value in row] for row in batch)
+        except QueryError as error:
+            raise job.refusal(str(error).rstrip("."), "Or open the database alone") from None
+        for index, column in enumerate(table.columns):
+            if type_name := _type(column, stored[index] - {type(None)}):
+                grid.types[index] = type_name
+
+    headers = [column.name for column in table.columns]
+    facts = [f"copied from SQLite {job.path.name}"]
+    grid = Grid(headers, rows(), facts, keys=dict(enumerate(table.columns)))
+    return grid
+
+
+def _type(column: Column, stored: set[type]) -> str | None:
+    """By what it holds, since SQLite enforces no type. None leaves it to be read from the text."""
+    if not stored:
+        is_number = re.search("int|real|floa|doub|num|dec|bool", column.type, re.I)
+        return "DOUBLE" if is_number else "VARCHAR"
+    if stored == {str} and column.is_text:
+        return "VARCHAR"
+    by_storage: dict[tuple[type, ...], str] = {
+        (int,): "BIGINT",
+        (float,): "DOUBLE",
+        (bytes,): "BLOB",
+    }
+    return by_storage.get(tuple(stored))

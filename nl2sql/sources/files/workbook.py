@@ -1,0 +1,98 @@
+"""Excel and OpenDocument workbooks: a table a sheet."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetMetadata
+from python_calamine import SheetTypeEnum as SheetType
+from python_calamine import SheetVisibleEnum as Visibility
+
+from nl2sql.sources.files.grid import Grid, Parts, cell_text
+from nl2sql.sources.files.header import Row, kind_of
+from nl2sql.sources.files.job import Job
+from nl2sql.sources.files.layout import Layout
+from nl2sql.sources.files.limits import MAX_SHEET_CELLS, MAX_UNPACKED_MB
+
+_SAVE_AGAIN = "Save it again, without a password, from the program that made it"
+_DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+
+
+def read_workbook(job: Job) -> Parts:
+    try:
+        if zipfile.is_zipfile(job.path):
+            _check_size(job)
+        # From an open file, since by path the library trusts the extension.
+        with job.path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise job.refusal(f"it is not a sound workbook ({error})", _SAVE_AGAIN) from None
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetType.WorkSheet]
+    return {sheet.name: partial(_grid, book, sheet) for sheet in sheets}
+
+
+def _check_size(job: Job) -> None:
+    """The library holds a sheet in memory as one rectangle, out to its farthest cell."""
+    with zipfile.ZipFile(job.path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_MB << 20:
+            cause = f"it unpacks to more than the limit of {MAX_UNPACKED_MB:,} MB"
+            raise job.refusal(cause, "Save its sheets as CSV")
+        for name in archive.namelist():
+            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                continue
+            with archive.open(name) as sheet:
+                start = sheet.read(1 << 12)
+                # The stated size counts cells that are only formatted, so it may be far too large.
+                if _area(_DIMENSION.findall(start)) <= MAX_SHEET_CELLS:
+                    continue
+                if _area(_FILLED_CELL.findall(start + sheet.read())) > MAX_SHEET_CELLS:
+                    cause = f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells"
+                    raise job.refusal(cause, "Clear the cells far from its table, or save as CSV")
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    letters = max((column for column, _ in cells), key=lambda c: (len(c), c), default=b"")
+    width: int = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    return width * max((int(row) for _, row in cells), default=0)
+
+
+def _grid(book: CalamineWorkbook, about: SheetMetadata, job: Job) -> Grid:
+    try:
+        sheet = book.get_sheet_by_name(about.name)
+    except CalamineError as error:
+        raise job.refusal(f"the sheet is damaged ({error})", _SAVE_AGAIN) from None
+    hidden = "hidden " if about.visible != Visibility.Visible else ""
+    return Layout(job, _rows(sheet), [f"{hidden}sheet '{about.name}' of {job.path.name}"]).grid
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    if sheet.start is None:
+        return
+    # A label merged down several rows is meant for each. A figure would then be counted twice.
+    merged = {
+        (row, left - sheet.start[1])
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
+        if left == right and left >= sheet.start[1]
+        for row in range(top + 1, min(bottom, sheet.total_height) + 1)
+    }
+    columns = {column for _, column in merged}
+    above: list[str] = []
+    for index, values in enumerate(sheet.iter_rows()):
+        cells = [_text(value) for value in values]
+        for column in columns if any(cells) else ():
+            is_continued = (index, column) in merged and column < len(above)
+            if is_continued and kind_of(above[column]) != "number":
+                cells[column] = above[column]
+        yield Row(index + 1, above := cells)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    # A sheet stores every number as a float.
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e18
+    return f"{value:.0f}" if is_whole else cell_text(value) or ""
