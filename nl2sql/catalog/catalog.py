@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from nl2sql.catalog.keys import with_inferred_keys
 from nl2sql.catalog.values import ValueIndex
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.schema import Table, quote
@@ -35,7 +36,7 @@ def build_catalog(connection: Connection, dialect: str) -> Catalog:
     for table in tables:
         with suppress(QueryError):
             samples |= _samples(connection, table)
-    return Catalog(dialect, tables, samples)
+    return Catalog(dialect, with_inferred_keys(connection, tables), samples)
 
 
 def _counted(connection: Connection, table: Table) -> Table:

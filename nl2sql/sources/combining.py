@@ -93,6 +93,7 @@ def _renamed(mount: Mount, name: str, renamed: dict[tuple[Path, str], str]) -> M
             key = key.model_copy(update={"table": parent}) if parent else None
         columns.append(column.model_copy(update={"references": key}))
     changes = {"name": name, "namespace": None, "columns": tuple(columns)}
+    changes["origin"] = _text(str(mount.origin))
     return replace(mount, table=mount.table.model_copy(update=changes))
 
 

@@ -48,6 +48,7 @@ class Table(BaseModel):
     is_view: bool = False
     row_count: int | None = None
     read_as: str | None = None  # how a data file was read, in words
+    origin: str | None = None  # the file that it is from, where a source has several
 
     @property
     def full_name(self) -> str:
