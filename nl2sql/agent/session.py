@@ -21,7 +21,15 @@ from nl2sql.models.provider import Models
 from nl2sql.settings import Effort, Settings
 from nl2sql.sources.opening import open_source
 from nl2sql.sources.source import Source
-from nl2sql.trace.events import Action, Event, Parent, Prefix, RunOptions, RunStarted
+from nl2sql.trace.events import (
+    Action,
+    Event,
+    ModelRequested,
+    Parent,
+    Prefix,
+    RunOptions,
+    RunStarted,
+)
 from nl2sql.trace.files import new_run_id, started, trace_path
 
 Report = Callable[[str], None]
@@ -86,13 +94,19 @@ class Session:
     def fork(self, events: list[Event], edit: Action | str, models: Models) -> Run:
         """A run that goes as `events` did until the edited action, or asks an edited question."""
         origin = started(events)
+        parent = Parent(run_id=origin.run_id, seq=0 if isinstance(edit, str) else edit.seq)
         if isinstance(edit, str):
-            parent = Parent(run_id=origin.run_id, seq=0)
-            return self._question_run(edit, models, origin.options, origin.today, parent)
-        parent = Parent(run_id=origin.run_id, seq=edit.seq)
-        replay = Replay(events[: edit.seq], edit)
+            return self._question_run(edit, models, origin.options, origin.today, parent=parent)
+        before = events[: edit.seq]
+        calls = {(e.model, e.replayed) for e in before if isinstance(e, ModelRequested)}
         return self._question_run(
-            origin.question, models, origin.options, origin.today, parent, replay
+            origin.question,
+            models,
+            origin.options,
+            origin.today,
+            Replay(before, edit),
+            parent=parent,
+            replayed_prefixes=[origin.prefix(*call) for call in sorted(calls)],
         )
 
     def run_sql(self, sql: str, title: str, parent: Parent | None = None, keep: bool = True) -> Run:
@@ -110,8 +124,8 @@ class Session:
         models: Models,
         options: RunOptions,
         today: date,
-        parent: Parent | None = None,
         replay: Replay | None = None,
+        **particulars: Any,
     ) -> Run:
         if not self.catalog.tables:
             raise SourceError(f"{self.source.name} has no tables. Open another source.")
@@ -119,8 +133,8 @@ class Session:
             question=checked_question(question),
             today=today,
             options=options,
-            parent=parent,
             prefixes=self._prefixes(models, options, today),
+            **particulars,
         )
         return Run(
             start,

@@ -1,14 +1,16 @@
 """`nl2sql [SOURCE]...`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nl2sql.cli.options import SOURCE_HELP, EffortFlag, ModelFlag, NotesFlag, ReviewFlag, Sources
+from nl2sql.cli.reading_flags import with_reading_flags
 from nl2sql.errors import UsageError
 
 
+@with_reading_flags
 def open_app(
     source: Annotated[list[str] | None, typer.Argument(help=SOURCE_HELP)] = None,
     more_sources: Sources = None,
@@ -16,6 +18,7 @@ def open_app(
     review: ReviewFlag = None,
     model: ModelFlag = None,
     notes: NotesFlag = None,
+    **reading: Any,
 ) -> None:
     """Open the full-screen app. The word `app` can be left out."""
     from nl2sql.sources.naming import check_named
@@ -27,7 +30,7 @@ def open_app(
 
     from nl2sql.ui.launch import make_app
 
-    make_app(names, notes, effort=effort, review=review, ollama_model=model).run()
+    make_app(names, notes, effort=effort, review=review, ollama_model=model, **reading).run()
 
 
 def require_terminal(instead: str) -> None:

@@ -1,6 +1,7 @@
 """Sort and filter rows that have already been fetched."""
 
 import math
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -25,7 +26,12 @@ def arranged(result: QueryResult, wanted: str, sorted_by: tuple[int, bool] | Non
 
     def key(row: Row) -> tuple[bool, Any]:
         number = number_in(row[column], result.kinds[column])
-        return (True, as_text(row[column]).casefold()) if number is None else (False, number)
+        return (True, _natural(as_text(row[column]))) if number is None else (False, number)
 
     filled = sorted((row for row in rows if row[column] is not None), key=key, reverse=descending)
     return filled + [row for row in rows if row[column] is None]
+
+
+def _natural(text: str) -> str:
+    """Sorts '2 days' before '10 days'."""
+    return re.sub(r"(?<![\d.])\d+", lambda digits: digits[0].zfill(20), text.casefold())

@@ -11,6 +11,7 @@ import duckdb
 from nl2sql.errors import SourceError
 from nl2sql.sources.duckdb_schema import read_tables
 from nl2sql.sources.duckdb_screen import screen, stored_runners
+from nl2sql.sources.duckdb_values import execute_exactly
 from nl2sql.sources.mount import Mount, alias
 from nl2sql.sources.query_error import OPENED_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Table, literal
@@ -71,6 +72,7 @@ class DuckDbConnection(Connection):
         super().__init__(source.dialect, source.limits, cancelled)
         self._source = source
         self._db = new_connection()
+        self._described: list[tuple[str, ...]] = []  # the columns of the query last bound
         try:
             self._open()
             if source.runners is None:
@@ -112,11 +114,10 @@ class DuckDbConnection(Connection):
     # argument of query() it cannot, so SQL from outside never runs in any other way.
     def _bind(self, sql: str) -> None:
         screen(self._db, sql, self._runners)
-        self._db.execute("DESCRIBE FROM query(?)", [sql]).fetchall()
+        self._described = self._db.execute("DESCRIBE FROM query(?)", [sql]).fetchall()
 
     def _execute(self, sql: str) -> tuple[list[str], Fetch]:
-        self._db.execute("FROM query(?)", [sql])
-        return [column[0] for column in self._db.description], self._db.fetchmany
+        return execute_exactly(self._db, sql, self._described)
 
     def _interrupt(self) -> None:
         self._db.interrupt()

@@ -4,11 +4,9 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, Literal
-
-from pydantic_core import to_jsonable_python
 
 # What a column holds. JSON alone cannot tell a decimal or a date from text.
 Kind = Literal["integer", "decimal", "float", "boolean", "date", "timestamp", "text", "other"]
@@ -62,8 +60,6 @@ def plain(value: Any) -> Any:
             return format(value, "f")
         case date() | time():
             return value.isoformat()
-        case timedelta():
-            return to_jsonable_python(value)
         case bytes():
             return "0x" + value.hex()
         case list() | tuple():

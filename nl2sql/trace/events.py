@@ -91,14 +91,19 @@ class RunStarted(_Event):
     options: RunOptions = RunOptions()
     parent: Parent | None = None
     prefixes: list[Prefix] = []  # the main model's first; none when the user wrote the SQL
+    replayed_prefixes: list[Prefix] = []  # of the calls that a fork copies from its parent
     tables: list[Table] = []
 
     @property
     def model_name(self) -> str | None:
         return self.prefixes[0].model.name if self.prefixes else None
 
-    def prefix(self, model: str) -> Prefix:
-        return next(prefix for prefix in self.prefixes if prefix.model.name == model)
+    def prefix(self, model: str, replayed: bool = False) -> Prefix:
+        prefixes = self.replayed_prefixes if replayed else self.prefixes
+        return {prefix.model.name: prefix for prefix in prefixes}[model]
+
+    def prefix_of(self, request: "ModelRequested") -> Prefix:
+        return self.prefix(request.model, request.replayed)
 
 
 class Grounded(_Outcome):

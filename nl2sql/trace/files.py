@@ -6,11 +6,9 @@ import secrets
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from nl2sql.errors import UsageError
 from nl2sql.folders import make_private, shipped
-from nl2sql.trace.events import EVENT, FORMAT_VERSION, Event, RunStarted
+from nl2sql.trace.events import EVENT, FORMAT_VERSION, Event, ModelRequested, RunStarted
 
 
 class TraceError(UsageError):
@@ -56,9 +54,11 @@ def read_trace(path: Path) -> list[Event]:
     events: list[Event] = []
     for number, line in lines:
         try:
-            events.append(EVENT.validate_python(json.loads(line)))
-        except (ValueError, RecursionError) as error:
-            if number == lines[-1][0] and not isinstance(error, ValidationError):
+            events.append(event := EVENT.validate_python(json.loads(line)))
+            if isinstance(event, ModelRequested):
+                started(events).prefix_of(event)
+        except (ValueError, KeyError, RecursionError) as error:
+            if number == lines[-1][0] and isinstance(error, json.JSONDecodeError):
                 break
             raise TraceError(
                 f"{path} is damaged at line {number}. Cut the file there to open the rest."

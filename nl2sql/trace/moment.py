@@ -48,7 +48,7 @@ class Moment:
                 if shown := self.chosen:  # A candidate that did not take the lead gives way again.
                     self._set_rows(shown.rows, shown.sql, shown.candidate)
             case ModelReplied(reply=reply) if self.waiting_on:
-                room = self.start.prefix(self.waiting_on.model).context_tokens
+                room = self.start.prefix_of(self.waiting_on).context_tokens
                 self.context = (reply.prompt_tokens + reply.reply_tokens, room)
                 self.tokens += reply.reply_tokens
                 self.waiting_on = None

@@ -10,7 +10,7 @@ def prompt_turns(start: RunStarted, request: ModelRequested) -> list[tuple[str, 
     """Each turn's role and text. Tools that were offered natively follow the system turn."""
     system, *turns = [
         (message.role, _text(message))
-        for message in (start.prefix(request.model).system, *request.messages)
+        for message in (start.prefix_of(request).system, *request.messages)
     ]
     tools = _native_tools(start, request)
     return [system, *([("tools", tools)] if tools else []), *turns]
@@ -18,7 +18,7 @@ def prompt_turns(start: RunStarted, request: ModelRequested) -> list[tuple[str, 
 
 def token_budget(start: RunStarted, request: ModelRequested, counted: int | None) -> dict[str, int]:
     """Tokens by part: the server's count shared out by length, or an estimate before it has one."""
-    lengths = {name: len(text) for name, text in start.prefix(request.model).parts.items()}
+    lengths = {name: len(text) for name, text in start.prefix_of(request).parts.items()}
     if tools := _native_tools(start, request):
         lengths["tools"] = len(tools)
     question, *later = request.messages
@@ -30,7 +30,7 @@ def token_budget(start: RunStarted, request: ModelRequested, counted: int | None
 
 
 def _native_tools(start: RunStarted, request: ModelRequested) -> str:
-    tools = () if request.without_tools else start.prefix(request.model).tools
+    tools = () if request.without_tools else start.prefix_of(request).tools
     return "\n".join(tool.model_dump_json() for tool in tools)
 
 

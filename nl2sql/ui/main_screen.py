@@ -162,8 +162,8 @@ class MainScreen(Screen[None]):
         self.redraw()
 
     def on_run_paused(self) -> None:
-        if not (self.ask_box.has_focus and self.ask_box.text):
-            self.panes.turn_to(self.panes.trace, focus=self.ask_box.has_focus)
+        if not (self.ask_box.is_in_use and self.ask_box.text):
+            self.panes.turn_to(self.panes.trace, focus=self.ask_box.is_in_use)
         self.redraw()
 
     def on_noted(self, message: Noted) -> None:

@@ -11,6 +11,7 @@ from textual.message import Message
 from nl2sql.agent.gate import Breakpoint, Gate
 from nl2sql.models.chat import Progress
 from nl2sql.settings import Effort, Settings
+from nl2sql.sources.naming import check_named
 from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import Event, RunStarted
 from nl2sql.trace.langfuse.courier import Courier
@@ -42,10 +43,13 @@ class Workbench:
         self.view: RunView | None = None
         self.step_mode = False
         self.breakpoints: set[Breakpoint] = set()
-        self.courier = Courier(settings, lambda: self.changed())
+        self.courier: Courier = Courier(settings, self.tell_langfuse_state)
         self._notes = notes
         self._post = post
-        self._opening = asyncio.Lock()
+        self.opening = asyncio.Lock()  # held until a source is open, and its questions settled
+        self.put_off: set[str] = set()  # questions about files that the user would not answer
+        self._told_source: object = None
+        self._told_problem: str | None = None
         self._choosing = asyncio.Lock()
 
     @property
@@ -65,39 +69,48 @@ class Workbench:
         for module in ("nl2sql.catalog.usage", "nl2sql.agent.session", "nl2sql.catalog.notes"):
             await asyncio.to_thread(importlib.import_module, module)
 
-    async def open(self, names: Sequence[str] | None = None, again: bool = False) -> "Session":
+    async def open(self, names: Sequence[str] | None) -> "Session":
         """The session of `names`, or of the current source, up to date with its files.
 
         The one that is open stays open if another cannot be.
         """
-        async with self._opening:
-            await self.load_libraries()
-            from nl2sql.agent.session import Session
-            from nl2sql.catalog.notes import read_notes
+        await self.load_libraries()
+        from nl2sql.agent.session import Session
+        from nl2sql.catalog.notes import read_notes
 
-            def progress(message: str) -> None:
-                self.report(Progress(message, total=0))
+        def progress(message: str) -> None:
+            self.report(Progress(message, total=0))
 
-            names = self.names if names is None else list(names)
-            try:
-                if self.session and names == self.names and not again:
-                    if not await self.session.refresh(progress):
-                        return self.session
-                else:
-                    # Notes describe the source that they were given with, and what is added to it.
-                    is_same = names[: len(self.names)] == self.names and (self.names or not names)
-                    path = self._notes if is_same else None
-                    notes = read_notes(path) if path else ""
-                    self.session = await Session.open(names, self.settings, notes, progress)
-                    self.names, self._notes = self.session.source.names, path
-            finally:
-                self._post(Progressed(None))
-            self.tell_source_notices()
+        names = self.names if names is None else list(names)
+        try:
+            if self.session and names == self.names:
+                await self.session.refresh(progress)
+                return self.session
+            for name in names:  # Those of a past run may be gone, or have been standard input.
+                check_named(name)
+            # Notes describe the source that they were given with, and what is added to it.
+            is_same = names[: len(self.names)] == self.names and (self.names or not names)
+            path = self._notes if is_same else None
+            notes = read_notes(path) if path else ""
+            self.session = await Session.open(names, self.settings, notes, progress)
+            self.names, self._notes = self.session.source.names, path
             return self.session
+        finally:
+            self._post(Progressed(None))
+            self.changed()
 
-    def tell_source_notices(self) -> None:
-        for notice in self.session.source.notices if self.session else ():
-            self._post(Noted(notice, "warning"))
+    def tell_source_notices(self, again: bool = False) -> None:
+        if self.session and (again or self.session.source is not self._told_source):
+            self._told_source = self.session.source
+            for notice in self.session.source.notices:
+                self._post(Noted(notice, "warning"))
+
+    def tell_langfuse_state(self) -> None:
+        if (problem := self.courier.problem) and problem != self._told_problem:
+            self._told_problem = problem
+            self._post(Noted(problem, "warning"))
+        if self.view:
+            self.view.link = self.courier.link(self.view.start.run_id)
         self.changed()
 
     def remember(self, **choices: Any) -> None:
@@ -122,10 +135,10 @@ class Workbench:
             return self.provider
 
     async def execute(self, run: "Run") -> Answer:
-        asks_model = bool(run.start.prefixes)
-        if asks_model:
+        if run.start.prefixes:  # The user's own SQL is one action, which they have just seen.
             run.gate = Gate(self.step_mode, self.breakpoints)
         if run.path:
+            self.courier.start()
             self.courier.enqueue(run.start.run_id)
         run.subscribe(self._follow)
         self.run = run

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from nl2sql.child_python import child_command, child_environment
 from nl2sql.errors import ModelError
 
 Packet = dict[str, Any]
@@ -24,12 +25,12 @@ class Child:
     @classmethod
     async def start(cls, module: str, *arguments: str, env: Mapping[str, str] = {}) -> "Child":
         process = await asyncio.create_subprocess_exec(
-            # -P keeps a stray json.py in the user's working folder from being imported.
-            *(sys.executable, "-P", "-m", f"nl2sql.models.embedded.{module}", *arguments),
+            *child_command(f"nl2sql.models.embedded.{module}"),
+            *arguments,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,
-            env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1", **env},
+            env={**child_environment(), "HF_HUB_DISABLE_TELEMETRY": "1", **env},
             start_new_session=True,  # Ctrl+C is the parent's to handle.
             limit=2**24,
         )

@@ -13,11 +13,14 @@ import pyarrow.parquet as pq
 from nl2sql.sources.export.text import Batch, distinct_names
 from nl2sql.sources.result import as_text, plain
 
+_EXACT_IN_A_FLOAT = 2**53
+
 
 def write_parquet(batches: Iterable[Batch], path: Path) -> None:
     # A late row can widen a type, so the batches wait on disk until all have been seen.
     with tempfile.TemporaryFile(dir=path.parent) as spool:
         types: dict[str, Any] = {}  # None where no one type holds the column, which becomes text
+        large: set[str] = set()
         count = 0
         for columns, rows in batches:
             by_column = {
@@ -25,10 +28,15 @@ def write_parquet(batches: Iterable[Batch], path: Path) -> None:
                 for index, name in enumerate(distinct_names(columns))
             }
             for name, values in by_column.items():
+                if any(
+                    isinstance(value, int) and abs(value) > _EXACT_IN_A_FLOAT for value in values
+                ):
+                    large.add(name)
                 types[name] = _widened(types.get(name, pa.null()), values)
             pickle.dump(by_column, spool)
             count += 1
         spool.seek(0)
+        types |= {name: None for name in large if types[name] == pa.float64()}
         schema = pa.schema(
             {name: pa.string() if kind is None else kind for name, kind in types.items()}
         )

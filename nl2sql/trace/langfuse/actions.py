@@ -68,13 +68,13 @@ def _add_model_call(
     observation.model_parameters = action.sampling.model_dump(
         include={"temperature", "max_tokens", "think", "seed"}, exclude_none=True
     )
-    prefixes = [prefix for prefix in shown.start.prefixes if prefix.model.name == action.model]
+    prefix = shown.start.prefix_of(action)
     observation.input = [
-        *({"role": "system", "content": shown.system(prefix)} for prefix in prefixes[:1]),
+        {"role": "system", "content": shown.system(prefix)},
         *(_chat_message(message, shown) for message in action.messages),
     ]
-    if prefixes and prefixes[0].tools and not action.without_tools:
-        observation.metadata["tools"] = ", ".join(tool.name for tool in prefixes[0].tools)
+    if prefix.tools and not action.without_tools:
+        observation.metadata["tools"] = ", ".join(tool.name for tool in prefix.tools)
     # Zeros are spelt out, or Langfuse would count the tokens of the text itself.
     observation.usage = {"input": 0, "output": 0}
     if not isinstance(outcome, ModelReplied):

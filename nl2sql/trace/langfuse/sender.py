@@ -1,13 +1,13 @@
 """A child process that does one round of sending, and may outlive its parent to finish it."""
 
 import json
-import os
 import subprocess
 import sys
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
 
+from nl2sql.child_python import child_command, child_environment
 from nl2sql.trace.langfuse.outbox import Outbox
 from nl2sql.trace.langfuse.trouble import Report, Trouble
 
@@ -60,16 +60,14 @@ def _job(outbox: Outbox) -> bytes:
 def _start() -> "subprocess.Popen[bytes]":
     environment = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in child_environment().items()
         if not name.upper().startswith(("OTEL_", "LANGFUSE_"))
     }
-    # A checkout that was never installed is found only through our own path.
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "nl2sql.trace.langfuse.worker"],
+        child_command("nl2sql.trace.langfuse.worker"),
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

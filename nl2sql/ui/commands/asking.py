@@ -118,5 +118,6 @@ def mark(screen: "MainScreen", right: bool) -> None:
         raise UsageError("Only your own saved runs can be marked.")
     write_mark(bench.settings, view.start.run_id, right)
     view.mark = right
+    bench.courier.start()
     bench.courier.wake()
     screen.notice(f"Marked {'right' if right else 'wrong'}.")

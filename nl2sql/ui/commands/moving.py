@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def next_pane(screen: "MainScreen") -> None:
-    if not (screen.ask_box.has_focus and screen.ask_box.complete()):
+    if not (screen.ask_box.is_in_use and screen.ask_box.complete()):
         _cycle(screen, 1)
 
 
@@ -22,7 +22,7 @@ def _cycle(screen: "MainScreen", by: int) -> None:
     panes = screen.panes
     stops = [panes.schema, panes.conversation, panes.results, panes.trace, panes.detail]
     order: list[Pane | None] = [None, *stops]  # None is the Ask box.
-    here = None if screen.ask_box.has_focus else panes.current
+    here = None if screen.ask_box.is_in_use else panes.current
     position = order.index(panes.schema if here is panes.column else here)
     if pane := order[(position + by) % len(order)]:
         panes.turn_to(pane)
@@ -32,7 +32,7 @@ def _cycle(screen: "MainScreen", by: int) -> None:
 
 def leave(screen: "MainScreen") -> None:
     panes = screen.panes
-    if screen.ask_box.has_focus:
+    if screen.ask_box.is_in_use:
         panes.turn_to(panes.current)
     elif panes.is_zoomed:
         zoom(screen)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource, remember
 from nl2sql.sources.naming import KINDS, check_named
 from nl2sql.ui.dialogs.choice import Choice
 from nl2sql.ui.dialogs.editor import Editor
@@ -16,7 +17,30 @@ _RECENT_SOURCES = 8
 
 
 async def open_settled(screen: "MainScreen", names: Sequence[str] | None = None) -> "Session":
-    return await screen.bench.open(names)
+    """Open a source, asking about whatever its files leave open. Each answer is remembered."""
+    bench = screen.bench
+    async with bench.opening:
+        while True:
+            try:
+                session = await bench.open(names)
+            except AmbiguousSource as error:
+                if not await _settle(screen, error.ambiguities[0]):
+                    raise
+                continue
+            unasked = [a for a in session.source.ambiguities if a.question not in bench.put_off]
+            if not unasked:
+                bench.tell_source_notices()
+                return session
+            if not await _settle(screen, unasked[0]):
+                bench.put_off.add(unasked[0].question)
+
+
+async def _settle(screen: "MainScreen", ambiguity: Ambiguity) -> bool:
+    labels = [choice.label for choice in ambiguity.choices]
+    picked = await screen.app.push_screen_wait(Choice("How to read it", ambiguity.question, labels))
+    if picked is not None:
+        remember(screen.bench.settings, ambiguity, ambiguity.choices[picked])
+    return picked is not None
 
 
 def _read_name(typed: str) -> str:
@@ -46,8 +70,7 @@ def switch_source(screen: "MainScreen", names: list[str]) -> None:
     async def work() -> None:
         session = await open_settled(screen, names)
         bench.view = None
-        screen.panes.conversation.start_over(is_demo=not names)
-        bench.tell_source_notices()
+        screen.call_later(_start_over, screen)
         screen.notice(f"Opened {session.source.name}.")
         others = [
             other for other in recall(bench.settings.folders).recent_sources if other != bench.names
@@ -58,3 +81,9 @@ def switch_source(screen: "MainScreen", names: list[str]) -> None:
     if screen.opening:
         screen.opening.cancel()
     screen.start_job(work)
+
+
+def _start_over(screen: "MainScreen") -> None:
+    screen.panes.conversation.start_over(is_demo=not screen.bench.names)
+    screen.bench.tell_source_notices(again=True)
+    screen.redraw()

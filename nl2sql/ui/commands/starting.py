@@ -22,7 +22,7 @@ async def start_up(
     screen: "MainScreen", trace: list[Event] | None, problems: Sequence[str]
 ) -> None:
     bench = screen.bench
-    for problem in filter(None, [*problems, bench.courier.problem]):
+    for problem in problems:
         screen.post_message(Noted(problem, "warning"))
     if trace:
         await bench.load_libraries()
@@ -30,6 +30,7 @@ async def start_up(
         screen.panes.turn_to(screen.panes.trace)
         return
     bench.courier.start()
+    bench.tell_langfuse_state()
     screen.opening = screen.run_worker(_open(screen))
     screen.ask_box.asked[:0] = await asyncio.to_thread(_earlier_questions, screen)
     try:

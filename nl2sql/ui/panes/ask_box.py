@@ -42,6 +42,11 @@ class AskBox(TextArea):
         self._recalled = 0  # how far back; 0 is what the user was typing
         self._draft = ""
 
+    @property
+    def is_in_use(self) -> bool:
+        """`has_focus` lags behind a key that has just moved the focus."""
+        return self.is_attached and self.screen.focused is self
+
     def accept(self, question: str) -> None:
         """The question was taken: clear the box, and keep it for recall."""
         self.asked = [*(earlier for earlier in self.asked if earlier != question), question]

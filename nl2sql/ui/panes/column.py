@@ -47,7 +47,7 @@ class ColumnPane(Pane):
         elif column is None:
             self._body.show(text(f"{counted(len(table.columns), 'column')}; {table.facts}"))
         else:
-            heading = text(f"{column.type.lower()} {column.key}".strip())
+            heading = text(" ".join(filter(None, [column.type.lower(), column.note, column.key])))
             self._body.show(heading)
             if source:
                 self.run_worker(self._load(heading, table, column, source))

@@ -72,5 +72,5 @@ class Panes(Vertical):
         self.show_and_hide()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if event.widget.has_focus:  # A click, as well as a key, can move the focus.
+        if event.widget is self.screen.focused:  # A click, as well as a key, can move the focus.
             self.current = event.widget.query_ancestor(Pane)

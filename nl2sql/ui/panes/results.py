@@ -68,12 +68,12 @@ class ResultsPane(Pane):
             self.grid.show(result or QueryResult([], [], []))
             with self._filter.prevent(Input.Changed):
                 self._filter.value = ""
-            self._filter.display = self._filter.has_focus
+            self._filter.display = self.screen.focused is self._filter
         self._lay_out()
 
     def _lay_out(self) -> None:
         bodies = (self.grid, self._chart, self._message)
-        had_focus = any(body.has_focus for body in bodies)
+        had_focus = self.screen.focused in bodies
         for body in bodies:
             body.display = body is self.target
         if had_focus:

@@ -54,7 +54,7 @@ def hint_line(
     bench: Workbench, ask: AskBox, pane_hints: str, key_of: Callable[[str], str], width: int
 ) -> Content:
     """The keys that matter now, as many as fit. Help and the palette always do."""
-    if ask.has_focus and ask.suggestions:
+    if ask.is_in_use and ask.suggestions:
         names = [one_line(name, 40) for name in ask.suggestions[max(ask.suggested - 1, 0) :]]
         return text("tab ", "bold $accent") + tabs(names, names[min(ask.suggested, 1)])
 
@@ -63,7 +63,7 @@ def hint_line(
 
     hints = named(stop="stop") if bench.run else []
     is_paused = bench.run is not None and bench.run.gate.is_paused
-    if ask.has_focus:
+    if ask.is_in_use:
         hints += named(step_anywhere="step", continue_anywhere="continue") if is_paused else []
         hints += [("enter", "ask"), ("tab", "panes"), ("↑", "recall"), ("@", "names")]
         hints += named(step_mode="step mode", past_runs="runs", add_source="open")

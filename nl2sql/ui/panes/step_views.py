@@ -89,7 +89,7 @@ def _prompt(view: RunView) -> Content:
     counted = step.outcome.reply.prompt_tokens if isinstance(step.outcome, ModelReplied) else None
     budget = token_budget(view.start, request, counted)
     total = f"{counted:,}" if counted else f"About {sum(budget.values()):,}"
-    room = view.start.prefix(request.model).context_tokens
+    room = view.start.prefix_of(request).context_tokens
     parts = (text(f" {name:13}{f'~{tokens:,}':>7}", QUIET) for name, tokens in budget.items())
     heading = text(f"{total} of {room:,} tokens, {step.title}", "bold")
     return lines([heading, *parts, _turns(view, request)])
