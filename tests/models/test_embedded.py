@@ -55,7 +55,7 @@ async def test_a_real_model_keeps_its_prefix_and_survives_a_cancel(lacking):
 class Hub(BaseHTTPRequestHandler):
     """Refuses the first default model, and serves a few megabytes as the second."""
 
-    files = dict.fromkeys(["config.json", "tokenizer.json", "tokenizer_config.json"], b"{}")  # noqa: RUF012
+    files = dict.fromkeys(["config.json", "tokenizer.json", "tokenizer_config.json"], b"{}")
     files["model.safetensors"] = bytes(3_000_000)
     commit = "a" * 40
 
