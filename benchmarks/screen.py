@@ -94,9 +94,7 @@ async def time_keys(home: Path) -> None:
         for _ in range(5):
             opens.append(await time_key(app, "ctrl+r", lambda: bool(app.screen.query("_Runs"))))
             await pilot.press("escape")
-        print(
-            f"list of 10,000 runs: median {statistics.median(opens):.0f} ms, first {opens[0]:.0f} ms"
-        )
+        print(f"10,000 runs: median {statistics.median(opens):.0f} ms, first {opens[0]:.0f} ms")
 
 
 def main() -> None:
@@ -108,9 +106,7 @@ def main() -> None:
         frame, schema, memory = map(
             statistics.median, zip(*(start_once() for _ in range(7)), strict=True)
         )
-        print(
-            f"first frame {frame:.2f} s, schema {schema:.2f} s, idle {memory:.0f} MiB (medians of 7)"
-        )
+        print(f"first frame {frame:.2f} s, schema {schema:.2f} s, idle {memory:.0f} MiB (medians)")
         asyncio.run(time_keys(Path(home)))
 
 

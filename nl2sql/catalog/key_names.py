@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
+from nl2sql.catalog.words import name_words
 from nl2sql.sources.schema import Column, Table
 
 _KEY_WORDS = frozenset({"id", "key", "code", "no", "number", "nr", "sku", "uuid"})
@@ -28,11 +28,14 @@ def proposed_keys(tables: list[Table]) -> list[tuple[Place, Place]]:
     filled = [table for table in tables if table.row_count and not table.is_view]
     by_word: dict[str, list[Place]] = {}
     for parent in (place for table in filled for place in _identifying(table)):
-        for word in {*_words(parent.column.name), *_words(parent.table.name)} - _IN_EVERY_TABLE:
+        for word in {
+            *name_words(parent.column.name),
+            *name_words(parent.table.name),
+        } - _IN_EVERY_TABLE:
             by_word.setdefault(word, []).append(parent)
     ranked = []
     for child in (Place(t, c) for t in filled for c in t.columns if _can_be_key(c)):
-        words, origin = _words(child.column.name), child.table.origin
+        words, origin = name_words(child.column.name), child.table.origin
         near = [parent for word in words for parent in by_word.get(word, ())]
         near += _identifying(child.table) if _is_superior(words) else ()
         for parent in {parent.name: parent for parent in near}.values():
@@ -46,7 +49,7 @@ def proposed_keys(tables: list[Table]) -> list[tuple[Place, Place]]:
 def _identifying(table: Table) -> Iterator[Place]:
     declared = [column for column in table.columns if column.primary_key]
     for column in filter(_can_be_key, table.columns):
-        is_named_so = _words(column.name)[-1] in _KEY_WORDS | {"name"}
+        is_named_so = name_words(column.name)[-1] in _KEY_WORDS | {"name"}
         if is_named_so or column is table.columns[0] or declared == [column]:
             yield Place(table, column)
 
@@ -54,8 +57,8 @@ def _identifying(table: Table) -> Iterator[Place]:
 def _rank(child: Place, parent: Place) -> int | None:
     if child.name == parent.name or child.column.is_text != parent.column.is_text:
         return None
-    own, theirs = _words(child.column.name), _words(parent.column.name)
-    entity = _words(parent.table.name)
+    own, theirs = name_words(child.column.name), name_words(parent.column.name)
+    entity = name_words(parent.table.name)
     # In stores, `id` and `store_id` stand for the row, and `brand_id` does not.
     is_identity = set(theirs) - _KEY_WORDS - {"name"} <= set(entity)
     if child.table is parent.table:
@@ -64,7 +67,7 @@ def _rank(child: Place, parent: Place) -> int | None:
     # A bare `store` may hold ids, but `stores` and `orders_per_store` hold counts.
     is_bare = child.column.name.casefold() == own[0]
     could_point = own[-1] in _KEY_WORDS or child.column.is_text
-    childs_entity = _words(child.table.name)
+    childs_entity = name_words(child.table.name)
     is_childs_identity = subject == list(childs_entity)
     names_parent = (
         bool(subject) and subject[-1] in entity and set(theirs) - _KEY_WORDS <= {*own, "name"}
@@ -85,13 +88,6 @@ def _is_superior(words: tuple[str, ...]) -> bool:
 
 
 def _can_be_key(column: Column) -> bool:
-    return bool(_words(column.name)) and (column.is_text or bool(_KEY_TYPE.fullmatch(column.type)))
-
-
-@cache
-def _words(name: str) -> tuple[str, ...]:
-    """In the singular: `OrderItems` is order, item."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    words = re.findall(r"[^\W_]+", spaced)
-    words = [re.sub(r"(?<=..)ies$", "y", re.sub(r"(?<=ss|ch|sh|.x)es$", "", w)) for w in words]
-    return tuple(re.sub(r"(?<=.[^s])s$", "", word) for word in words)
+    return bool(name_words(column.name)) and (
+        column.is_text or bool(_KEY_TYPE.fullmatch(column.type))
+    )

@@ -22,15 +22,20 @@ _FILE_FAULTS = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_IO
 class SqliteSource(Source):
     dialect = "sqlite"
 
-    def __init__(self, path: Path, limits: Limits) -> None:
+    def __init__(self, path: Path, limits: Limits, quoted_strings: bool = False) -> None:
+        """With `quoted_strings`, an unknown "name" is a string, as SQLite itself has it."""
         super().__init__(path.stem, [path], limits)
+        self._quoted_strings = quoted_strings
 
     def _connect(self, cancelled: threading.Event) -> Connection:
-        return SqliteConnection(self.paths[0], self.limits, cancelled)
+        connection = SqliteConnection(self.paths[0], self.limits, cancelled)
+        connection.quoted_strings = self._quoted_strings
+        return connection
 
 
 class SqliteConnection(Connection):
     driver_error = sqlite3.Error
+    quoted_strings = False
 
     def __init__(self, path: Path, limits: Limits, cancelled: threading.Event) -> None:
         super().__init__(SqliteSource.dialect, limits, cancelled)
@@ -95,7 +100,9 @@ class SqliteConnection(Connection):
         self._db.close()
 
     def _bind(self, sql: str) -> None:
-        self._db.execute(f"EXPLAIN {_with_strict_names(sql)}").close()
+        self._db.execute(
+            f"EXPLAIN {sql if self.quoted_strings else _with_strict_names(sql)}"
+        ).close()
 
     def _execute(self, sql: str) -> tuple[list[str], Fetch]:
         cursor = self._db.execute(sql)

@@ -1,0 +1,74 @@
+"""Keep a catalog on disk for as long as its source stays as it was."""
+
+import hashlib
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from nl2sql import __version__
+from nl2sql.catalog.catalog import Catalog, build_catalog
+from nl2sql.catalog.values import ColumnValues, Key
+from nl2sql.folders import make_private
+from nl2sql.sources.schema import Table
+from nl2sql.sources.source import Connection, Source
+
+
+class _Stored(BaseModel):
+    version: Literal[1] = 1
+    state: str
+    tables: list[Table]
+    samples: list[tuple[Key, list[str]]]
+    values: list[tuple[Key, ColumnValues]]
+
+
+class CatalogCache:
+    """One file a source. A file that is missing, damaged or out of date is built again."""
+
+    def __init__(self, source: Source, folder: Path) -> None:
+        self._source = source
+        self._fingerprint = source.fingerprint()
+        self._path = folder / "catalogs" / f"{_digest([source.names, source.paths])}.json"
+        # What was piped in is spooled under our own folder, and must not outlast its source.
+        self._is_lasting = not source.names or not any(folder in p.parents for p in source.paths)
+        self._state = ""
+        self._stored_columns: int | None = None
+
+    def load(self, connection: Connection) -> Catalog:
+        # The tables say how each file was read, which settings can change.
+        self._state = _digest([__version__, self._fingerprint, connection.tables()])
+        with suppress(OSError, ValueError):
+            stored = _Stored.model_validate_json(self._path.read_bytes())
+            if stored.state == self._state:
+                catalog = Catalog(self._source.dialect, stored.tables, dict(stored.samples))
+                for key, values in stored.values:
+                    catalog.values.add(key, values)
+                self._stored_columns = len(stored.values)
+                return catalog
+        return build_catalog(connection, self._source.dialect)
+
+    def save(self, catalog: Catalog) -> None:
+        values = list(catalog.values.columns.items())
+        is_current = self._source.fingerprint() == self._fingerprint
+        if not self._is_lasting or not is_current or len(values) == self._stored_columns:
+            return
+        stored = _Stored(
+            state=self._state,
+            tables=catalog.tables,
+            samples=list(catalog.samples.items()),
+            values=values,
+        )
+        # Without its cache a source only opens more slowly.
+        with (
+            suppress(OSError, ValueError),
+            tempfile.TemporaryDirectory(dir=make_private(self._path.parent)) as scratch,
+        ):
+            draft = Path(scratch, "catalog")
+            draft.write_text(stored.model_dump_json(), encoding="utf-8")
+            draft.replace(self._path)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]

@@ -1,0 +1,109 @@
+"""The stored values that a question names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rapidfuzz import fuzz, process
+
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.values import ValueIndex
+from nl2sql.catalog.words import COMMON_WORDS, fold, name_words, singular
+
+_WORD = re.compile(r"[^\W_]+")
+_QUOTED = re.compile(r"""(?<!\w)['"‘“]([^'"‘’“”]+)['"’”](?!\w)""")
+_LONGEST_PHRASE = 8  # words
+_NEAR_SCORE = 84
+_MOST_NEAR_SEARCHES = 6
+
+
+@dataclass(frozen=True)
+class Mention:
+    phrase: str  # as the question has it
+    table: str
+    column: str
+    value: str
+    exact: bool  # the same words, in any letter case. Otherwise a plural, initials or a near miss.
+
+
+@dataclass(frozen=True)
+class _Phrase:
+    text: str
+    words: range
+    is_name: bool  # quoted, or capitalised where grammar does not ask for it
+
+
+def mentions(question: str, catalog: Catalog) -> list[Mention]:
+    """In the question's order. It looks only at what `catalog.values.fill` has indexed so far."""
+    names = [name for t in catalog.tables for name in (t.name, *(c.name for c in t.columns))]
+    ordinary = COMMON_WORDS | {word for name in names for word in name_words(name)}
+    phrases = sorted(_phrases(question), key=lambda phrase: -len(phrase.words))
+    found: dict[int, list[Mention]] = {}
+    taken: set[int] = set()
+
+    def keep(phrase: _Phrase, matches: list[Mention]) -> None:
+        if matches:
+            found[phrase.words.start] = matches
+            taken.update(phrase.words)
+
+    for phrase in phrases:
+        if taken.isdisjoint(phrase.words):
+            keep(phrase, _spelt_alike(phrase, catalog.values, ordinary))
+    unknown = [p for p in phrases if p.is_name and not _is_ordinary(p, ordinary)]
+    for phrase in [p for p in unknown if taken.isdisjoint(p.words)][:_MOST_NEAR_SEARCHES]:
+        if taken.isdisjoint(phrase.words):
+            keep(phrase, _near(phrase, catalog.values))
+    return list(dict.fromkeys(mention for start in sorted(found) for mention in found[start]))
+
+
+def _phrases(question: str) -> Iterator[_Phrase]:
+    words = list(_WORD.finditer(question))
+    quoted = {fold(text) for text in _QUOTED.findall(question)}
+    capitalised = [
+        word[0][0].isupper() and question[: word.start()].rstrip()[-1:] not in ".?!"
+        for word in words
+    ]
+    for first, opening in enumerate(words):
+        for end in range(first + 1, min(first + _LONGEST_PHRASE, len(words)) + 1):
+            text = question[opening.start() : words[end - 1].end()]
+            yield _Phrase(
+                text, range(first, end), fold(text) in quoted or all(capitalised[first:end])
+            )
+
+
+def _is_ordinary(phrase: _Phrase, ordinary: frozenset[str]) -> bool:
+    words = fold(phrase.text).split()
+    return all(w in ordinary or singular(w) in ordinary or w.isdigit() for w in words)
+
+
+def _spelt_alike(phrase: _Phrase, index: ValueIndex, ordinary: frozenset[str]) -> list[Mention]:
+    folded = fold(phrase.text)
+    # "in" is not Indiana's 'IN', nor is "name" a value wherever some row happens to hold it.
+    if not phrase.is_name and (_is_ordinary(phrase, ordinary) or len(folded) < 2):
+        return []
+    if phrase.text == "I":
+        return []
+    exact = _at(phrase, index, folded, exact=True)
+    if exact or len(folded) <= 3:
+        return exact
+    return _at(phrase, index, singular(folded)) or _at(phrase, index, folded.removesuffix("s"))
+
+
+def _near(phrase: _Phrase, index: ValueIndex) -> list[Mention]:
+    folded = fold(phrase.text)
+    if len(phrase.words) > 1:
+        initials = "".join(word[0] for word in folded.split())
+        if found := [m for m in _at(phrase, index, initials) if m.value.isupper()]:
+            return found
+    if len(folded) < 4:
+        return []
+    spellings = index.spellings()
+    if best := process.extractOne(folded, spellings, scorer=fuzz.ratio, score_cutoff=_NEAR_SCORE):
+        return _at(phrase, index, best[0])
+    # A part of a few values names them. A part of many is a pattern to search for.
+    holders = [each for each in spellings if folded in each and f" {folded} " in f" {each} "]
+    return [m for each in holders for m in _at(phrase, index, each)] if len(holders) <= 2 else []
+
+
+def _at(phrase: _Phrase, index: ValueIndex, folded: str, exact: bool = False) -> list[Mention]:
+    return [Mention(phrase.text, *key, value, exact) for key, value in index.places(folded)]

@@ -1,0 +1,32 @@
+"""Text as people type it: without letter case, accents or punctuation."""
+
+import re
+import unicodedata
+from functools import cache
+
+COMMON_WORDS = frozenset(
+    """a about after all also an and any are as at be been before between both but by can did do
+    does each every find first for from get give had has have how i if in is it its last least less
+    list many me more most much my no none not number of on one only or other our over per please
+    return show so some tell than that the their them there these they this those to top total
+    under us was we were what when where which who whose why with without yes
+    you""".split()  # noqa: SIM905
+)
+
+
+def fold(text: str) -> str:
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text)
+        text = "".join(c for c in letters if not unicodedata.combining(c))
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def singular(word: str) -> str:
+    word = re.sub(r"(?<=..)ies$", "y", re.sub(r"(?<=ss|ch|sh|.x)es$", "", word))
+    return re.sub(r"(?<=.[^s])s$", "", word)
+
+
+@cache
+def name_words(name: str) -> tuple[str, ...]:
+    """In the singular: `OrderItems` is order, item."""
+    return tuple(map(singular, fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).split()))

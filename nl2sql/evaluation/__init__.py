@@ -1,0 +1,1 @@
+"""Put a file of questions to the agent, and score its answers."""

@@ -1,0 +1,63 @@
+"""Whether an answer's rows are the gold query's. Gold SQL goes nowhere but here."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from nl2sql.checks.vote import comparable_rows
+from nl2sql.sources.guard import guard
+from nl2sql.sources.query_error import QueryError
+from nl2sql.sources.result import QueryResult
+from nl2sql.sources.source import Source
+from nl2sql.sources.sqlite_engine import SqliteSource
+
+_Rows = Sequence[tuple[str, ...]]
+
+
+def gold_rows(source: Source, sql: str) -> QueryResult:
+    """Raises a QueryError where the query fails, or has too many rows to be compared."""
+    if isinstance(source, SqliteSource):
+        source = SqliteSource(source.paths[0], source.limits, quoted_strings=True)
+    with source.connect() as connection:
+        result = connection.run(sql)
+    if result.truncated:
+        raise QueryError("run", "row-cap", "Its rows were cut at the cap. Raise NL2SQL_MAX_ROWS.")
+    return result
+
+
+def is_ordered(sql: str, dialect: str) -> bool:
+    """Whether a query in it has ORDER BY. That of a window or an aggregate orders no rows."""
+    return any(isinstance(o.parent, exp.Query) for o in guard(sql, dialect).find_all(exp.Order))
+
+
+def rows_match(
+    gold: QueryResult, got: QueryResult, ordered: bool, extra_columns: bool = False
+) -> bool:
+    """The same bag of rows in any column order, with floats rounded to 4 places.
+
+    With `extra_columns`, the wider result may have columns that the other lacks.
+    """
+    if got.truncated or len(gold.rows) != len(got.rows):
+        return False
+    if len(gold.columns) != len(got.columns) and not extra_columns:
+        return False
+    narrow, wide = sorted((gold, got), key=lambda result: len(result.columns))
+    return not gold.rows or _fits(comparable_rows(narrow), comparable_rows(wide), ordered, [])
+
+
+def _fits(narrow: _Rows, wide: _Rows, ordered: bool, chosen: list[int]) -> bool:
+    """Whether `chosen`, the wide columns that stand for the first narrow ones, can be completed."""
+    if len(chosen) == len(narrow[0]):
+        return True
+    wanted = [row[: len(chosen) + 1] for row in narrow]
+    tried = set()
+    for index, column in enumerate(zip(*wide, strict=True)):
+        if index in chosen or column in tried:
+            continue
+        tried.add(column)  # Equal columns would each lead to the same dead end.
+        found = [tuple(row[at] for at in (*chosen, index)) for row in wide]
+        agrees = found == wanted if ordered else Counter(found) == Counter(wanted)
+        if agrees and _fits(narrow, wide, ordered, [*chosen, index]):
+            return True
+    return False
