@@ -4,6 +4,7 @@ The second is each engine's own, and must hold without this one.
 """
 
 import logging
+from itertools import accumulate
 
 import sqlglot
 from sqlglot import exp
@@ -13,6 +14,15 @@ from sqlglot.tokenizer_core import Token, TokenType
 from nl2sql.sources.query_error import OPENED_ONLY, READ_ONLY, QueryError, Span, refusal
 
 MAX_SQL_CHARACTERS = 100_000
+MAX_SQL_DEPTH = 30
+# The parser goes back over its work, and each further `date(` or JOIN with no ON doubles that.
+_SPARE_NODES = 20_000
+_DEPTH_STEPS = {
+    TokenType.L_PAREN: 1,
+    TokenType.R_PAREN: -1,
+    TokenType.L_BRACKET: 1,
+    TokenType.R_BRACKET: -1,
+}
 
 # sqlglot logs to stderr, over the screen, whenever it meets a statement that it does not know.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -51,15 +61,20 @@ def _parse_one(sql: str, dialect: str) -> exp.Expr:
     try:
         tokens = sqlglot.tokenize(sql, read=dialect)
         _check_statements(tokens)
-        trees = sqlglot.Dialect.get_or_raise(dialect).parser().parse(tokens, sql)
+        if max(accumulate(_DEPTH_STEPS.get(t.token_type, 0) for t in tokens)) > MAX_SQL_DEPTH:
+            raise _too_deep()
+        budget = _SPARE_NODES + 2 * len(tokens)
+        trees = sqlglot.Dialect.get_or_raise(dialect).parser(max_nodes=budget).parse(tokens, sql)
         return next(tree for tree in trees if tree and not isinstance(tree, exp.Semicolon))
     except ParseError as error:
-        raise _syntax_error(sql, error) from None
+        if str(error).startswith("Maximum "):  # recursion depth, or number of nodes
+            raise _too_deep() from None
+        raise _change_in_cte(tokens) or _syntax_error(sql, error) from None
     except SqlglotError:
         message = "The SQL has a quote or a comment that is never closed. Close it."
         raise QueryError("guard", "syntax", message) from None
     except RecursionError:
-        raise refusal("nesting", "The SQL is nested too deeply. Flatten it with CTEs.") from None
+        raise _too_deep() from None
 
 
 def _check_statements(tokens: list[Token]) -> None:
@@ -97,6 +112,23 @@ def _check_function(function: exp.Func, dialect: str) -> None:
             OPENED_ONLY,
             f"{name}() could reach beyond the opened source. Select from its tables instead.",
         )
+
+
+def _too_deep() -> QueryError:
+    return refusal(
+        "nesting",
+        f"The SQL is nested too deeply to check (brackets may go {MAX_SQL_DEPTH} deep). "
+        "Flatten it with CTEs, and give each JOIN its ON.",
+    )
+
+
+def _change_in_cte(tokens: list[Token]) -> QueryError | None:
+    """One that the parser cannot read there, such as COPY, is still no mere slip of syntax."""
+    for before, bracket, token in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        word = token.text.upper()
+        if (before.text.upper(), bracket.text) == ("AS", "(") and word in CHANGING_WORDS:
+            return _change(word, (token.start, token.end + 1))
+    return None
 
 
 def _syntax_error(sql: str, error: ParseError) -> QueryError:

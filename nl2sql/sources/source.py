@@ -1,12 +1,14 @@
 """What every engine offers. All SQL passes the guard here, so no caller can skip it."""
 
 import asyncio
+import sys
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -19,6 +21,8 @@ from nl2sql.sources.schema import Table
 
 T = TypeVar("T")
 Fetch = Callable[[int], Sequence[Sequence[Any]]]
+
+_FETCHED_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,19 @@ class Connection(ABC):
         self.bind(sql)
         with self._watched("run", seconds or self._limits.seconds):
             columns, fetch = self._execute(sql)
-            rows = fetch(cap + 1)
+            rows = self._fetch_within_memory(fetch, cap + 1)
         return QueryResult.of(columns, rows[:cap], truncated=len(rows) > cap)
+
+    def _fetch_within_memory(self, fetch: Fetch, count: int) -> list[Sequence[Any]]:
+        """An engine's own limit does not count the rows that it has handed over."""
+        rows: list[Sequence[Any]] = []
+        size = 0
+        while len(rows) < count and (batch := fetch(min(_FETCHED_ROWS, count - len(rows)))):
+            rows += batch
+            size += sum(map(sys.getsizeof, chain.from_iterable(batch)))
+            if size > self._limits.memory_mb << 20:
+                raise MemoryError
+        return rows
 
     def batches(self, sql: str, size: int) -> Iterator[tuple[list[str], Sequence[Sequence[Any]]]]:
         """The whole result in the driver's own values. The time limit applies to each batch."""
