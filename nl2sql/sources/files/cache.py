@@ -17,7 +17,7 @@ from nl2sql.sources.files.contents import Contents
 from nl2sql.sources.files.job import OPTIONS, Job
 from nl2sql.sources.source import file_state
 
-CACHE_VERSION = 1  # Raise it when an entry's layout, or what is read from any file, changes.
+CACHE_VERSION = 2  # Raise it when an entry's layout, or what is read from any file, changes.
 _UNUSED_SECONDS = 30 * 24 * 3600
 _ABANDONED_SECONDS = 24 * 3600
 _ATTEMPTS = 3
@@ -28,13 +28,13 @@ def cached(job: Job, root: Path, build: Callable[[Path], Contents]) -> tuple[Pat
     """The DuckDB file that `build` wrote for the file as it is now, and what that holds."""
     folder = make_private(root / "files")
     options = [getattr(job.settings, name) for name in OPTIONS]
-    slot = _digest(str(job.path), job.label, options)
+    slot = _digest(str(job.path), options)
     for _ in range(_ATTEMPTS):
         state = file_state(job.path)
         version = _digest(__version__, state, sorted(job.answers.items()))
         entry = folder / f"{slot}-v{CACHE_VERSION}-{version}"
         if contents := _stored(entry):
-            return entry / _DATABASE, contents
+            return entry / _DATABASE, contents.relabelled(job.label)
         with tempfile.TemporaryDirectory(dir=folder, prefix="draft-") as scratch:
             contents = build(Path(scratch) / _DATABASE)
             if contents.failures and not contents.tables:

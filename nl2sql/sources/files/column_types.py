@@ -31,7 +31,10 @@ class TypedColumn:
 def type_columns(
     db: DuckDBPyConnection, job: Job, grid: Grid, rows: str, names: list[str]
 ) -> list[TypedColumn]:
-    """`rows` has the text as c0, c1... How each was read goes to the grid's facts and notices."""
+    """`rows` has the text trimmed as c0, c1... and whole as raw_c0, raw_c1...
+
+    How each column was read goes to the grid's facts and notices.
+    """
     open_columns = [index for index in range(len(names)) if index not in grid.types]
     fitted = fit_columns(db, rows, [f"c{index}" for index in open_columns])
     fits = dict(zip(open_columns, fitted, strict=True))
@@ -43,7 +46,9 @@ def type_columns(
             columns.append(TypedColumn(_declared(db, rows, cell, grid.types[index])))
         elif spelling := chosen.get(index):
             _tell(grid, name, spelling, fits[index])
-            columns.append(TypedColumn(spelling.value_of(cell), spelling.note))
+            # Every cell is known to fit, bar the marks of a missing value.
+            read = spelling.value_of if fits[index].blanked else spelling.unchecked_value_of
+            columns.append(TypedColumn(read(cell), spelling.note))
         else:
             _tell_stray(grid, name, fits[index])
             columns.append(TypedColumn(_text(cell, grid.is_laid_out)))
@@ -107,6 +112,7 @@ def _unmarked(value: str) -> str:
 
 
 def _text(cell: str, is_laid_out: bool) -> str:
+    cell = cell if is_laid_out else f"raw_{cell}"
     text = f"if(starts_with({cell}, '{STORED_NUMBER}'), substr({cell}, 2), {cell})"
     if not is_laid_out:
         return text
@@ -122,7 +128,12 @@ def _declared(db: DuckDBPyConnection, rows: str, cell: str, type_name: str) -> s
     if type_name != NESTED:
         return f"CAST(ltrim({cell}, '{STORED_NUMBER}') AS {type_name})"
     try:
-        [(structure,)] = db.execute(f"SELECT json_group_structure({cell}) FROM {rows}").fetchall()
+        [(structure, has_long_number)] = db.execute(
+            f"SELECT json_group_structure(CAST({cell} AS JSON)), "
+            rf"bool_or(regexp_matches({cell}, '[ [-]\d{{16,}}[],}}]')) FROM {rows}"
+        ).fetchall()
+        if has_long_number and '"DOUBLE"' in structure:
+            return f"CAST({cell} AS JSON)"  # It might be rounded.
         # Subtracting unsigned integers overflows.
         signed = re.sub(r'"UBIGINT"(?!:)', '"HUGEINT"', structure)
         value = f"json_transform({cell}, {literal(signed)})"

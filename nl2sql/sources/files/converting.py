@@ -31,7 +31,7 @@ def convert(job: Job, read: Callable[[Job], Parts], database: Path) -> Contents:
     size = job.path.stat().st_size
     if size >= _ANNOUNCED_FROM_BYTES:
         job.progress(f"Reading {job.label} ({size / 1e6:,.0f} MB). This is done once.")
-    contents = Contents()
+    contents = Contents(label=job.label)
     try:
         with new_connection() as db, _watched(db, job):
             # Small blocks keep a small file small, but are slower to write.

@@ -60,9 +60,7 @@ class TextFile:
             while (block := file.read(_SAMPLE_BYTES)) and block.isascii():
                 self._job.stop_if_cancelled()
             block += file.readline(MAX_LINE_CHARACTERS)
-            # In UTF-16 and UTF-32, zero bytes may be the rest of that line end.
-            rest = file.read(-len(block) % 4)
-            return block + rest[: len(rest) - len(rest.lstrip(b"\0"))]
+        return block + bytes(-len(block) % 4)  # In UTF-16 and UTF-32, the rest of that line end.
 
     def lines(self, longest: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
         """With their line ends, whichever kind those are."""

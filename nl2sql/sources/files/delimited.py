@@ -106,14 +106,18 @@ def _find_dialect(head: list[str], given: str | None) -> _Dialect:
     if given in (None, "\t"):
         dialects.append(_Dialect("\t", quote=None))
     parsed = {dialect: _parsed(head, dialect) for dialect in dialects}
-    best = max(dialects, key=lambda dialect: _regular_rows(parsed[dialect]))
+    best = max(dialects, key=lambda dialect: _regular_lines(parsed[dialect]))
     return _Dialect(_ONE_COLUMN) if not given and _is_one_column(parsed[best], head) else best
 
 
-def _regular_rows(rows: list[Row]) -> tuple[int, int]:
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+def _regular_lines(rows: list[Row]) -> tuple[int, int]:
+    """How many lines are in rows of one width, then in any row. A quoted cell may span several."""
+    lines: Counter[int] = Counter()
+    for row in rows:
+        lines[len(row.cells)] += len(f"{','.join(row.cells)}.".splitlines())
     is_header_split = any(len(row.cells) > 1 for row in rows[:1])
-    return max(widths.values(), default=0) + is_header_split, len(rows)
+    regular = max((count for width, count in lines.items() if width > 1), default=0)
+    return regular + is_header_split, lines.total()
 
 
 def _is_one_column(rows: list[Row], head: list[str]) -> bool:
@@ -149,5 +153,7 @@ def _scan(job: Job, dialect: _Dialect, width: int) -> str:
         f"read_csv({literal(glob.escape(str(job.path)))}, columns = {{{columns}}}, header = true, "
         f"delim = {literal(dialect.delimiter)}, quote = '\"', escape = '\"', comment = '', "
         f"compression = '{'gzip' if is_gzipped(job.path) else 'none'}', "
+        # Were an empty field NULL, DuckDB would drop one too many at a row's end in silence.
+        f"nullstr = '{_ONE_COLUMN * 2}', "
         "auto_detect = false, strict_mode = true, hive_partitioning = false)"
     )

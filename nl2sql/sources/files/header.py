@@ -70,7 +70,10 @@ def below_title(head: Sequence[Row]) -> int:
         follows_gap = row.line > head[index - 1].line + 1
         if (row.filled > widest or follows_gap) and _are_names(row, head[index + 1 :]):
             stands_out = tops_values(row, head[index + 1 :])
-            if all(_is_title(above, row, stands_out, follows_gap) for above in head[:index]):
+            # A lone line may hold any number of separators, being prose.
+            is_lone = index == 1 and follows_gap and len(head[0].cells) != len(row.cells)
+            titles = (_is_title(above, row, stands_out, follows_gap) for above in head[:index])
+            if (is_lone and stands_out) or all(titles):
                 found = index
         widest = max(widest, row.filled)
     return found

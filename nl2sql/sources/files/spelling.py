@@ -34,8 +34,10 @@ class Spelling:
 
     def value_of(self, cell: str) -> str:
         """SQL for the value, which is NULL where the cell is not spelled this way."""
-        value = self.value.replace(CELL, cell)
-        return f"CASE WHEN {self._match(cell)} THEN {value} END"
+        return f"CASE WHEN {self._match(cell)} THEN {self.unchecked_value_of(cell)} END"
+
+    def unchecked_value_of(self, cell: str) -> str:
+        return self.value.replace(CELL, cell)
 
     def fits(self, cell: str) -> str:
         return f"({self.value_of(cell)}) IS NOT NULL" if self.can_fail else self._match(cell)

@@ -65,7 +65,7 @@ def _typed_table(
     names = distinct_names(name or f"column{place}" for place, name in enumerate(headers, 1))
     cells = [f"c{index}" for index in range(len(names))]
     trimmed = ", ".join(
-        cell if index in grid.types else f"nullif(trim({cell}), '') AS {cell}"
+        cell if index in grid.types else f"nullif(trim({cell}), '') AS {cell}, {cell} AS raw_{cell}"
         for index, cell in enumerate(cells)
     )
     rows = f"(SELECT {trimmed} FROM {scan})"

@@ -45,7 +45,8 @@ def drop_unlabelled_total(
     if count < 3:
         return None
     is_last = f"rowid = {count - 1}"
-    [last] = db.execute(f"FROM {table} WHERE {is_last}").fetchall()
+    names = ", ".join(quote(column.name) for column in columns)
+    [last] = db.execute(f"SELECT {names} FROM {table} WHERE {is_last}").fetchall()
     cells = list(zip(columns, last, strict=True))
     figures = [(c, v) for c, v in cells if v is not None and c.type.startswith(_NUMBER_TYPES)]
     gaps = [f"count({quote(c.name)}) = count(*)" for c, value in cells if value is None]

@@ -1,0 +1,188 @@
+import csv
+import gzip
+import io
+from datetime import date
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from nl2sql.errors import SourceError
+from nl2sql.sources.files import delimited
+from nl2sql.sources.files.ambiguity import AmbiguousSource
+
+CLEAN = "id,city,price\n1,Zürich,1234.50\n2,São Paulo,0.25\n3,Köln,-7\n"
+ROWS = [[1, "Zürich", 1234.5], [2, "São Paulo", 0.25], [3, "Köln", -7]]
+SAME_AS_CLEAN = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "german": CLEAN.replace(",", ";").replace("1234.50", "1.234,50").replace("0.25", "0,25"),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode("cp1252")),
+    "old-mac": CLEAN.replace("\n", "\r"),
+    "mixed-line-ends": CLEAN.replace("\n", "\r\n", 2),
+    "decomposed": CLEAN.replace("ü", "u\u0308"),
+    "padded": CLEAN.replace(",", " , "),
+    "title": "Prices 2026,,\n,,\n" + CLEAN,
+    "title-with-commas": "Prices, all shops, 2026, net\n\n" + CLEAN,
+    "details": "Exported:,2026-01-05\nBy:,Ann\n" + CLEAN,
+    "comments": "# made by a script\n# at night\n" + CLEAN,
+    "sep-line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty-rows": CLEAN.replace("\n2", "\n\n  \n,,\n2") + ",,\n\n",
+    "empty-columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "trailing-separator": CLEAN.replace("\n", ",\n").replace("price,", "price"),
+    "note": CLEAN + "\nSource: the till\n",
+    "code-fence": f"```csv\n{CLEAN}```\n",
+}
+
+
+@pytest.mark.parametrize("content", SAME_AS_CLEAN.values(), ids=SAME_AS_CLEAN)
+def test_reads_as_the_clean_file(read, content):
+    found = read(content)
+    assert (found.names, found.rows) == (["id", "city", "price"], ROWS)
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "rows"),
+    [
+        ("#,name\n#1,Ann\n#2,Bo\n", ["#", "name"], [["#1", "Ann"], ["#2", "Bo"]]),
+        ("land,2024,2025\nNO,5,6\n", ["land", "2024", "2025"], [["NO", 5, 6]]),
+        ("2024,2025\n5,6\n7,9\n", ["2024", "2025"], [[5, 6], [7, 9]]),
+        ("Sales\nland,2024,2025\nNO,5,6\n", ["land", "2024", "2025"], [["NO", 5, 6]]),
+        ("a,,A,a_2\n1,2,3,4\n", ["a", "column2", "A_3", "a_2"], [[1, 2, 3, 4]]),
+        (",name\n0,Ann\n1,Bo\n", ["column1", "name"], [[0, "Ann"], [1, "Bo"]]),
+        ('order,"a (b) [c]",城市\n1,2,北京\n', ["order", "a (b) [c]", "城市"], [[1, 2, "北京"]]),
+        ("Ann,2.5\nBo,3.5\n", ["column1", "column2"], [["Ann", 2.5], ["Bo", 3.5]]),
+        ("price\n1,5\n2,25\n", ["price"], [[1.5], [2.25]]),
+        ("who\nLee, Ann\nNg, Bo\n", ["who"], [["Lee, Ann"], ["Ng, Bo"]]),
+        ("Staff\nwho,town\nAnn,Oslo\n", ["who", "town"], [["Ann", "Oslo"]]),
+        ('a\tb\n"Big" Jo\t1\n', ["a", "b"], [['"Big" Jo', 1]]),
+        ('a,b\n"5\\" nail",1\n', ["a", "b"], [['5" nail', 1]]),
+        ('a,b\n"x\ny ""z""",1\n', ["a", "b"], [['x\ny "z"', 1]]),
+        ("a,b\nUp,2009\nTotal Recall,1990\n", ["a", "b"], [["Up", 2009], ["Total Recall", 1990]]),
+        ('a\tb\n"x\ny"\t1\n', ["a", "b"], [["x\ny", 1]]),
+        ("a,b\n", ["a", "b"], []),
+    ],
+)
+def test_finds_the_header_and_the_fields(read, content, names, rows):
+    found = read(content)
+    assert (found.names, found.rows) == (names, rows)
+
+
+@pytest.mark.parametrize("name", ["A.CSV", "w[1].csv", "select.csv", "销售 (2).tsv", "it's.csv"])
+def test_any_file_name_will_do(read, write, name):
+    write("w1.csv", "other\n1\n")
+    found = read(CLEAN, name)
+    assert (found.table.name, found.rows) == (name[:-4], ROWS)
+
+
+def test_what_is_left_out_is_told(read):
+    told = read("Prices\n" + CLEAN + "Source: the till\n").told
+    assert "'Prices'" in told
+    assert "line 6: 'Source: the till'" in told
+
+
+def test_other_encodings_are_named_by_option(read):
+    content = "город,n\nМосква,1\n".encode("cp1251")
+    assert "--encoding" in read(content).told
+    assert read(content, encoding="cp1251").rows == [["Москва", 1]]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ('a,b\n1,"open\n2,x\n3,"y"\n', "line 2 has a quote"),
+        (gzip.compress(CLEAN.encode())[:-12], "gzip data is damaged"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        (",".join(f"c{n}" for n in range(2001)), "2,000 columns"),
+        ("a,b\n1," + "x" * 10_000_001, "10,000,000 characters"),
+    ],
+    ids=["empty", "quote", "gzip", "no-bom", "columns", "cell"],
+)
+def test_bad_input_names_its_cause(read, content, cause):
+    with pytest.raises(SourceError, match=rf"data\.csv cannot be read.*{cause}"):
+        read(content)
+
+
+def test_a_large_cell_is_read_whole(read):
+    assert read("a,b\n1," + "é" * 3_000_000).run("SELECT length(b) FROM data") == [[3_000_000]]
+
+
+def large(odd_row="", ending=""):
+    rows = [f"{n},shop {n:020},{n % 7}\n" for n in range(1, 40_001)]
+    return "".join(["id,shop,sold\n", *rows[:-50], odd_row, *rows[-50:], ending])
+
+
+@pytest.mark.parametrize(
+    ("content", "rows", "extra"),
+    [
+        (large("0,x,1.6\n"), 40_001, 1.6),
+        (large("0,x,N/A\n"), 40_001, 0),
+        (large('0,x,"1,234.50"\r\n,,\n \n'), 40_001, 1234.5),
+        (large(ending="End of report\n"), 40_000, 0),
+        (large("0,Café,2\n").encode("cp1252"), 40_001, 2),
+    ],
+    ids=["decimal", "missing", "irregular", "note", "windows-1252"],
+)
+def test_what_comes_late_in_a_large_file_counts(read, content, rows, extra):
+    sold = sum(n % 7 for n in range(1, 40_001)) + extra
+    assert read(content).run("SELECT count(*), sum(sold) FROM data") == [
+        [rows, pytest.approx(sold, abs=1e-3)]
+    ]
+
+
+@pytest.mark.parametrize("row", ["0,x,1,2\n", "0,Lee, Ann,\n", "0,x\n"])
+def test_a_late_ragged_row_in_a_large_file_is_named(read, row):
+    with pytest.raises(AmbiguousSource, match="line 39952"):
+        read(large(row))
+
+
+WORDS = st.text("abcé北 ,;|\t\"'\n", max_size=8).map(lambda text: f"x{text}y")
+RECORDS = st.tuples(
+    WORDS,
+    st.none() | st.integers(-(10**20), 10**20),
+    st.integers(-(10**9), 10**9).map(lambda cents: cents / 100),
+    st.dates(date(1900, 1, 1), date(2100, 1, 1)),
+)
+
+
+@settings(max_examples=40, phases=[Phase.generate])
+@given(
+    records=st.lists(RECORDS, max_size=6),
+    delimiter=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    marks=st.sampled_from([",.", ".,", " ,", "'."]),
+    dates=st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"]),
+    is_scanned=st.booleans(),
+)
+def test_a_table_in_any_dialect_reads_back_equal(
+    read, monkeypatch, records, delimiter, quoting, line_end, encoding, marks, dates, is_scanned
+):
+    monkeypatch.setattr(delimited, "_SCANNED_FROM_BYTES", 0 if is_scanned else 1 << 30)
+    records = [*records, ("settles the order", 0, 0.5, date(2026, 1, 31))]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator=line_end)
+    writer.writerow(["name", "count", "price", "day"])
+    for name, count, price, day in records:
+        written = f"{price:,.2f}".translate(str.maketrans(",.", marks))
+        writer.writerow([name, count, written, day.strftime(dates)])
+    expected = [[*record[:3], record[3].isoformat()] for record in records]
+    assert read(text.getvalue().encode(encoding)).rows == expected
+
+
+def test_the_bike_store_has_its_missing_values(opened, public_data):
+    found = opened(public_data / "bikestore" / "csv")
+    with (public_data / "bikestore" / "csv" / "orders.csv").open() as file:
+        shipped = [row["shipped_date"] for row in csv.DictReader(file)]
+    days = [day for day in shipped if day != "NULL"]
+    assert len(days) < len(shipped)
+    assert found.run("SELECT count(shipped_date), max(shipped_date) + 0 FROM orders") == [
+        [len(days), max(days)]
+    ]
+    assert found.run("SELECT count(*) FROM customers WHERE phone = 'NULL'") == [[0]]
