@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     ollama_react_model: str | None = Field(default=None, alias="ollama_react_model")
     ollama_api_key: SecretStr | None = Field(default=None, alias="ollama_api_key")
     embedded_model: str | None = None
+    embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     context_tokens: int | None = Field(default=None, ge=512)
     model_timeout: float = Field(default=600, gt=0)
 
@@ -53,6 +54,13 @@ class Settings(BaseSettings):
     review: ReviewMode = ReviewMode.AUTO
     tool_rounds: int = Field(default=2, ge=0)
     repairs: int = Field(default=2, ge=0)
+    candidates: int | None = Field(default=None, ge=1, le=5)
+    examples: int = Field(default=5, ge=0, le=5)
+    grounding: bool = True
+    sample_values: bool = True
+    mends: bool = True
+    doubts: bool = True
+    summary: bool = True
     seed: int | None = Field(default=None, ge=0)
 
     max_rows: int = Field(default=100_000, ge=1)

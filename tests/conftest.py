@@ -51,6 +51,7 @@ def home(tmp_path_factory, monkeypatch, demo_file, dead_host):
     shutil.copy(demo_file, folder / "cache")
     monkeypatch.setenv("NL2SQL_HOME", str(folder))
     monkeypatch.setenv("OLLAMA_HOST", dead_host)
+    monkeypatch.setenv("NL2SQL_EMBEDDING_MODEL", "none")
     monkeypatch.setattr("nl2sql.models.ollama_server.DEFAULT_HOST", dead_host)
     monkeypatch.chdir(tmp_path_factory.mktemp("work"))
     return folder

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from nl2sql.models.chat import ChatModel, OnProgress
 from nl2sql.models.embedded.client import EmbeddedChat
+from nl2sql.models.embedding import Embedder
 from nl2sql.models.ollama_chat import OllamaChat
 from nl2sql.models.ollama_server import OllamaServer
 from nl2sql.settings import Effort, Settings
@@ -14,11 +15,14 @@ from nl2sql.settings import Effort, Settings
 class Models:
     main: ChatModel
     react: ChatModel  # runs the tool rounds; `main` itself unless a second one is set
+    embedder: Embedder | None = None
 
 
 class Provider:
     def __init__(self, settings: Settings, ollama: OllamaServer | None) -> None:
         self.ollama = ollama  # None where the embedded model is used
+        name = settings.embedding_model
+        self.embedder = Embedder(name) if settings.examples and name.lower() != "none" else None
         self._settings = settings
         self._models: Models | None = None
         self._connecting = asyncio.Lock()
@@ -78,14 +82,17 @@ class Provider:
     async def _connect(self, on_progress: OnProgress) -> Models:
         if self.ollama is None:
             embedded = await EmbeddedChat.start(self._settings.embedded_model, on_progress)
-            return Models(embedded, embedded)
+            return Models(embedded, embedded, self.embedder)
         name, react_name = self._settings.ollama_model, self._settings.ollama_react_model
         main = OllamaChat(self.ollama, await self.ollama.describe(name))
         if react_name is None or react_name == name:
-            return Models(main, main)
-        return Models(main, OllamaChat(self.ollama, await self.ollama.describe(react_name)))
+            return Models(main, main, self.embedder)
+        react = OllamaChat(self.ollama, await self.ollama.describe(react_name))
+        return Models(main, react, self.embedder)
 
     async def aclose(self) -> None:
+        if self.embedder:
+            await self.embedder.close()
         if self._models:
             await self._models.main.close()
         if self.ollama:

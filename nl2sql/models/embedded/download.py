@@ -15,8 +15,8 @@ from nl2sql.models.embedded.cache import cached_folder
 from nl2sql.models.embedded.child import connect_to_parent
 
 _FILES: dict[str, Any] = {
-    "allow_patterns": ["*.json", "*.safetensors", "*.jinja", "merges.txt", "tokenizer.model"],
-    "ignore_patterns": ["*/*"],
+    "allow_patterns": ["*.json", "*.safetensors", "*.jinja", "*.txt", "tokenizer.model"],
+    "ignore_patterns": ["[!0-9]*/*"],  # An embedding model keeps its modules in numbered folders.
 }
 _REFUSALS = (401, 403, 404)
 

@@ -1,0 +1,120 @@
+"""Put questions to the agent that the app uses, a database at a time, and score each answer."""
+
+import asyncio
+import hashlib
+import time
+import uuid
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from nl2sql.agent.run import Run
+from nl2sql.agent.session import Session
+from nl2sql.errors import ModelError, Nl2sqlError, SourceError
+from nl2sql.evaluation.questions import Question
+from nl2sql.evaluation.reply_cache import ReplyCache
+from nl2sql.evaluation.results import Result, cost_of
+from nl2sql.evaluation.scoring import score
+from nl2sql.models.provider import Models, Provider
+from nl2sql.settings import Effort, Settings
+from nl2sql.trace.answer import Answer
+from nl2sql.trace.events import EVALUATION, ResultChosen, RunOptions
+
+
+@dataclass
+class Evaluation:
+    settings: Settings
+    databases: Path | None  # or else every question is about `sources`
+    sources: Sequence[str] = ()
+    notes: str = ""
+    effort: Effort = Effort.BALANCED
+    today: date | None = None
+    provider: Provider | None = None  # None where `recorded` stands in for the model
+    recorded: Sequence[dict[str, str]] = ()
+    cache: ReplyCache | None = None
+    _conversation_id: str = field(default_factory=lambda: EVALUATION + uuid.uuid4().hex)
+
+    def setup_of(self, question: Question) -> str:
+        settings = self.settings
+        models = [settings.ollama_react_model, settings.embedding_model, settings.sample_values]
+        facts = [
+            question,
+            RunOptions.of(settings, self.effort),
+            [self.provider.model_name, *models, self.notes, self.today] if self.provider else None,
+            self._recorded_for(question),
+            list(self.sources),
+        ]
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+
+    async def results(self, questions: Sequence[Question]) -> AsyncIterator[Result]:
+        """Grouped by database, so that the model server reads each schema once."""
+        models = await self.provider.models(lambda _: None) if self.provider else None
+        models = self.cache.around(models) if self.cache and models else models
+        groups: dict[str, list[Question]] = {}
+        for question in questions:
+            groups.setdefault(str(question.db or "") if self.databases else "", []).append(question)
+        for name, group in groups.items():
+            try:
+                session = await self._open(name)
+            except SourceError as error:
+                if not self.databases:
+                    raise
+                for question in group:
+                    answer = Answer(status="failed", question=question.text, error=str(error))
+                    yield self._result(question, answer, gold_error=str(error))
+                continue
+            for question in group:
+                yield await self._evaluate(session, models, question)
+
+    async def _open(self, name: str) -> Session:
+        names = self.sources
+        if self.databases:
+            if not name or Path(name).name != name:
+                raise SourceError("The question's `db` does not name a folder. Correct it.")
+            names = [str(self.databases / name / f"{name}.sqlite")]
+        session = await Session.open(names, self.settings, self.notes)
+        session.conversation_id = self._conversation_id
+        await session.indexed()  # An answer must not depend on how far the index has got.
+        return session
+
+    async def _evaluate(self, session: Session, models: Models | None, asked: Question) -> Result:
+        began = self._clock()
+        run: Run | None = None
+        try:
+            if models:
+                run = session.ask(asked.text, models, self.effort, self.today)
+            else:
+                run = session.vote_on(asked.text, self._recorded_for(asked))
+            answer = await run.execute()
+        except Nl2sqlError as error:
+            answer = Answer(status="failed", question=asked.text, error=str(error))
+        seconds = round(self._clock() - began, 3)
+        if run and isinstance(run.failure, ModelError) and await self._is_server_down():
+            raise run.failure  # It is not this question that failed, and a resumed run asks again.
+        events = run.events if run else []
+        kinds = [event.rows.kinds for event in events if isinstance(event, ResultChosen)]
+        got = answer.as_result(kinds[-1]) if answer.status == "answered" else None
+        golds = list(filter(None, [asked.gold_sql, *(asked.gold_alternatives or ())]))
+        scored = await asyncio.to_thread(score, session.source, golds, got)
+        model = models.main.info.name if models else None
+        facts = {"seconds": seconds, "model": model, **cost_of(events), **vars(scored)}
+        return self._result(asked, answer, **facts)
+
+    def _result(self, question: Question, answer: Answer, **facts: Any) -> Result:
+        setup = self.setup_of(question)
+        return Result(
+            version=1, id=question.id, db=question.db, setup=setup, **vars(answer), **facts
+        )
+
+    def _recorded_for(self, question: Question) -> list[str]:
+        return [queries.get(str(question.id), "") for queries in self.recorded]
+
+    def _clock(self) -> float:
+        """A cached reply counts for the time that it first took."""
+        return time.perf_counter() + (self.cache.saved_seconds if self.cache else 0)
+
+    async def _is_server_down(self) -> bool:
+        server = self.provider.ollama if self.provider else None
+        return server is not None and not await server.answers()

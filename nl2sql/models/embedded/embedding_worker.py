@@ -1,0 +1,38 @@
+"""Child process: load the embedding model named, from disk only, and compare texts with it."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from nl2sql.models.embedded.cache import cached_folder
+from nl2sql.models.embedded.child import connect_to_parent
+
+
+def main(name: str) -> None:
+    send, inbox = connect_to_parent()
+    named = Path(name).expanduser()
+    if (folder := named if named.is_dir() else cached_folder(name)) is None:
+        return send(found=False)
+
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    torch.set_num_threads(1)  # The chat model needs the cores, and stalls when it shares one.
+    model = SentenceTransformer(str(folder), device="cpu")
+    send(found=True)
+    known: dict[str, Any] = {}
+
+    def encode(texts: list[str]) -> Any:
+        return model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
+
+    while True:
+        packet = inbox.get()
+        if new := [text for text in packet["others"] if text not in known]:
+            known.update(zip(new, encode(new), strict=True))
+        [asked] = encode([packet["text"]])
+        similarities = [float(known[text] @ asked) for text in packet["others"]]
+        send(number=packet["number"], similarities=similarities)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

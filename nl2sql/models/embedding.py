@@ -1,0 +1,83 @@
+"""Compare texts by meaning, in a child process. Nothing waits for it unless it chooses to."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from nl2sql.errors import ModelError
+from nl2sql.models.embedded.child import Child
+from nl2sql.models.embedded.client import locate
+
+_PATIENCE = 10  # seconds for one comparison
+_INSTEAD = "Examples are matched by words instead. NL2SQL_EMBEDDING_MODEL=none keeps it so."
+
+
+class Embedder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._worker: Child | None = None
+        self._loading: asyncio.Task[None] | None = None
+        self._has_tried_download = False
+        self._requests = 0
+        self._turn = asyncio.Lock()
+
+    @property
+    def is_ready(self) -> bool:
+        return self._worker is not None and self._worker.is_alive
+
+    def start(self, tell: Callable[[str], None], download: bool) -> "asyncio.Task[None]":
+        """Load it in the background. With `download` it is fetched if need be, one try at most."""
+        earlier = self._loading
+        if earlier is None or (download and not self._has_tried_download):
+            self._has_tried_download = download
+            self._loading = earlier = asyncio.create_task(self._load(earlier, tell, download))
+        return earlier
+
+    async def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:
+        """The cosine to each of `others`, or None while the model is not there to ask."""
+        async with self._turn:
+            if self._worker is None or not self.is_ready:
+                return None
+            self._requests += 1
+            self._worker.send({"number": self._requests, "text": text, "others": list(others)})
+            with suppress(ModelError, TimeoutError):
+                async with asyncio.timeout(_PATIENCE):
+                    while (packet := await self._worker.receive())["number"] != self._requests:
+                        pass  # the reply to a run that was cancelled
+                    return list(packet["similarities"])
+            return None
+
+    async def close(self) -> None:
+        if self._loading:
+            self._loading.cancel()
+            await asyncio.gather(self._loading, return_exceptions=True)
+        if self._worker:
+            await self._worker.stop()
+
+    async def _load(
+        self, earlier: "asyncio.Task[None] | None", tell: Callable[[str], None], download: bool
+    ) -> None:
+        if earlier:
+            await earlier
+        try:
+            if self.is_ready or await self._open() or not download:
+                return
+            tell(f"Downloading {self.name} from Hugging Face, once, to match examples by meaning.")
+            await locate(self.name, lambda _: None)
+            if not await self._open():
+                raise ModelError("some of its files are missing")
+        except ModelError:
+            self._has_tried_download = True
+            tell(f"The embedding model {self.name} cannot be fetched or loaded. {_INSTEAD}")
+
+    async def _open(self) -> bool:
+        """Whether the model was on this machine."""
+        # Set before the import, this is the only switch that keeps it off the network.
+        worker = await Child.start("embedding_worker", self.name, env={"HF_HUB_OFFLINE": "1"})
+        try:
+            if (await worker.receive())["found"]:
+                self._worker = worker
+        finally:
+            if self._worker is not worker:
+                await worker.stop()
+        return self._worker is worker
