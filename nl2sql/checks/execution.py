@@ -23,7 +23,13 @@ class Checked:
 
 
 def check_query(
-    connection: Connection, catalog: Catalog, question: str, sql: str, as_written: bool = False
+    connection: Connection,
+    catalog: Catalog,
+    question: str,
+    sql: str,
+    as_written: bool = False,
+    mends: bool = True,
+    doubts: bool = True,
 ) -> Checked:
     """`as_written` is for the user's own SQL, which is neither mended nor doubted."""
 
@@ -33,7 +39,7 @@ def check_query(
     verdicts: list[Verdict] = []
     try:
         subject = subject_of(sql)
-        for mend in [] if as_written else MENDS:
+        for mend in MENDS if mends and not as_written else []:
             if (mended := mend(subject)) and mended.sql:
                 verdicts.append(mended)
                 subject = subject_of(sql := mended.sql)
@@ -45,6 +51,6 @@ def check_query(
     verdicts.append(
         Verdict(layer="execution", outcome="passed", rule="run", message=message, sql=sql)
     )
-    if not as_written:
+    if doubts and not as_written:
         verdicts += [doubt for rule in DOUBTS if (doubt := rule(subject, result))]
     return Checked(sql, verdicts, result)

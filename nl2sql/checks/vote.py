@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.result import Kind, QueryResult, as_text
 
 
@@ -16,6 +17,10 @@ class Ballot:
     candidate: int
     digest: str
     doubts: int
+
+
+def ballot(candidate: int, digest: str, verdicts: Sequence[Verdict]) -> Ballot:
+    return Ballot(candidate, digest, sum(verdict.outcome == "doubt" for verdict in verdicts))
 
 
 def digest(result: QueryResult, sql: str) -> str:
@@ -51,6 +56,6 @@ def tally(ballots: Sequence[Ballot]) -> list[list[Ballot]]:
     A doubt-free group beats any doubted one, so empty results cannot win by agreeing.
     """
     groups: dict[str, list[Ballot]] = {}
-    for ballot in sorted(ballots, key=lambda b: (b.doubts, b.candidate)):
-        groups.setdefault(ballot.digest, []).append(ballot)
+    for cast in sorted(ballots, key=lambda b: (b.doubts, b.candidate)):
+        groups.setdefault(cast.digest, []).append(cast)
     return sorted(groups.values(), key=lambda group: (group[0].doubts > 0, -len(group)))
