@@ -14,7 +14,7 @@ from nl2sql.agent.tools import TOOL_SPECS
 from nl2sql.models.chat import ChatModel, Message, Reply, Sampling, ToolCall
 from nl2sql.models.provider import Models
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import Purpose
+from nl2sql.trace.events import Grounded, Purpose
 
 _REPLY_TOKENS = 700
 _THINKING_TOKENS = 2000
@@ -32,6 +32,11 @@ class Method:
     temperature: float
     think: bool = False
     plan: bool = False
+    examples: bool = True
+
+    @property
+    def direct(self) -> "Method":
+        return Method(self.temperature, examples=self.examples)
 
 
 @dataclass(frozen=True)
@@ -44,12 +49,19 @@ class Draft:
 class Author:
     """Writes every query of a run. Its tool rounds, and what they found, serve all candidates."""
 
-    def __init__(self, actions: Actions, models: Models, hints: Sequence[str]) -> None:
-        self.turns = [prompts.question_turn(actions.question, hints)]
+    def __init__(self, actions: Actions, models: Models, grounded: Grounded) -> None:
+        self._grounded = grounded
+        self._looked: list[Message] = []  # the tool rounds
         self._actions = actions
         self._models = models
         self._rounds = 0
         self._is_looking = True  # until the model first stops calling tools
+
+    def turns(self, examples: bool = False) -> list[Message]:
+        """The question and the tool rounds, which every later turn follows."""
+        shown = self._grounded.examples if examples else []
+        question = prompts.question_turn(self._actions.question, self._grounded.hints, shown)
+        return [question, *self._looked]
 
     async def draft(
         self, candidate: int, method: Method, purpose: Purpose, tail: Sequence[Message] = ()
@@ -82,8 +94,8 @@ class Author:
     async def _run_round(self, candidate: int, calls: Sequence[ToolCall]) -> None:
         self._rounds += 1
         made = [await self._actions.call_tool(candidate, self._rounds, call) for call in calls]
-        self.turns.append(Message(role="assistant", tool_calls=tuple(call for call, _ in made)))
-        self.turns += [
+        self._looked.append(Message(role="assistant", tool_calls=tuple(call for call, _ in made)))
+        self._looked += [
             Message(role="tool", tool_name=call.name or "the call", content=observation)
             for call, observation in made
         ]
@@ -95,10 +107,10 @@ class Author:
         if draft.sql or draft.decline:
             return draft
         if self._calls_in(reply):
-            return await self._insist(candidate, Method(method.temperature), tail, self._answer_now)
+            return await self._insist(candidate, method.direct, tail, self._answer_now)
         if reply.thinking and not reply.text:
             demand = prompts.STOP_THINKING.format(thinking=reply.thinking[-_THINKING_RECALLED:])
-            return await self._insist(candidate, Method(method.temperature), tail, demand)
+            return await self._insist(candidate, method.direct, tail, demand)
         return draft
 
     async def _insist(
@@ -113,8 +125,7 @@ class Author:
         reply = await self._ask(main, "answer", candidate, tail, method, shape)
         draft = self._draft_of(reply)
         if not draft.sql and not draft.decline and (self._calls_in(reply) or not reply.text):
-            direct = Method(method.temperature)
-            reply = await self._ask(main, "answer", candidate, tail, direct, Query, True)
+            reply = await self._ask(main, "answer", candidate, tail, method.direct, Query, True)
             return self._draft_of(reply)
         return draft
 
@@ -134,7 +145,7 @@ class Author:
             max_tokens=_REPLY_TOKENS + _THINKING_TOKENS * thinks,
             think=thinks,
         )
-        turns = [*self.turns, *tail]
+        turns = [*self.turns(method.examples), *tail]
         return await self._actions.call_model(
             model, purpose, candidate, turns, sampling, shape, without_tools
         )

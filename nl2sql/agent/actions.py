@@ -42,6 +42,7 @@ class Candidate:
     verdicts: list[Verdict]
     rows: RowSample | None  # None when it did not run
     edited: bool = False
+    attempt: int = 0
     decline: Answer | None = None  # the reason that the model gave in place of a query
 
     @property
@@ -122,7 +123,9 @@ class Actions:
     ) -> Candidate:
         proposed = CheckRequested(candidate=candidate, attempt=attempt, sql=sql, edited=edited)
         action, outcome = await self.run.perform(proposed, self._check)
-        return Candidate(candidate, outcome.sql, outcome.verdicts, outcome.rows, action.edited)
+        return Candidate(
+            candidate, outcome.sql, outcome.verdicts, outcome.rows, action.edited, attempt
+        )
 
     async def _check(self, action: CheckRequested) -> CheckFinished:
         # Candidates often repeat one another, and a slow query should cost its time once.
@@ -131,7 +134,13 @@ class Actions:
 
         def work(connection: Connection) -> tuple[Checked, RowSample | None]:
             checked = check_query(
-                connection, self.catalog, self.question, action.sql, as_written=action.edited
+                connection,
+                self.catalog,
+                self.question,
+                action.sql,
+                as_written=action.edited,
+                mends=self.options.mends,
+                doubts=self.options.doubts,
             )
             return checked, _sample(checked.result, checked.sql) if checked.result else None
 

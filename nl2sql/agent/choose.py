@@ -4,6 +4,7 @@ from nl2sql.agent.act import Author, Method
 from nl2sql.agent.actions import Actions
 from nl2sql.agent.poll import Choice, Poll
 from nl2sql.agent.repair import NO_SQL, write_candidate
+from nl2sql.agent.revise import Reviser
 from nl2sql.agent.run import Concluded
 from nl2sql.errors import ModelError
 from nl2sql.settings import Effort
@@ -11,11 +12,11 @@ from nl2sql.sources.query_error import TIME_LIMIT
 from nl2sql.trace.answer import Answer
 
 METHODS = [
-    Method(temperature=0.7),
-    Method(temperature=0.3, think=True),
-    Method(temperature=1.1, plan=True),
+    Method(temperature=0),
+    Method(temperature=0.5, think=True, examples=False),
+    Method(temperature=0.7, plan=True, examples=False),
     Method(temperature=0.7, think=True),
-    Method(temperature=0.3, plan=True),
+    Method(temperature=1.0, examples=False),
 ]
 # The most candidates, and how many must agree to stop sooner. Three of five cannot be outvoted.
 _RULES = {Effort.FAST: (2, 1), Effort.BALANCED: (3, 2), Effort.THOROUGH: (5, 3)}
@@ -23,6 +24,8 @@ _RULES = {Effort.FAST: (2, 1), Effort.BALANCED: (3, 2), Effort.THOROUGH: (5, 3)}
 
 async def choose(actions: Actions, author: Author, poll: Poll) -> Choice:
     most, enough = _RULES[actions.options.effort]
+    most = min(most, actions.options.candidates or most)
+    reviser = Reviser(actions, author)
     for number, method in enumerate(METHODS[:most], 1):
         try:
             candidate = await write_candidate(actions, author, number, method, not poll.leader)
@@ -31,7 +34,7 @@ async def choose(actions: Actions, author: Author, poll: Poll) -> Choice:
                 raise
             actions.judge(number, "execution", "skipped", "candidate", str(error))
             break
-        poll.candidates.append(candidate)
+        poll.candidates.append(await reviser.revise(candidate, method))
         if leader := poll.leader:
             is_enough = leader.agreement.agree >= enough and not leader.candidate.doubts
             if is_enough or leader.candidate.edited or number == most:
@@ -43,10 +46,11 @@ async def choose(actions: Actions, author: Author, poll: Poll) -> Choice:
             break  # A small model declines clear questions too, so one decline is not enough.
     if leader := poll.leader:
         return leader
-    raise Concluded(_failure(actions.question, poll))
+    raise Concluded(failure(actions.question, poll))
 
 
-def _failure(question: str, poll: Poll) -> Answer:
+def failure(question: str, poll: Poll) -> Answer:
+    """The answer where no candidate ran."""
     if poll.declined and (decline := poll.declined[0].decline):
         return decline
     last = next((c for c in reversed(poll.candidates) if c.sql), poll.candidates[-1])

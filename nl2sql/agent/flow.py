@@ -1,33 +1,64 @@
 """The stages of a run, in their order."""
 
+import asyncio
+from collections.abc import Sequence
+
 from nl2sql.agent.act import Author
-from nl2sql.agent.actions import Actions
-from nl2sql.agent.choose import choose
+from nl2sql.agent.actions import Actions, Candidate
+from nl2sql.agent.choose import choose, failure
 from nl2sql.agent.explain import explain
 from nl2sql.agent.ground import ground
-from nl2sql.agent.poll import Poll
+from nl2sql.agent.poll import Choice, Poll
+from nl2sql.agent.repair import NO_SQL
+from nl2sql.agent.replies.sql_text import find_sql
 from nl2sql.agent.review import Reviewer
 from nl2sql.checks.summary import plain_summary
+from nl2sql.checks.verdict import Doubt
 from nl2sql.models.provider import Models
 from nl2sql.trace.answer import Answer
 
 
-async def answer_question(actions: Actions, models: Models) -> Answer:
-    author = Author(actions, models, hints=await ground(actions))
+async def answer_question(
+    actions: Actions, models: Models, indexing: "asyncio.Task[None]"
+) -> Answer:
+    author = Author(actions, models, await ground(actions, models.embedder, indexing))
     poll = Poll(actions)
     choice = await choose(actions, author, poll)  # Act, Check and Repair, for each candidate
     choice, objections = await Reviewer(actions, author, models.main, poll).review(choice)
-    result = await poll.show(choice, provisional=False)
-    summary = await explain(actions, models.main, author.turns, choice)
     # That one candidate declined is worth knowing, unless several others agree.
     declines = [] if choice.is_firm else [d for c in poll.declined[:1] for d in c.doubts]
+    answer = await _answer(actions, poll, choice, [*objections, *declines])
+    if not actions.options.summary:
+        return answer
+    summary = await explain(actions, models.main, author.turns(), choice)
+    return answer.model_copy(update={"summary": summary})
+
+
+async def vote_on_recorded(actions: Actions, replies: Sequence[str]) -> Answer:
+    """SQL that models wrote earlier is checked, mended and voted on. Every one votes."""
+    poll = Poll(actions)
+    for number, reply in enumerate(replies, 1):
+        if sql := find_sql(reply, actions.catalog.dialect) or reply.strip():
+            poll.candidates.append(await actions.check(number, 0, sql))
+        else:
+            verdict = actions.judge(number, "execution", "failed", NO_SQL, "No SQL was recorded.")
+            poll.candidates.append(Candidate(number, "", [verdict], None))
+    if (choice := poll.leader) is None:
+        return failure(actions.question, poll)
+    return await _answer(actions, poll, choice, [])
+
+
+async def _answer(actions: Actions, poll: Poll, choice: Choice, doubts: list[Doubt]) -> Answer:
+    """`doubts` are those beside the chosen candidate's own."""
+    result = await poll.show(choice, provisional=False)
     return Answer(
         status="answered",
         question=actions.question,
         sql=choice.candidate.sql,
-        summary=summary,
-        doubts=[*choice.candidate.doubts, *objections, *declines],
+        summary=plain_summary(result, len(result.rows)),
+        doubts=[*choice.candidate.doubts, *doubts],
         agreement=choice.agreement,
+        alternatives=poll.alternatives_to(choice),
     ).with_rows(result)
 
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from nl2sql.agent.actions import Actions, Candidate
-from nl2sql.checks.vote import Ballot, tally
+from nl2sql.checks.summary import plain_summary
+from nl2sql.checks.vote import ballot, tally
 from nl2sql.sources.result import QueryResult
-from nl2sql.trace.answer import Agreement
+from nl2sql.trace.answer import Agreement, Alternative
 from nl2sql.trace.events import ResultChosen, RowSample
 from nl2sql.trace.live import RowsFetched
 
@@ -34,10 +35,8 @@ class Poll:
 
     @property
     def groups(self) -> list[list[int]]:
-        ballots = [
-            Ballot(c.number, c.rows.digest, len(c.doubts)) for c in self.candidates if c.rows
-        ]
-        return [[ballot.candidate for ballot in group] for group in tally(ballots)]
+        ballots = [ballot(c.number, c.rows.digest, c.verdicts) for c in self.candidates if c.rows]
+        return [[each.candidate for each in group] for group in tally(ballots)]
 
     @property
     def leader(self) -> Choice | None:
@@ -57,6 +56,19 @@ class Poll:
         assert candidate.rows
         agree = next(len(group) for group in self.groups if candidate.number in group)
         return Choice(candidate, candidate.rows, Agreement(agree=agree, of=len(self.candidates)))
+
+    def alternatives_to(self, choice: Choice) -> list[Alternative]:
+        losing = [group for group in self.groups if choice.candidate.number not in group]
+        leaders = [self.choice_of(self.candidates[group[0] - 1]) for group in losing]
+        return [
+            Alternative(
+                sql=leader.candidate.sql,
+                candidates=sorted(group),
+                summary=plain_summary(leader.rows.as_result(), leader.rows.count),
+                doubts=leader.candidate.doubts,
+            )
+            for group, leader in zip(losing, leaders, strict=True)
+        ]
 
     async def show(self, choice: Choice, provisional: bool) -> QueryResult:
         candidate, before = choice.candidate, self._shown

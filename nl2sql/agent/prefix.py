@@ -25,10 +25,11 @@ def build_prefix(
     notes: str,
     today: date,
     context_tokens: int | None,
+    sample_values: bool = True,
 ) -> Prefix:
     """`context_tokens` is the user's choice, if they made one."""
     ceiling = min(model.max_context, context_tokens or _LARGEST_CONTEXT)
-    for samples in (True, False):  # Sample values are the first thing to give up.
+    for samples in (sample_values, False):  # Sample values are the first thing to give up.
         parts = {
             "instructions": f"{prompts.instructions(catalog.dialect)}\nToday is {today}.",
             "tools": prompts.text_tools(tools) if tools and not model.native_tools else "",

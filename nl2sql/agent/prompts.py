@@ -3,7 +3,9 @@
 import json
 from collections.abc import Sequence
 
-from nl2sql.catalog.ddl import quoted
+from nl2sql.catalog.ddl import as_name, quoted
+from nl2sql.catalog.examples.bank import Example
+from nl2sql.catalog.mentions import Mention
 from nl2sql.models.chat import Message, ToolCall, ToolSpec
 from nl2sql.printable import counted, one_line
 from nl2sql.sources.result import QueryResult
@@ -30,6 +32,7 @@ ANSWER_NOW = "No more tools can be called. Write the SQL query for the question 
 STOP_THINKING = "Your thinking ended with:\n{thinking}\n\nStop thinking, and write the SQL query."
 NO_SQL = "That reply held no SQL. Write one SELECT statement in a ```sql block for: {question}"
 REPAIR = "That query failed.\n{error}\nWrite a corrected query for: {question}"
+REVISE = "That query ran, but looks wrong.\n{doubts}\nWrite a corrected query for: {question}"
 FIX = "A review found a problem: {problem}\nWrite a corrected query for: {question}"
 REVIEW = """\
 The query returned {rows}
@@ -60,8 +63,21 @@ def user(content: str) -> Message:
     return Message(role="user", content=content)
 
 
-def question_turn(question: str, hints: Sequence[str]) -> Message:
-    return user("\n".join([*hints, f"Question: {question}"]))
+def question_turn(question: str, hints: Sequence[str], examples: Sequence[str]) -> Message:
+    parts = ["\n".join(["Patterns from another database:", *examples, ""])] if examples else []
+    if hints:
+        parts.append(f"Stored values that the question names: {', '.join(hints)}")
+    return user("\n".join([*parts, f"Question: {question}"]))
+
+
+def hint_text(mention: Mention) -> str:
+    place = ".".join(map(as_name, [*mention.table.split("."), mention.column]))
+    return f"{place} = {quoted(mention.value)}"
+
+
+def example_text(example: Example, dialect: str) -> str:
+    pitfall = f" -- not {example.avoid}: {example.because}" if example.avoid else ""
+    return f"-- {example.question}\n{example.sql_in(dialect)};{pitfall}"
 
 
 def sql_turn(sql: str) -> Message:

@@ -14,6 +14,7 @@ from nl2sql.printable import one_line
 from nl2sql.settings import Effort, ReviewMode
 
 _MOST_FIXES = 2
+_FIXING = Method(temperature=0.3, examples=False)
 _SAMPLING = Sampling(temperature=0, max_tokens=150)
 
 
@@ -87,7 +88,7 @@ class Reviewer:
             doubts="".join(f"Note: {doubt.message}\n" for doubt in candidate.doubts),
             question=self._actions.question,
         )
-        turns = [*self._author.turns, prompts.sql_turn(candidate.sql), prompts.user(request)]
+        turns = [*self._author.turns(), prompts.sql_turn(candidate.sql), prompts.user(request)]
         try:
             reply = await self._actions.call_model(
                 self._model, "review", candidate.number, turns, _SAMPLING, Review
@@ -107,7 +108,7 @@ class Reviewer:
         request = prompts.FIX.format(problem=problem, question=self._actions.question)
         tail = [prompts.sql_turn(choice.candidate.sql), prompts.user(request)]
         try:
-            draft = await self._author.draft(number, Method(temperature=0.3), "fix", tail)
+            draft = await self._author.draft(number, _FIXING, "fix", tail)
         except ModelError as error:
             self._judge(choice, "skipped", str(error))
             return None

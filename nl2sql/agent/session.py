@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from nl2sql.agent.actions import Actions
-from nl2sql.agent.flow import answer_question, run_written_sql
+from nl2sql.agent.flow import answer_question, run_written_sql, vote_on_recorded
 from nl2sql.agent.prefix import build_prefix
 from nl2sql.agent.question import checked_question
 from nl2sql.agent.replay import Replay
 from nl2sql.agent.run import Run
 from nl2sql.agent.tools import TOOL_SPECS
-from nl2sql.catalog.catalog import Catalog, build_catalog
+from nl2sql.catalog.cache import CatalogCache
+from nl2sql.catalog.catalog import Catalog
 from nl2sql.errors import SourceError
 from nl2sql.models.provider import Models
 from nl2sql.settings import Effort, Settings
@@ -38,6 +39,7 @@ Report = Callable[[str], None]
 class Session:
     source: Source
     catalog: Catalog
+    _cache: CatalogCache
 
     def __init__(self, names: Sequence[str], settings: Settings, notes: str) -> None:
         self.names = list(names)
@@ -45,6 +47,7 @@ class Session:
         self.notes = notes
         self.conversation_id = uuid.uuid4().hex
         self._fingerprint: object = None
+        self._indexing: asyncio.Task[None] | None = None
 
     @classmethod
     async def open(
@@ -74,22 +77,40 @@ class Session:
         finally:
             cancelled.set()
         fingerprint = source.fingerprint()
-        catalog = await source.use(lambda connection: build_catalog(connection, source.dialect))
+        cache = CatalogCache(source, self.settings.folders.cache)
+        catalog = await source.use(cache.load)
+        self.close()
         self.source, self.catalog, self._fingerprint = source, catalog, fingerprint
+        self._cache = cache
+
+    def indexed(self) -> "asyncio.Task[None]":
+        """Start indexing the stored values in the background. Await it to have them all."""
+        if self._indexing is None:
+            self._indexing = asyncio.create_task(self._cache.index(self.catalog))
+        return self._indexing
+
+    def close(self) -> None:
+        """Stop the indexing, which is all that holds a connection between runs."""
+        if self._indexing:
+            self._indexing.cancel()
+        self._indexing = None
 
     def new_conversation(self) -> None:
         self.conversation_id = uuid.uuid4().hex
 
-    def ask(self, question: str, models: Models, effort: Effort) -> Run:
-        settings = self.settings
-        options = RunOptions(
-            effort=effort,
-            review=settings.review,
-            tool_rounds=settings.tool_rounds,
-            repairs=settings.repairs,
-            seed=settings.seed,
+    def ask(self, question: str, models: Models, effort: Effort, today: date | None = None) -> Run:
+        options = RunOptions.of(self.settings, effort)
+        return self._question_run(question, models, options, today or date.today())
+
+    def vote_on(self, question: str, replies: Sequence[str]) -> Run:
+        """A run in which recorded SQL stands in for the model."""
+        options = RunOptions.of(self.settings, Effort.THOROUGH)
+        start = self._start(
+            question=checked_question(question), today=date.today(), options=options
         )
-        return self._question_run(question, models, options, date.today())
+        return Run(
+            start, lambda run: vote_on_recorded(self._actions(run), replies), self._path(start)
+        )
 
     def fork(self, events: list[Event], edit: Action | str, models: Models) -> Run:
         """A run that goes as `events` did until the edited action, or asks an edited question."""
@@ -114,7 +135,7 @@ class Session:
         start = self._start(question=title, today=date.today(), parent=parent)
         return Run(
             start,
-            lambda run: run_written_sql(Actions(run, self.source, self.catalog), sql),
+            lambda run: run_written_sql(self._actions(run), sql),
             self._path(start) if keep else None,
         )
 
@@ -138,10 +159,13 @@ class Session:
         )
         return Run(
             start,
-            lambda run: answer_question(Actions(run, self.source, self.catalog), models),
+            lambda run: answer_question(self._actions(run), models, self.indexed()),
             self._path(start),
             replay,
         )
+
+    def _actions(self, run: Run) -> Actions:
+        return Actions(run, self.source, self.catalog)
 
     def _prefixes(self, models: Models, options: RunOptions, today: date) -> list[Prefix]:
         tools = list(TOOL_SPECS.values()) if options.tool_rounds else []
@@ -153,6 +177,7 @@ class Session:
                 self.notes,
                 today,
                 self.settings.context_tokens,
+                options.sample_values,
             )
             for model in dict.fromkeys([models.main, models.react])
         ]

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from nl2sql import __version__
 from nl2sql.catalog.catalog import Catalog, build_catalog
 from nl2sql.catalog.values import ColumnValues, Key
+from nl2sql.errors import SourceError
 from nl2sql.folders import make_private
 from nl2sql.sources.schema import Table
 from nl2sql.sources.source import Connection, Source
@@ -49,7 +50,19 @@ class CatalogCache:
                 return catalog
         return build_catalog(connection, self._source.dialect)
 
-    def save(self, catalog: Catalog) -> None:
+    async def index(self, catalog: Catalog) -> None:
+        """Fill its index of values. What was read is kept even if this is cancelled."""
+
+        def fill(connection: Connection) -> None:
+            try:
+                catalog.values.fill(connection, catalog.tables)
+            finally:
+                self._save(catalog)
+
+        with suppress(SourceError):  # The next query meets the same fault, and reports it.
+            await self._source.use(fill)
+
+    def _save(self, catalog: Catalog) -> None:
         values = list(catalog.values.columns.items())
         is_current = self._source.fingerprint() == self._fingerprint
         if not self._is_lasting or not is_current or len(values) == self._stored_columns:

@@ -51,4 +51,6 @@ def ask(
     code = print_answer(answer, form, kinds)
     if is_for_people:
         print(printable(f"\n{answer.summary} ({answer.agreement})"))
+        for other in answer.alternatives:
+            print(printable(f"{other}\n  {' '.join(other.sql.split())}"))
     raise typer.Exit(code)

@@ -24,7 +24,7 @@ async def ask_once(
         if provider.notice:
             say(provider.notice)
         try:
-            models = await _ready_models(provider)
+            models = await ready_models(provider, download=False)
             run = session.ask(question, models, settings.effort or provider.default_effort)
         except ModelError as error:
             return Answer(status="failed", question=question, error=str(error)), []
@@ -32,7 +32,16 @@ async def ask_once(
             return await follow(run, show_steps)
 
 
-async def _ready_models(provider: Provider) -> Models:
+async def ready_models(provider: Provider, download: bool) -> Models:
+    """The embedding model is used if it is on this machine, and with `download` is fetched."""
+    loading = provider.embedder.start(say, download) if provider.embedder else None
+    models = await _chat_models(provider)
+    if loading:
+        await loading
+    return models
+
+
+async def _chat_models(provider: Provider) -> Models:
     while True:
         try:
             return await provider.models(ProgressReport())

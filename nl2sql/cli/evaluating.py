@@ -57,7 +57,9 @@ async def _run(
             file.append(result)
             done.append(result)
             pace = (time.monotonic() - began) / (len(done) - resumed)
-            _tell(done, len(questions), timedelta(seconds=round(pace * (len(questions) - len(done)))))
+            _tell(
+                done, len(questions), timedelta(seconds=round(pace * (len(questions) - len(done))))
+            )
         return done
 
 

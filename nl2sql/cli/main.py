@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from nl2sql import __version__
-from nl2sql.cli import ask, doctor, open_app, schema, sql, trace
+from nl2sql.cli import ask, doctor, open_app, results, schema, sql, trace
 from nl2sql.cli.console import complain
+from nl2sql.cli.eval import evaluate
 from nl2sql.errors import Nl2sqlError, SourceError, UsageError
 
 app = typer.Typer(
@@ -22,6 +23,8 @@ app.command("app")(open_app.open_app)
 app.command()(ask.ask)
 app.command()(sql.sql)
 app.command()(schema.schema)
+app.command("eval")(evaluate)
+app.command()(results.results)
 app.add_typer(trace.app, name="trace")
 app.command()(doctor.doctor)
 

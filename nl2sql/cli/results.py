@@ -36,7 +36,9 @@ def results(
     elif other:
         _compare(found, _read(other), form)
     else:
-        failures = [r for r in found if not r.match and (r.match is False or r.error or r.gold_error)]
+        failures = [
+            r for r in found if not r.match and (r.match is False or r.error or r.gold_error)
+        ]
         if failures and form == TableOrJson.TABLE:
             rows = [[str(r.id), _outcome(r), one_line(r.question, 70)] for r in failures]
             print_table(["id", "outcome", "question"], rows)

@@ -29,7 +29,7 @@ def sync(every_run: EveryRun = False) -> None:
     outbox = Outbox(settings, destination)
     try:
         if every_run:
-            outbox.enqueue_every_run()
+            outbox.enqueue_unsent()
         report = deliver(outbox)
         backlog = outbox.backlog()
         others = len(set(outbox.unsent_runs()) - backlog.waiting)

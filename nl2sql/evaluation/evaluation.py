@@ -38,7 +38,7 @@ class Evaluation:
 
     def setup_of(self, question: Question) -> str:
         settings = self.settings
-        models = [settings.ollama_react_model, settings.embedding_model, settings.sample_values]
+        models = [settings.ollama_react_model, settings.embedding_model]
         facts = [
             question,
             RunOptions.of(settings, self.effort),

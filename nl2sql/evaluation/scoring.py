@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from sqlglot import exp
 
 from nl2sql.checks.vote import comparable_rows
+from nl2sql.errors import SourceError
 from nl2sql.sources.guard import guard
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.result import QueryResult
@@ -13,6 +15,30 @@ from nl2sql.sources.source import Source
 from nl2sql.sources.sqlite_engine import SqliteSource
 
 _Rows = Sequence[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Scored:
+    match: bool | None = None
+    loose_match: bool | None = None
+    gold_error: str | None = None
+
+
+def score(source: Source, golds: Sequence[str], got: QueryResult | None) -> Scored:
+    """An answer may match any of `golds`. With none that runs, it is not scored."""
+    wanted, errors = [], []
+    for sql in golds:
+        try:
+            wanted.append((gold_rows(source, sql), is_ordered(sql, source.dialect)))
+        except (QueryError, SourceError) as error:
+            errors.append(str(error))
+    if not wanted:
+        return Scored(gold_error=errors[0] if errors else None)
+    strictly, loosely = (
+        got is not None and any(rows_match(gold, got, ordered, extra) for gold, ordered in wanted)
+        for extra in (False, True)
+    )
+    return Scored(strictly, loosely)
 
 
 def gold_rows(source: Source, sql: str) -> QueryResult:

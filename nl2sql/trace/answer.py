@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from nl2sql.checks.verdict import Doubt
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.result import Kind, QueryResult
 
 Status = Literal[
     "answered", "clarify", "off_topic", "unanswerable", "refused", "failed", "cancelled"
@@ -28,6 +28,21 @@ class Agreement(BaseModel):
         return f"{self.agree} of {self.of} candidates agree"
 
 
+class Alternative(BaseModel):
+    """A reading of the question that gave other rows, and lost the vote."""
+
+    model_config = ConfigDict(frozen=True)
+
+    sql: str
+    candidates: list[int]
+    summary: str
+    doubts: list[Doubt] = []
+
+    def __str__(self) -> str:
+        who = " and ".join(map(str, self.candidates))
+        return f"Candidate{'s' * (len(self.candidates) > 1)} {who} gave {self.summary}"
+
+
 class Clarification(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -48,6 +63,7 @@ class Answer(BaseModel):
     summary: str | None = None
     doubts: list[Doubt] = []
     agreement: Agreement | None = None
+    alternatives: list[Alternative] = []
     clarification: Clarification | None = None
     error: str | None = None
     run_id: str | None = None
@@ -56,6 +72,9 @@ class Answer(BaseModel):
         """Set without validation, which would copy every row."""
         rows = {"columns": result.columns, "rows": result.rows, "truncated": result.truncated}
         return self.model_copy(update=rows)
+
+    def as_result(self, kinds: list[Kind]) -> QueryResult:
+        return QueryResult(self.columns, kinds, self.rows, self.truncated)
 
     @property
     def reason(self) -> str:

@@ -10,7 +10,15 @@ from typing import Literal
 
 from nl2sql.checks.vote import comparable_rows
 from nl2sql.sources.result import QueryResult, Row
-from nl2sql.trace.events import CheckFinished, CheckRequested, Event, ResultChosen, RowSample
+from nl2sql.trace.events import (
+    REVISION,
+    CheckFinished,
+    CheckRequested,
+    Event,
+    ResultChosen,
+    RowSample,
+    VerdictGiven,
+)
 from nl2sql.trace.steps import Step
 
 Change = tuple[Literal["same", "removed", "added"], str]
@@ -76,11 +84,14 @@ def last_change(steps: Sequence[Step]) -> tuple[Version, Version] | None:
 
 def candidates_of(events: Sequence[Event]) -> dict[int, Version]:
     """Each candidate as it last stood."""
-    return {
-        asked.candidate: Version(f"candidate {asked.candidate}", checked.sql, checked.rows)
-        for asked, checked in pairwise(events)
-        if isinstance(asked, CheckRequested) and isinstance(checked, CheckFinished)
-    }
+    versions: dict[int, list[Version]] = {}
+    for earlier, event in pairwise(events):
+        if isinstance(earlier, CheckRequested) and isinstance(event, CheckFinished):
+            version = Version(f"candidate {earlier.candidate}", event.sql, event.rows)
+            versions.setdefault(earlier.candidate, []).append(version)
+        elif isinstance(event, VerdictGiven) and event.verdict.rule == REVISION:
+            versions[event.candidate].pop()
+    return {candidate: each[-1] for candidate, each in versions.items()}
 
 
 def outcome_of(events: Sequence[Event], name: str) -> Version | None:

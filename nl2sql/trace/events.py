@@ -11,15 +11,17 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from nl2sql.checks.verdict import Verdict
 from nl2sql.models.chat import Message, ModelInfo, Reply, Sampling, ToolCall, ToolSpec
-from nl2sql.settings import Effort, ReviewMode
+from nl2sql.settings import Effort, ReviewMode, Settings
 from nl2sql.sources.result import Kind, QueryResult
 from nl2sql.sources.schema import Table
 from nl2sql.trace.answer import Agreement, Answer
 
 FORMAT_VERSION = 1
 KEPT_ROWS = 200
+EVALUATION = "evaluation-"  # starts the conversation id of an evaluation's runs
+REVISION = "revision"  # the rule of a verdict that takes a candidate back to its query before
 
-Purpose = Literal["act", "answer", "repair", "review", "fix", "explain"]
+Purpose = Literal["act", "answer", "repair", "revise", "review", "fix", "explain"]
 
 
 class _Frozen(BaseModel):
@@ -58,7 +60,18 @@ class RunOptions(_Frozen):
     review: ReviewMode = ReviewMode.AUTO
     tool_rounds: int = 2
     repairs: int = 2
+    candidates: int | None = None  # fewer than the effort allows
+    examples: int = 5
+    grounding: bool = True
+    sample_values: bool = True
+    mends: bool = True
+    doubts: bool = True
+    summary: bool = True
     seed: int | None = None
+
+    @classmethod
+    def of(cls, settings: Settings, effort: Effort) -> "RunOptions":
+        return cls(**settings.model_dump(include=set(cls.model_fields)) | {"effort": effort})
 
 
 class Parent(_Frozen):
@@ -108,7 +121,9 @@ class RunStarted(_Event):
 
 class Grounded(_Outcome):
     kind: Literal["grounded"] = "grounded"
-    hints: list[str]
+    hints: list[str]  # stored values that the question names, each as a filter
+    examples: list[str] = []  # as the model reads them
+    by_meaning: bool = False  # whether embeddings chose the examples, or else words did
 
 
 class ModelRequested(_Event):

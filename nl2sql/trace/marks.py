@@ -1,4 +1,7 @@
-"""The user's word on whether a run's answer was right. Kept beside its trace, never in it."""
+"""Whether a run's answer was right, by the user's word or by an evaluation's gold query.
+
+Both are kept beside its trace, never in it.
+"""
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.settings import Settings
@@ -10,7 +13,14 @@ class Mark(Record):
 
 
 def write_mark(settings: Settings, run_id: str, right: bool) -> None:
-    marks = _marks(settings)
+    _write(_marks(settings), run_id, right)
+
+
+def write_match(settings: Settings, run_id: str, right: bool) -> None:
+    _write(_matches(settings), run_id, right)
+
+
+def _write(marks: Records[Mark], run_id: str, right: bool) -> None:
     try:
         marks.write(run_id, Mark(right=right))
     except OSError as error:
@@ -18,6 +28,11 @@ def write_mark(settings: Settings, run_id: str, right: bool) -> None:
             f"The mark cannot be saved ({error.strerror}). "
             f"Make room in {marks.folder}, or set NL2SQL_HOME."
         ) from None
+
+
+def read_match(settings: Settings, run_id: str) -> bool | None:
+    match = _matches(settings).read(run_id)
+    return match.right if match else None
 
 
 def read_mark(settings: Settings, run_id: str) -> bool | None:
@@ -28,6 +43,7 @@ def read_mark(settings: Settings, run_id: str) -> bool | None:
 def delete_mark(settings: Settings, run_id: str) -> None:
     """A score that has reached Langfuse stays there."""
     _marks(settings).delete(run_id)
+    _matches(settings).delete(run_id)
 
 
 def marked_runs(settings: Settings) -> list[str]:
@@ -36,3 +52,7 @@ def marked_runs(settings: Settings) -> list[str]:
 
 def _marks(settings: Settings) -> Records[Mark]:
     return Records(settings.folders.data / "marks", Mark)
+
+
+def _matches(settings: Settings) -> Records[Mark]:
+    return Records(settings.folders.data / "matches", Mark)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from nl2sql.checks.verdict import Verdict
 from nl2sql.trace.events import (
+    REVISION,
     CheckFinished,
     CheckRequested,
     Event,
@@ -33,6 +34,7 @@ class Moment:
     context: tuple[int, int] | None = None  # tokens used by the last model call, and its room
     tokens: int = 0  # written so far
     finished: RunFinished | None = None
+    _checks: tuple[CheckFinished, ...] = ()  # the last two
 
     @classmethod
     def after(cls, start: RunStarted, events: Iterable[Event]) -> "Moment":
@@ -55,10 +57,13 @@ class Moment:
             case CheckRequested():
                 self.candidate, self.sql, self.failure = event.candidate, event.sql, None
             case CheckFinished():
+                self._checks = (*self._checks[-1:], event)
                 self.sql = event.sql
                 self.failure = next((v for v in event.verdicts if v.is_failure), None)
                 if event.rows:
                     self._set_rows(event.rows, event.sql, self.candidate)
+            case VerdictGiven(verdict=verdict) if verdict.rule == REVISION and self._checks:
+                self._apply(self._checks[0])
             case VerdictGiven(verdict=verdict) if verdict.layer == "execution":
                 if verdict.is_failure:
                     self.candidate, self.sql, self.failure = event.candidate, None, verdict

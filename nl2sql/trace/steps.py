@@ -40,6 +40,7 @@ _PURPOSES = {
     "act": "candidate {}",
     "answer": "candidate {}",
     "repair": "repair candidate {}",
+    "revise": "revise candidate {}",
     "review": "review candidate {}",
     "fix": "fix, as candidate {}",
     "explain": "summary",
@@ -83,8 +84,10 @@ def _steps(event: Event, following: Event | None) -> Iterator[Step]:
     match event:
         case RunStarted():
             yield Step("ask", " ".join(event.question.split()), event)
-        case Grounded() if event.hints:
-            yield Step("ground", counted(len(event.hints), "hint"), event, seconds=event.seconds)
+        case Grounded() if event.hints or event.examples:
+            found = {"value": event.hints, "example": event.examples}
+            title = ", ".join(counted(len(each), noun) for noun, each in found.items() if each)
+            yield Step("ground", title, event, seconds=event.seconds)
         case ModelRequested():
             yield _model_step(event, following if isinstance(following, ModelReplied) else None)
         case ToolRequested():

@@ -92,7 +92,10 @@ class Workbench:
             is_same = names[: len(self.names)] == self.names and (self.names or not names)
             path = self._notes if is_same else None
             notes = read_notes(path) if path else ""
-            self.session = await Session.open(names, self.settings, notes, progress)
+            opened = await Session.open(names, self.settings, notes, progress)
+            if self.session:
+                self.session.close()
+            self.session = opened
             self.names, self._notes = self.session.source.names, path
             return self.session
         finally:
@@ -171,7 +174,14 @@ class Workbench:
             self.view.apply(update)
         self.changed()
 
+    def load_embedder(self, download: bool) -> None:
+        """In the background. Until it is there, examples are matched by words."""
+        if self.provider and self.provider.embedder:
+            self.provider.embedder.start(lambda message: self._post(Noted(message)), download)
+
     async def close(self) -> None:
+        if self.session:
+            self.session.close()
         await self.courier.aclose()
         if self.provider:
             await self.provider.aclose()

@@ -23,7 +23,9 @@ class Example(BaseModel):
     def sql_in(self, dialect: str) -> str:
         """Only dates are spelt differently. A full transpile would add NULLS LAST and casts."""
         return re.sub(
-            r"strftime\(.*?\)", lambda call: sqlglot.transpile(call[0], "duckdb", dialect)[0], self.sql
+            r"strftime\(.*?\)",
+            lambda call: sqlglot.transpile(call[0], "duckdb", dialect)[0],
+            self.sql,
         )
 
     @property

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 from nl2sql.catalog.examples.bank import Example, bank
 from nl2sql.catalog.words import COMMON_WORDS, fold, name_words, singular
@@ -16,8 +17,8 @@ _OPERATIONS = frozenset(
     """amount average change common count different distinct highest lowest max maximum min
     minimum missing month name order ordered percentage rank share sum""".split()  # noqa: SIM905
 )
-_LOWEST_BY_MEANING = 0.62
-_LOWEST_BY_WORDS = 0.42
+_LOWEST_BY_MEANING = 0.66
+_LOWEST_BY_WORDS = 0.5
 _BEHIND_THE_BEST = 0.04  # Each example costs a slow model seconds to read.
 
 
@@ -74,4 +75,4 @@ def _by_words(shape: str) -> list[float]:
 
 def _terms(shape: str) -> set[Sequence[str]]:
     words = shape.split()
-    return {*words, *zip(words, words[1:], strict=False)}
+    return {*words, *pairwise(words)}

@@ -91,7 +91,7 @@ class Generator:
         with torch.inference_mode():
             output = self._model(
                 torch.tensor([tokens], device=self._device),
-                past_key_values=self._cache,
+                cache=self._cache,
                 use_cache=True,
                 logits_to_keep=1,
             )

@@ -16,7 +16,7 @@ from nl2sql.trace.langfuse.outbox import Outbox, Project, Receipt
 from nl2sql.trace.langfuse.presence import file_lock
 from nl2sql.trace.langfuse.scores import Score, mark_score, run_scores
 from nl2sql.trace.langfuse.trouble import Rejected, Report, Trouble, Unconfirmed, cannot_store
-from nl2sql.trace.marks import read_mark
+from nl2sql.trace.marks import read_mark, read_match
 
 # Langfuse queues what it takes, so a run that it has may not show at once.
 SETTLING_SECONDS = 300
@@ -82,7 +82,8 @@ class _Round:
             self._send_spans(run_id, encode_run(run_id, events, shown), receipt)
         if receipt.state != "scored":
             receipt = self._keep(run_id, receipt, state="traced")
-            self._send_scores(run_id, receipt, list(run_scores(events, shown)))
+            scores = run_scores(events, shown, read_match(settings, run_id))
+            self._send_scores(run_id, receipt, list(scores))
             self._report.runs += 1
         outbox.tickets.delete(run_id)
 

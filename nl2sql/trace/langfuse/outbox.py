@@ -1,6 +1,7 @@
 """What waits for Langfuse and what has reached it, as files that every process shares."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -77,9 +78,9 @@ class Outbox:
         """A run of this process, as it starts."""
         self._issue(run_id, self.presence.announce(), self.settings.langfuse_send_values)
 
-    def enqueue_every_run(self) -> None:
-        """Also those from before the set-up, and those that were meant for another project."""
-        for run_id in self.unsent_runs():
+    def enqueue_unsent(self, only: Collection[str] | None = None) -> None:
+        """Also runs from before the set-up, and those that were meant for another project."""
+        for run_id in filter(lambda run_id: only is None or run_id in only, self.unsent_runs()):
             earlier = self.tickets.read(run_id)
             values = self.settings.langfuse_send_values and (not earlier or earlier.send_values)
             self._issue(run_id, earlier.owner if earlier else None, values)

@@ -1,4 +1,4 @@
-"""What a run is scored on: its agreement, its doubts, and the user's mark."""
+"""What a run is scored on: its agreement, its doubts, its gold query and the user's mark."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,8 +16,10 @@ class Score:
     comment: str | None = None
 
 
-def run_scores(events: Sequence[Event], shown: Disclosure) -> Iterator[Score]:
-    """None for a run with no rows, or for the user's own SQL, which is not voted on or doubted."""
+def run_scores(events: Sequence[Event], shown: Disclosure, match: bool | None) -> Iterator[Score]:
+    """The user's own SQL is not voted on or doubted, and nor is a run with no rows."""
+    if match is not None:
+        yield Score("match", match)
     last = events[-1]
     if isinstance(last, RunFinished) and (agreement := last.answer.agreement):
         yield Score("agreement", agreement.agree / agreement.of, str(agreement))

@@ -49,6 +49,7 @@ def start_run(
             screen.ask_box.restore(question)  # Nothing ran, so the question is still to be asked.
             raise
         screen.post_message(Progressed(None))
+        screen.bench.load_embedder(download=True)
         answer = await screen.bench.execute(run)
         if answer.status != "answered" and not screen.bench.step_mode:
             screen.panes.turn_to(screen.panes.conversation, focus=False)

@@ -30,6 +30,7 @@ async def open_settled(screen: "MainScreen", names: Sequence[str] | None = None)
             unasked = [a for a in session.source.ambiguities if a.question not in bench.put_off]
             if not unasked:
                 bench.tell_source_notices()
+                session.indexed()
                 return session
             if not await _settle(screen, unasked[0]):
                 bench.put_off.add(unasked[0].question)

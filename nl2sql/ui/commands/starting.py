@@ -35,6 +35,7 @@ async def start_up(
     screen.ask_box.asked[:0] = await asyncio.to_thread(_earlier_questions, screen)
     try:
         provider = await bench.chosen_provider()
+        bench.load_embedder(download=False)
         if provider.ollama:  # The embedded model is neither fetched nor loaded until it is asked.
             await provider.models(bench.report)
     except ModelNotPulled as missing:

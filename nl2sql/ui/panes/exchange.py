@@ -15,6 +15,7 @@ _DOING = {
     "review": "Reviewing candidate {}",
     "explain": "Summing up",
     "repair": "Repairing candidate {}",
+    "revise": "Revising candidate {}",
     "fix": "Fixing, as candidate {}",
 }
 _LONGEST_QUESTION = 600
@@ -78,6 +79,8 @@ def _ending(view: RunView, moment: Moment) -> Iterator[Content]:
         )
     for doubt in answer.doubts:
         yield text(f"DOUBT {doubt.message}", "$warning")
+    for other in answer.alternatives:
+        yield text(str(other), QUIET)
     mark = {True: "marked right", False: "marked wrong", None: ""}[view.mark]
     facts = [str(answer.agreement or ""), duration(moment.finished.seconds), mark]
     yield text(" · ".join(filter(None, facts)), QUIET)

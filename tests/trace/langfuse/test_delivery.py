@@ -121,7 +121,7 @@ async def test_a_damaged_receipt_is_checked_against_the_server(
     run_id = await waiting_run()
     send()
     (home / "langfuse" / "sent" / "project-1" / f"{run_id}.json").write_text("")
-    outbox().enqueue_every_run()
+    outbox().enqueue_unsent()
     assert (send().problem, receiver.copies_of(run_id)) == (None, 1)
 
 
@@ -167,7 +167,7 @@ async def test_an_unfinished_run_with_no_owner_goes_once_it_is_stale(
 ):
     run, _ = await scripted_run(COUNT)
     run.emit(run.start)
-    outbox().enqueue_every_run()
+    outbox().enqueue_unsent()
     assert send().runs == 0
     os.utime(run.path, (time.time() - 7200,) * 2)
     assert send().runs == 1
@@ -216,6 +216,6 @@ async def test_a_run_goes_to_another_project_only_on_request(
         assert (send().runs, outbox().link(run_id)) == (0, None)
         for project in (receiver, other, receiver, other):
             project.use(monkeypatch)
-            outbox().enqueue_every_run()
+            outbox().enqueue_unsent()
             send()
         assert (receiver.copies_of(run_id), other.copies_of(run_id)) == (1, 1)

@@ -91,7 +91,7 @@ async def test_the_stricter_setting_wins(
 ):
     run, _ = await scripted_run("SELECT 'Zqalice'")
     await queued(run, langfuse_send_values=when_run)
-    outbox(langfuse_send_values=when_sent).enqueue_every_run()
+    outbox(langfuse_send_values=when_sent).enqueue_unsent()
     assert send(langfuse_send_values=when_sent).runs == 1
     assert b"zq" not in everything_sent(receiver)
 
