@@ -44,8 +44,12 @@ Answer the question "{question}" in one or two plain sentences, using only these
 Reply in JSON: {{"summary": "your answer"}}."""
 
 
+def dialect_name(dialect: str) -> str:
+    return _DIALECT_NAMES.get(dialect, dialect)
+
+
 def instructions(dialect: str) -> str:
-    return _INSTRUCTIONS.format(dialect=_DIALECT_NAMES.get(dialect, dialect))
+    return _INSTRUCTIONS.format(dialect=dialect_name(dialect))
 
 
 def text_tools(tools: Sequence[ToolSpec]) -> str:

@@ -58,17 +58,16 @@ def mentions(question: str, catalog: Catalog) -> list[Mention]:
 
 def _phrases(question: str) -> Iterator[_Phrase]:
     words = list(_WORD.finditer(question))
-    quoted = {fold(text) for text in _QUOTED.findall(question)}
+    quoted = {found.span(1) for found in _QUOTED.finditer(question)}
     capitalised = [
         word[0][0].isupper() and question[: word.start()].rstrip()[-1:] not in ".?!"
         for word in words
     ]
     for first, opening in enumerate(words):
         for end in range(first + 1, min(first + _LONGEST_PHRASE, len(words)) + 1):
-            text = question[opening.start() : words[end - 1].end()]
-            yield _Phrase(
-                text, range(first, end), fold(text) in quoted or all(capitalised[first:end])
-            )
+            start, stop = opening.start(), words[end - 1].end()
+            is_name = (start, stop) in quoted or all(capitalised[first:end])
+            yield _Phrase(question[start:stop], range(first, end), is_name)
 
 
 def _is_ordinary(phrase: _Phrase, ordinary: frozenset[str]) -> bool:

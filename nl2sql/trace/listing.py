@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from nl2sql.trace.events import EVALUATION
+
 # A first line is long, with its schema and prefixes, but what a list needs leads it.
 _HEAD_BYTES = 2048
 _TAIL_BYTES = 4096
@@ -18,6 +20,7 @@ _HEAD = re.compile(
 _END = re.compile(
     rb'\{"kind": "run_finished", .*?"seconds": ([\d.e-]+), "answer": \{"status": "(\w+)"'
 )
+_OF_EVALUATION = f'"conversation_id": "{EVALUATION}'.encode()
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class RunSummary:
     question: str
     status: str  # an answer's status, "unfinished" or "unreadable"
     seconds: float | None
+    is_evaluation: bool = False
 
     @property
     def when(self) -> str:
@@ -57,7 +61,8 @@ def summarise(path: str) -> RunSummary:
             end = _END.match(tail[:-1].rpartition(b"\n")[2]) if tail.endswith(b"\n") else None
             status, seconds = (end[2].decode(), float(end[1])) if end else ("unfinished", None)
             source, question = json.loads(head[3]), json.loads(head[2])
-            return RunSummary(run_id, path, float(head[1]), source, question, status, seconds)
+            at, is_evaluation = float(head[1]), _OF_EVALUATION in head[0]
+            return RunSummary(run_id, path, at, source, question, status, seconds, is_evaluation)
     except (OSError, ValueError):
         pass
     return RunSummary(run_id, path, 0, "", "", "unreadable", None)

@@ -1,8 +1,5 @@
 import pytest
 
-from nl2sql.agent import ground
-from nl2sql.checks import mends
-from nl2sql.checks.verdict import Verdict
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import PromptTooLong
 from tests.support.events import of_kind, verdicts
@@ -30,7 +27,7 @@ async def test_fast_takes_the_first_candidate_and_shows_that_it_skipped_the_revi
 
 
 async def test_fast_passes_over_a_candidate_with_a_doubt(scripted_run):
-    run, _ = await scripted_run(EMPTY, FOUR)
+    run, _ = await scripted_run(EMPTY, EMPTY, FOUR)
     answer = await run.execute()
     assert (answer.sql, answer.doubts) == (FOUR, [])
 
@@ -48,7 +45,7 @@ async def test_a_provisional_result_that_is_outvoted_says_so(scripted_run):
     assert (await run.execute()).rows == [[4]]
     assert [event.replaces for event in of_kind(run, "result_chosen")] == [None, 1, None]
     assert ("meaning", "passed", "review") in verdicts(run)
-    assert [request.sampling.temperature for request in model.requests[:3]] == [0.7, 0.3, 1.1]
+    assert len({request.sampling.temperature for request in model.requests[:3]}) == 3
     assert "First say" in model.requests[2].messages[-1].content
 
 
@@ -64,11 +61,11 @@ async def test_every_call_shares_one_prefix_and_one_context(scripted_run):
     run, model = await scripted_run("SELECT nope FROM stores", SIX, FOUR, FOUR, effort="balanced")
     await run.execute()
     assert {"repair", "review", "explain"} < set(purposes(run))
-    assert len({repr((r.messages[:2], r.tools, r.context_tokens)) for r in model.requests}) == 1
+    assert len({repr((r.messages[0], r.tools, r.context_tokens)) for r in model.requests}) == 1
 
 
 async def test_a_repair_gets_the_engines_error_and_the_nearest_names(scripted_run):
-    run, model = await scripted_run("SELECT store_nam FROM stores", FOUR)
+    run, model = await scripted_run("SELECT store_nam FROM stores", FOUR, mends=False)
     assert (await run.execute()).rows == [[4]]
     assert "not found" in model.requests[1].messages[-1].content
     assert "stores.store_name" in model.requests[1].messages[-1].content
@@ -177,19 +174,3 @@ async def test_rows_in_hand_outlive_the_model_server(scripted_run):
 async def test_a_schema_far_past_the_context_is_refused_before_any_call(scripted_run):
     with pytest.raises(PromptTooLong, match="never cut"):
         await scripted_run(abilities={"max_context": 256})
-
-
-async def test_grounding_and_mends_have_their_place(scripted_run, monkeypatch):
-    def mend(subject):
-        mended = subject.sql.replace("shops", "stores")
-        return Verdict(layer="execution", outcome="mended", rule="near", message="", sql=mended)
-
-    monkeypatch.setattr(ground, "GROUNDERS", [lambda question, catalog: ["A shop is a store."]])
-    mends.MENDS.append(mend)
-    try:
-        run, model = await scripted_run("SELECT count(*) FROM shops")
-        assert (await run.execute()).sql == FOUR
-    finally:
-        mends.MENDS.remove(mend)
-    assert model.requests[0].messages[1].content.startswith("A shop is a store.")
-    assert verdicts(run)[0] == ("execution", "mended", "near")

@@ -54,5 +54,6 @@ async def _open(screen: "MainScreen") -> None:
 
 def _earlier_questions(screen: "MainScreen") -> list[str]:
     files = trace_files(screen.bench.settings.folders.traces)[:_RECALLED_RUNS]
-    newest_first = dict.fromkeys(printable(summarise(path).question) for path in files)
+    asked = (run.question for run in map(summarise, files) if not run.is_evaluation)
+    newest_first = dict.fromkeys(map(printable, asked))
     return [question for question in reversed(newest_first) if question]

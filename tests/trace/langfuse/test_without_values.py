@@ -22,7 +22,7 @@ GOOD = (
 @pytest.fixture(params=[True, False], ids=["native tools", "text tools"])
 async def revealing_runs(request, tmp_path, monkeypatch):
     """Runs that put a value in every place that can hold one."""
-    monkeypatch.setattr("nl2sql.agent.ground.GROUNDERS", [lambda *_: ["ward holds 'Zqnorth'"]])
+    monkeypatch.setattr("nl2sql.agent.ground._hints", lambda _: ["ward = 'Zqnorth'"])
     (tmp_path / "wards.csv").write_text(WARDS)
     session = await Session.open([str(tmp_path / "wards.csv")], load_settings(), "Zqbob is a VIP")
     odd_calls = (
