@@ -6,33 +6,37 @@ from dataclasses import replace
 from pathlib import Path
 
 from nl2sql.printable import counted
-from nl2sql.sources.files.grid import distinct_names
+from nl2sql.sources.files.grid import NO_VALUES, distinct_names
+from nl2sql.sources.files.job import shown
 from nl2sql.sources.files.kinds import stem
 from nl2sql.sources.mount import Mount
-from nl2sql.sources.schema import Column, Table, literal
+from nl2sql.sources.schema import Column, Table, literal, quote
 
-_WIDENING = ["BIGINT", "HUGEINT", "DOUBLE"]
+_WIDENINGS = (["INTEGER", "BIGINT", "HUGEINT", "DOUBLE"], ["DATE", "TIMESTAMP"])
 
 
-def stacked(mounts: list[Mount], name: str) -> list[Mount]:
+def stacked(mounts: list[Mount], name: str, notices: list[str]) -> list[Mount]:
     """A glob's files as one table where they are parts of one, with the same columns."""
     origins = [mount.origin for mount in mounts]
     if len(mounts) < 2 or len(set(origins)) < len(mounts):
         return mounts
-    if len({tuple(c.name for c in mount.table.columns) for mount in mounts}) > 1:
-        return mounts
+    named = [{column.name.casefold(): column for column in m.table.columns} for m in mounts]
+    apart = f"The {len(mounts)} files of {shown(name)} are separate tables, since"
+    for origin, own_columns in zip(origins, named, strict=True):
+        if own_columns.keys() != named[0].keys():
+            notices.append(f"{apart} {_text(origin.name)} has other columns than the first.")
+            return mounts
     columns = []
-    for alike in zip(*(mount.table.columns for mount in mounts), strict=True):
-        types = {column.type for column in alike}
-        is_one_kind = len(types) == 1 or types <= set(_WIDENING)
-        if not is_one_kind or len({column.note for column in alike}) > 1:
-            return mounts  # Stacked, dollars would be added to euros, or numbers become text.
-        widest = max(types, key=_WIDENING.index) if len(types) > 1 else alike[0].type
-        columns.append(Column(name=alike[0].name, type=widest, note=alike[0].note))
+    for key, first in named[0].items():
+        if (column := _holding_all([own[key] for own in named])) is None:
+            notices.append(f"{apart} column {shown(first.name)} differs in type or unit.")
+            return mounts
+        columns.append(column)
+    values = ", ".join(f"CAST({quote(c.name)} AS {c.type}) AS {quote(c.name)}" for c in columns)
     [own] = distinct_names(["source_file"], taken=(column.name for column in columns))
     root = next(p for p in origins[0].parents if all(o.is_relative_to(p) for o in origins))
     parts = (
-        f"SELECT *, {literal(_text(m.origin.relative_to(root).as_posix()))} AS {own} "
+        f"SELECT {values}, {literal(_text(m.origin.relative_to(root).as_posix()))} AS {own} "
         f"FROM ({m.select})"
         for m in mounts
     )
@@ -45,6 +49,16 @@ def stacked(mounts: list[Mount], name: str) -> list[Mount]:
     attached = tuple(path for mount in mounts for path in mount.attached)
     reads = tuple(path for mount in mounts for path in mount.reads)
     return [Mount(table, " UNION ALL ".join(parts), origins[0], attached, reads)]
+
+
+def _holding_all(alike: list[Column]) -> Column | None:
+    """None where dollars would be added to euros, or numbers become text."""
+    filled = [column for column in alike if column.note != NO_VALUES] or alike
+    types = {column.type for column in filled}
+    order = list(types) if len(types) == 1 else next((w for w in _WIDENINGS if types <= {*w}), None)
+    if order is None or len({column.note for column in filled}) > 1:
+        return None
+    return Column(name=alike[0].name, type=max(types, key=order.index), note=filled[0].note)
 
 
 def named_apart(mounts: list[Mount]) -> list[Mount]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nl2sql.errors import SourceError
-from nl2sql.sources.files.kinds import kind_by_name, stem
+from nl2sql.sources.files.kinds import kind_by_name, may_be_text, stem
 from nl2sql.sources.naming import KINDS, STANDARD_INPUT, check_named, matching
 
 # Hidden files, and the ones in which Office notes who has a workbook open.
@@ -27,10 +27,14 @@ class Named:
         if not self.is_group:
             return [self.path]
         found = matching(str(self.path)) if self.is_glob else sorted(self.path.iterdir())
+        # A text file is data where a glob asks for its ending; otherwise it is a README.
+        asks_for_text = self.is_glob and bool(self.path.suffix) and may_be_text(self.path)
         return [
             path
             for path in found
-            if kind_by_name(path) and not path.name.startswith(_NOT_DATA) and path.is_file()
+            if (asks_for_text or kind_by_name(path))
+            and not path.name.startswith(_NOT_DATA)
+            and path.is_file()
         ]
 
     def label(self, file: Path) -> str:

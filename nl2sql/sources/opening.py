@@ -94,7 +94,7 @@ class _Opening:
         blocked: list[Contents] = []
         for each in named:
             found, contents = self._mount(each)
-            mounts += stacked(found, each.title) if each.is_glob else found
+            mounts += stacked(found, each.title, contents.notices) if each.is_glob else found
             if not found and (contents.ambiguities or contents.failures):
                 blocked.append(contents)
             self._left_out.add(contents)

@@ -19,6 +19,8 @@ CASES = [
      {"drop": [[1, 5], [2, 6]], "keep": [["1", 5], ["2", 6], ["Total", 11]]}),
     ("a,n\nx,5\ny,6\n,11\n", "data row 3, with 11 in column 'n'", "--total-row",
      {"drop": [["x", 5], ["y", 6]], "keep": [["x", 5], ["y", 6], [None, 11]]}),
+    ("a,n,mean\nx,5.01,1\ny,6.01,3\n,11.03,2\n", "data row 3, with 11.03", "--total-row",
+     {"drop": [["x", 5.01, 1], ["y", 6.01, 3]]}),
     ("36,38\n5,2\n", "line 1", "--header-row", {"1": [[5, 2]], "0": [[36, 38], [5, 2]]}),
 ]  # fmt: skip
 
@@ -35,6 +37,20 @@ def test_the_command_stops_and_its_flag_settles_it(cli, write, content, place, f
 
 def test_a_flag_does_not_overrule_what_the_file_shows(read):
     assert read("day\n13/02/2026\n", date_order="mdy").rows == [["2026-02-13"]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "usual", "order", "rare"),
+    [
+        ("01.02.2026", "2026-02-01", "mdy", "2026-01-02"),
+        ("26/01/05", "2005-01-26", "ymd", "2026-01-05"),
+    ],
+)
+def test_a_rare_date_order_is_offered_and_not_asked_about(read, cell, usual, order, rare):
+    found = read(f"day\n{cell}\n")
+    assert found.rows == [[usual]]
+    assert f"--date-order {order}" in found.told
+    assert read(f"day\n{cell}\n", date_order=order).rows == [[rare]]
 
 
 def test_rows_left_out_are_told_each_time(read, opened):

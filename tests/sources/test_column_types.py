@@ -15,6 +15,8 @@ def column(cells):
         (["1\u00a0234,5", "3"], [1234.5, 3]),
         (["12,34,567.5", "3"], [1234567.5, 3]),
         (["$1,234", "-$5.50", "($7.00)", "$-2"], [1234, -5.5, -7, -2]),
+        ([" $ 1,234.50 ", " $ -   ", " $ (0.50)"], [1234.5, 0, -0.5]),
+        (['="01234"', '="10115"'], ["01234", "10115"]),
         (["1.234,50 €", "3 €"], [1234.5, 3]),
         (["kr. 12,50", "kr. 3"], [12.5, 3]),
         (["12.5%", "7%", "-0.1 %"], [0.125, 0.07, -0.001]),
@@ -82,6 +84,11 @@ def test_a_column_that_starts_empty_gets_its_type_later(read):
 def test_one_column_settles_another(read):
     found = read("a;b;c;d\n1.234;2,5;01/02/2026;02/13/2026\n")
     assert found.rows == [[1234, 2.5, "2026-01-02", "2026-02-13"]]
+
+
+def test_what_is_read_as_missing_is_said(read):
+    read_as = read("who,n,later\nNULL,N/A,\nAnn,1,\n").table.read_as
+    assert read_as.endswith("who: 'NULL' as missing; n: 'N/A' as missing; no values in later")
 
 
 def test_the_schema_says_how_a_file_was_read(cli, write):

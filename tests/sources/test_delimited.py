@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from nl2sql.errors import SourceError
-from nl2sql.sources.files import delimited
+from nl2sql.sources.files import decoding, delimited
 from nl2sql.sources.files.ambiguity import AmbiguousSource
 
 CLEAN = "id,city,price\n1,Zürich,1234.50\n2,São Paulo,0.25\n3,Köln,-7\n"
@@ -35,6 +35,7 @@ SAME_AS_CLEAN = {
     "empty-columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "trailing-separator": CLEAN.replace("\n", ",\n").replace("price,", "price"),
     "note": CLEAN + "\nSource: the till\n",
+    "header-again": CLEAN.replace("\n3", "\nid,city,price\n3"),
     "code-fence": f"```csv\n{CLEAN}```\n",
 }
 
@@ -65,6 +66,8 @@ def test_reads_as_the_clean_file(read, content):
         ("a,b\nUp,2009\nTotal Recall,1990\n", ["a", "b"], [["Up", 2009], ["Total Recall", 1990]]),
         ('a\tb\n"x\ny"\t1\n', ["a", "b"], [["x\ny", 1]]),
         ("a,b\n", ["a", "b"], []),
+        ("rowid,c0\n7,1\n8,5\n9,2\n2,4\n", ["rowid", "c0"], [[7, 1], [8, 5], [9, 2], [2, 4]]),
+        ("a,b\n\u200b,é\n", ["a", "b"], [["\u200b", "é"]]),
     ],
 )
 def test_finds_the_header_and_the_fields(read, content, names, rows):
@@ -83,6 +86,17 @@ def test_what_is_left_out_is_told(read):
     told = read("Prices\n" + CLEAN + "Source: the till\n").told
     assert "'Prices'" in told
     assert "line 6: 'Source: the till'" in told
+
+
+def test_tabs_in_a_file_named_xls_are_read_as_text(read):
+    assert read(CLEAN.replace(",", "\t"), "export.xls").rows == ROWS
+
+
+def test_an_encoding_that_shows_only_after_the_start_is_asked_for(read, monkeypatch):
+    monkeypatch.setattr(decoding, "_START_BYTES", 4)
+    with pytest.raises(SourceError, match="--encoding cp1252"):
+        read(CLEAN.encode("cp1252"))
+    assert read(CLEAN.encode("utf-16")).rows == ROWS
 
 
 def test_other_encodings_are_named_by_option(read):
@@ -123,10 +137,11 @@ def large(odd_row="", ending=""):
         (large("0,x,1.6\n"), 40_001, 1.6),
         (large("0,x,N/A\n"), 40_001, 0),
         (large('0,x,"1,234.50"\r\n,,\n \n'), 40_001, 1234.5),
+        (large("id,shop,sold\n"), 40_000, 0),
         (large(ending="End of report\n"), 40_000, 0),
         (large("0,Café,2\n").encode("cp1252"), 40_001, 2),
     ],
-    ids=["decimal", "missing", "irregular", "note", "windows-1252"],
+    ids=["decimal", "missing", "irregular", "header-again", "note", "windows-1252"],
 )
 def test_what_comes_late_in_a_large_file_counts(read, content, rows, extra):
     sold = sum(n % 7 for n in range(1, 40_001)) + extra
@@ -139,6 +154,18 @@ def test_what_comes_late_in_a_large_file_counts(read, content, rows, extra):
 def test_a_late_ragged_row_in_a_large_file_is_named(read, row):
     with pytest.raises(AmbiguousSource, match="line 39952"):
         read(large(row))
+
+
+@pytest.mark.parametrize(
+    ("content", "place"),
+    [
+        ("land,shop,n\nNO,Oslo,1\n,Total,1\nSE,Lund,5\n", "data row 2 ('Total')"),
+        (large("North Total,,7\n"), "data row 39,951 ('North Total')"),
+    ],
+    ids=["small", "large"],
+)
+def test_a_subtotal_is_pointed_out(read, content, place):
+    assert f"{place} may be a subtotal" in read(content).told
 
 
 WORDS = st.text("abcé北 ,;|\t\"'\n", max_size=8).map(lambda text: f"x{text}y")

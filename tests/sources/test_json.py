@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nl2sql.errors import SourceError
+from nl2sql.sources.files import json_records
 
 RECORDS = [{"name": "Ann", "age": 31}, {"name": "Bo", "age": None}]
 SHAPES = {
@@ -12,6 +14,9 @@ SHAPES = {
     "lines": "\n\n".join(map(json.dumps, RECORDS)),
     "keyed": '{"Ann": {"age": 31}, "Bo": {}}',
     "wrapped": json.dumps({"page": 1, "items": RECORDS}),
+    "wrapped-twice": json.dumps({"ok": True, "result": {"items": RECORDS}}),
+    "keyed-and-wrapped": '{"people": {"Ann": {"age": 31}, "Bo": {}}}',
+    "split": '{"columns": ["name", "age"], "index": [0, 1], "data": [["Ann", 31], ["Bo", null]]}',
     "columns": '{"name": ["Ann", "Bo"], "age": [31, null]}',
     "indexed-columns": '{"name": {"0": "Ann", "1": "Bo"}, "age": {"0": 31, "1": null}}',
     "rows": '[["name", "age"], ["Ann", 31], ["Bo", null]]',
@@ -64,6 +69,19 @@ def test_nested_numbers_are_not_rounded(read):
 def test_bad_input_names_its_cause(read, content, cause):
     with pytest.raises(SourceError, match=cause):
         read(content, "a.json")
+
+
+def test_keys_that_are_not_read_are_named(read):
+    document = {"ok": True, "result": {"page": 1, "items": RECORDS}}
+    assert "not 'ok', 'page'" in read(json.dumps(document), "a.json").told
+
+
+def test_only_a_single_document_has_a_size_limit(read, monkeypatch):
+    monkeypatch.setattr(json_records, "_LONGEST", 40)
+    assert len(read(SHAPES["lines"], "a.json").rows) == 2
+    for content in (SHAPES["list"], json.dumps(RECORDS), gzip.compress(b"[" + b"1," * 99 + b"1]")):
+        with pytest.raises(SourceError, match="Save it as JSON Lines"):
+            read(content, "a.json")
 
 
 TEXT = st.text(max_size=12).map(lambda text: f"x{text}")

@@ -48,7 +48,18 @@ def test_a_glob_of_like_files_is_one_table_and_of_unlike_files_several(opened, w
     write("[x]/sales_2.csv", "n\n2.5\n")
     assert opened("[x]/sales_*.csv").run("FROM sales") == [[1, "sales_1.csv"], [2.5, "sales_2.csv"]]
     write("[x]/shops.csv", "name\nOslo\n")
-    assert list(opened("[x]/*.csv").tables) == ["sales_1", "sales_2", "shops"]
+    found = opened("[x]/*.csv")
+    assert list(found.tables) == ["sales_1", "sales_2", "shops"]
+    assert "separate tables, since shops.csv has other columns" in found.told
+
+
+def test_a_glob_stacks_by_name_and_past_empty_columns_but_not_across_units(opened, write):
+    write("m1.txt", "n,paid\n1,\n")
+    write("m2.txt", "Paid,n\n$5,2\n")
+    write("m3.txt", "n,paid\n")
+    assert opened("m*.txt").run("SELECT n, paid + 1 FROM m") == [[1, None], [2, 6]]
+    write("m4.txt", "n,paid\n3,€5\n")
+    assert "column 'paid' differs in type or unit" in opened("m*.txt").told
 
 
 @pytest.mark.parametrize("data", [b"n;m\n1;2\n", b'[{"n": 1, "m": 2}]'])

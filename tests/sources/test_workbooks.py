@@ -108,6 +108,15 @@ def test_a_far_cell_is_refused_and_far_formatting_is_not(opened):
         opened(xlsx({"S": [["n"], [1]]}, fill_far))
 
 
+def test_a_far_cell_is_refused_where_the_sheet_understates_its_size(opened):
+    def fill_far(book):
+        book["S"]["XFD1048576"] = 1
+        book["S"].calculate_dimension = lambda: "A1"
+
+    with pytest.raises(SourceError, match="50,000,000 cells"):
+        opened(xlsx({"S": [["n"], [1]]}, fill_far))
+
+
 def test_the_unpacked_size_is_limited(opened, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_UNPACKED_MB", 1)
     with zipfile.ZipFile(xlsx({"S": [["n"], [1]]}), "a", zipfile.ZIP_DEFLATED) as archive:

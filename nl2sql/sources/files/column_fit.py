@@ -9,10 +9,12 @@ from duckdb import DuckDBPyConnection
 
 from nl2sql.sources.files.dates import date_spellings
 from nl2sql.sources.files.numbers import number_spellings
-from nl2sql.sources.files.spelling import CELL, MISSING, Spelling, is_missing
+from nl2sql.sources.files.spelling import CELL, MISSING, NULL_WORDS, Spelling, is_missing
 
 _SAMPLED_ROWS = 300
 _BOOLEAN = Spelling("BOOLEAN", "(?i:true|false)", f"CAST({CELL} AS BOOLEAN)")
+# How exports keep a spreadsheet from stripping an id's zeros.
+_TEXT_FORMULA = Spelling("VARCHAR", '="[^"]*"', f"nullif({CELL}[3:-2], '')")
 
 
 @dataclass
@@ -22,6 +24,10 @@ class Fit:
     spellings: list[Spelling] = field(default_factory=list)  # the best, then any rival to it
     ruled_out: dict[Spelling, str] = field(default_factory=dict)  # each by which value
     blanked: str | None = None  # an example of what is read as missing
+
+    @property
+    def likely(self) -> list[Spelling]:
+        return [spelling for spelling in self.spellings if not spelling.is_rare] or self.spellings
 
     def propose(self) -> None:
         possible = [
@@ -46,7 +52,7 @@ class Fit:
         return (best, odd[0]) if odd and 2 * len(misfits) <= len(self.seen) else None
 
     def _known(self) -> list[Spelling]:
-        return [*number_spellings(self.seen), *date_spellings(), _BOOLEAN]
+        return [*number_spellings(self.seen), *date_spellings(), _BOOLEAN, _TEXT_FORMULA]
 
 
 def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[Fit]:
@@ -57,6 +63,8 @@ def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[Fit
         Fit(cell, [row[i] for row in first if row[i] and row[i].lower() not in MISSING])
         for i, cell in enumerate(cells)
     ]
+    for index, fit in enumerate(fits):
+        fit.blanked = next((row[index] for row in first if row[index] in NULL_WORDS), None)
     if len(first) == _SAMPLED_ROWS and (unseen := [fit for fit in fits if not fit.seen]):
         tests = [_example(fit.cell, f"NOT {is_missing(fit.cell)}") for fit in unseen]
         for fit, value in zip(unseen, _aggregate(db, rows, tests), strict=True):
@@ -89,12 +97,16 @@ def _try_proposals(db: DuckDBPyConnection, rows: str, fits: list[Fit]) -> list[F
     return list(failed.values())
 
 
-def disagreement(db: DuckDBPyConnection, rows: str, fit: Fit) -> tuple[str, list[str]] | None:
-    """A cell that the fitting spellings read differently, with what each makes of it."""
-    values = [spelling.value_of(fit.cell) for spelling in fit.spellings]
+def disagreement(
+    db: DuckDBPyConnection, rows: str, cell: str, spellings: list[Spelling]
+) -> tuple[str, list[str]] | None:
+    """A cell that the spellings read differently, with what each makes of it."""
+    if len(spellings) < 2:
+        return None
+    values = [spelling.value_of(cell) for spelling in spellings]
     differs = " OR ".join(f"({values[0]}) <> ({other})" for other in values[1:])
     texts = ", ".join(f"CAST({value} AS VARCHAR)" for value in values)
-    found = db.execute(f"SELECT {fit.cell}, {texts} FROM {rows} WHERE {differs} LIMIT 1").fetchone()
+    found = db.execute(f"SELECT {cell}, {texts} FROM {rows} WHERE {differs} LIMIT 1").fetchone()
     return (found[0], list(found[1:])) if found else None
 
 

@@ -10,7 +10,7 @@ from nl2sql.sources.files.column_fit import Fit, disagreement, fit_columns
 from nl2sql.sources.files.dates import TWO_DIGIT_YEARS
 from nl2sql.sources.files.grid import NESTED, STORED_NUMBER, Grid
 from nl2sql.sources.files.job import Job, shown
-from nl2sql.sources.files.spelling import Spelling
+from nl2sql.sources.files.spelling import NULL_WORDS, Spelling
 from nl2sql.sources.schema import literal
 
 _SIDES = {
@@ -20,12 +20,20 @@ _SIDES = {
     "mdy": "month first",
     "ymd": "year first",
 }
+_KINDS = {
+    "DATE": "dates",
+    "TIMESTAMP": "dates",
+    "TIME": "times",
+    "BOOLEAN": "true or false",
+    "VARCHAR": "other values",
+}
 
 
 @dataclass(frozen=True)
 class TypedColumn:
     value: str  # SQL over the column of text
     note: str = ""  # what its values mean, where the type does not say
+    may_be_empty: bool = False
 
 
 def type_columns(
@@ -51,23 +59,31 @@ def type_columns(
             columns.append(TypedColumn(read(cell), spelling.note))
         else:
             _tell_stray(grid, name, fits[index])
-            columns.append(TypedColumn(_text(cell, grid.is_laid_out)))
+            if grid.is_laid_out and (word := fits[index].blanked) in NULL_WORDS:
+                grid.facts.append(f"{name}: '{word}' as missing")
+            text = _text(cell, grid.is_laid_out)
+            columns.append(TypedColumn(text, may_be_empty=not fits[index].seen))
     return columns
 
 
 def _choose(
     db: DuckDBPyConnection, job: Job, rows: str, fits: dict[int, Fit], names: list[str]
 ) -> dict[int, Spelling]:
-    chosen = {index: fit.spellings[0] for index, fit in fits.items() if fit.spellings}
+    chosen = {index: fit.likely[0] for index, fit in fits.items() if fit.spellings}
     # One file is written in one way, so a column that is plain settles those that are not.
-    plain = [fit.spellings[0] for fit in fits.values() if len(fit.spellings) == 1]
+    plain = [fit.likely[0] for fit in fits.values() if len(fit.likely) == 1]
     ambiguities: list[Ambiguity] = []
     for index, fit in fits.items():
-        if len(fit.spellings) < 2 or not (found := disagreement(db, rows, fit)):
+        if len(fit.spellings) < 2:
+            continue
+        option = chosen[index].option
+        if asked := [s for s in fit.spellings if s.side == getattr(job.settings, option)]:
+            chosen[index] = asked[0]
+            continue
+        if not (found := disagreement(db, rows, fit.cell, fit.likely)):
             continue
         cell, values = found
-        by_side = {spelling.side: spelling for spelling in fit.spellings}
-        option = chosen[index].option
+        by_side = {spelling.side: spelling for spelling in fit.likely}
         labels = {
             side: f"{_SIDES[side]}: {value}" for side, value in zip(by_side, values, strict=True)
         }
@@ -93,6 +109,12 @@ def _tell(grid: Grid, name: str, spelling: Spelling, fit: Fit) -> None:
     ]
     if any(facts):
         grid.facts.append(f"{name}: {', '.join(filter(None, facts))}")
+    for rival in fit.spellings:
+        if rival.is_rare and rival.side != spelling.side:
+            grid.notices.append(
+                f"column {shown(name)} ({shown(fit.seen[0])}) is read {_SIDES[spelling.side]}. "
+                f"If it is {_SIDES[rival.side]}, use `--date-order {rival.side}`."
+            )
     if spelling.note == TWO_DIGIT_YEARS:
         grid.notices.append(f"column {shown(name)} is read with {TWO_DIGIT_YEARS}.")
 
@@ -100,10 +122,9 @@ def _tell(grid: Grid, name: str, spelling: Spelling, fit: Fit) -> None:
 def _tell_stray(grid: Grid, name: str, fit: Fit) -> None:
     if stray := fit.stray():
         spelling, value = stray
-        kinds = {"DATE": "dates", "TIMESTAMP": "dates", "TIME": "times", "BOOLEAN": "true or false"}
         grid.notices.append(
             f"column {shown(name)} is kept as text, since {shown(_unmarked(value))} is not written "
-            f"like its {kinds.get(spelling.type, 'numbers')}. Correct that to calculate with it."
+            f"like its {_KINDS.get(spelling.type, 'numbers')}. Correct that to calculate with it."
         )
 
 
@@ -117,7 +138,8 @@ def _text(cell: str, is_laid_out: bool) -> str:
     if not is_laid_out:
         return text
     # macOS stores an accent apart from its letter, and nobody types it so.
-    return rf"CASE WHEN {cell} NOT IN ('NULL', 'null', '\N') THEN nfc_normalize({text}) END"
+    nulls = ", ".join(map(literal, NULL_WORDS))
+    return f"CASE WHEN {cell} NOT IN ({nulls}) THEN nfc_normalize({text}) END"
 
 
 def _declared(db: DuckDBPyConnection, rows: str, cell: str, type_name: str) -> str:

@@ -1,6 +1,7 @@
 """The ways in which people write dates and times."""
 
 import re
+from dataclasses import replace
 from functools import cache
 
 from nl2sql.sources.files.spelling import CELL, Spelling
@@ -40,10 +41,12 @@ def _in_digits(year: str, code: str) -> list[Spelling]:
         spellings += _parsed(mark, (_MONTH, _DAY, year), [f"%m %d {code}"], "mdy")
     # With dots the day comes first wherever they are used, and `1.2.10` is a version.
     day, month = (_DAY, _MONTH) if code == "%Y" else (r"\d\d", r"\d\d")
-    spellings += _parsed(".", (day, month, year), [f"%d %m {code}"])
-    spellings += _parsed(".", (month, day, year), [f"%m %d {code}"])
+    spellings += _parsed(".", (day, month, year), [f"%d %m {code}"], "dmy")
+    rare = _parsed(".", (month, day, year), [f"%m %d {code}"], "mdy")
     if code == "%y":
         spellings += _parsed("-", (r"\d\d", _MONTH, _DAY), ["%y %m %d"], "ymd")
+        rare += _parsed("/", (r"\d\d", _MONTH, _DAY), ["%y %m %d"], "ymd")
+    spellings += [replace(spelling, is_rare=True) for spelling in rare]
     return spellings
 
 

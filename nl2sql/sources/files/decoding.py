@@ -12,10 +12,15 @@ from nl2sql.errors import SourceError
 from nl2sql.sources.files.job import Job
 from nl2sql.sources.files.limits import MAX_LINE_CHARACTERS
 
-# In order of preference. Offered every code page, the library takes 'Zürich' for Urdu.
+# Offered every code page, the library takes 'Zürich' for Urdu.
 _ENCODINGS = {"utf_8": "UTF-8", "utf_32": "UTF-32", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-_SAMPLE_BYTES = 1 << 16
-_NAME_IT = "Name its encoding with `--encoding`, or save it as UTF-8"
+_START_BYTES = 16 << 20
+_END_BYTES = 1 << 16
+_NAME_IT = "Name its encoding, as in `--encoding cp1252`, or save it as UTF-8"
+
+
+class LongLine(SourceError):
+    pass
 
 
 def is_gzipped(path: Path) -> bool:
@@ -27,10 +32,24 @@ def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
     return gzip.GzipFile(path) if is_gzipped(path) else path.open("rb")
 
 
+def _encoding_of(job: Job, longest: int) -> str:
+    with open_bytes(job.path) as file:
+        start = file.read(_START_BYTES) + file.readline(longest)
+    start += bytes(-len(start) % 4)  # A line end is up to four bytes wide.
+    # With no chunk to judge by its looks, the library never passes over valid UTF-8.
+    match = from_bytes(
+        start, steps=1, chunk_size=0, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise job.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
+    return match.encoding
+
+
 class TextFile:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, longest: int = MAX_LINE_CHARACTERS) -> None:
         self._job = job
-        self.encoding = job.settings.encoding or self._detected()
+        self._longest = longest
+        self.encoding = job.settings.encoding or _encoding_of(job, longest)
         try:
             "".encode(self.encoding)
         except (LookupError, ValueError):
@@ -44,37 +63,20 @@ class TextFile:
         if self.encoding == "cp1252" and not job.settings.encoding:
             self.notices.append("read as Windows-1252. If letters look wrong, use `--encoding`.")
 
-    def _detected(self) -> str:
-        matches = from_bytes(
-            self._sample(), cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
-        )
-        possible = {name for match in matches for name in match.could_be_from_charset}
-        for encoding in _ENCODINGS:
-            if encoding in possible:
-                return encoding
-        raise self._job.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
-
-    def _sample(self) -> bytes:
-        """The first whole lines that are not plain ASCII, since only those tell anything."""
-        with open_bytes(self._job.path) as file:
-            while (block := file.read(_SAMPLE_BYTES)) and block.isascii():
-                self._job.stop_if_cancelled()
-            block += file.readline(MAX_LINE_CHARACTERS)
-        return block + bytes(-len(block) % 4)  # In UTF-16 and UTF-32, the rest of that line end.
-
-    def lines(self, longest: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         """With their line ends, whichever kind those are."""
         encoding = "utf-8-sig" if self.is_utf8 else self.encoding
         number = 0
         with io.TextIOWrapper(open_bytes(self._job.path), encoding, newline="") as text:
             try:
-                while line := text.readline(longest + 1):
+                while line := text.readline(self._longest + 1):
                     number += 1
                     if number == 1 and "\0" in line:
                         raise self._job.refusal("its first line is not text", _NAME_IT)
-                    if len(line) > longest:
-                        cause = f"line {number:,} is over the limit of {longest:,} characters"
-                        raise self._job.refusal(cause, "Leave the longest values out")
+                    if len(line) > self._longest:
+                        limit = f"the limit of {self._longest:,} characters"
+                        cause = f"line {number:,} is over {limit}"
+                        raise LongLine(self._job.refusal(cause, "Leave the longest values out"))
                     yield line
             except UnicodeError:
                 cause = f"some bytes after line {number:,} are not {self.encoding}"
@@ -83,5 +85,5 @@ class TextFile:
     def last_lines(self) -> list[str]:
         """Of a file in UTF-8. The first of them may be cut."""
         with open_bytes(self._job.path) as file:
-            file.seek(max(0, file.seek(0, io.SEEK_END) - _SAMPLE_BYTES))
+            file.seek(max(0, file.seek(0, io.SEEK_END) - _END_BYTES))
             return file.read().decode(errors="replace").splitlines()

@@ -50,7 +50,7 @@ def _grid(job: Job) -> Grid:
     layout.grid.notices += text.notices
     is_large = job.path.stat().st_size >= _SCANNED_FROM_BYTES
     if is_large and text.is_utf8 and _is_plain(layout, dialect, text.last_lines()):
-        layout.grid.scan = _scan(job, dialect, len(layout.grid.headers))
+        layout.grid.scan = _scan(job, dialect, layout.grid.headers)
     return layout.grid
 
 
@@ -147,13 +147,16 @@ def _is_plain(layout: Layout, dialect: _Dialect, last_lines: list[str]) -> bool:
     )
 
 
-def _scan(job: Job, dialect: _Dialect, width: int) -> str:
-    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+def _scan(job: Job, dialect: _Dialect, headers: list[str]) -> str:
+    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(headers)))
+    is_header = " AND ".join(f"c{i} = {literal(name)}" for i, name in enumerate(headers[:3]))
     return (
-        f"read_csv({literal(glob.escape(str(job.path)))}, columns = {{{columns}}}, header = true, "
+        f"(FROM read_csv({literal(glob.escape(str(job.path)))}, "
+        f"columns = {{{columns}}}, header = true, "
         f"delim = {literal(dialect.delimiter)}, quote = '\"', escape = '\"', comment = '', "
         f"compression = '{'gzip' if is_gzipped(job.path) else 'none'}', "
         # Were an empty field NULL, DuckDB would drop one too many at a row's end in silence.
         f"nullstr = '{_ONE_COLUMN * 2}', "
-        "auto_detect = false, strict_mode = true, hive_partitioning = false)"
+        "auto_detect = false, strict_mode = true, hive_partitioning = false) "
+        f"WHERE CASE WHEN {is_header} THEN error('a second header') ELSE true END)"
     )

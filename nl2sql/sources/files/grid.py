@@ -9,6 +9,7 @@ from nl2sql.sources.schema import Column
 # Leads a fraction that its file stores as a number, so that its point is never in doubt.
 STORED_NUMBER = "\x1f"
 NESTED = "JSON"
+NO_VALUES = "no values"  # the note of a column whose type therefore means nothing
 
 Cells = Sequence[str | None]
 

@@ -1,12 +1,12 @@
 """JSON and JSON Lines: a row a record, with nested values kept as lists and structs."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from nl2sql.sources.files.decoding import TextFile
+from nl2sql.sources.files.decoding import LongLine, TextFile
 from nl2sql.sources.files.grid import NESTED, Cells, Grid, Parts, cell_text, distinct_names
 from nl2sql.sources.files.header import Row
 from nl2sql.sources.files.job import Job, shown
@@ -15,18 +15,30 @@ from nl2sql.sources.files.limits import MAX_JSON_DEPTH, MAX_JSON_DOCUMENT_MB, ch
 
 _LONGEST = MAX_JSON_DOCUMENT_MB << 20
 _TOO_DEEP = (f"it is nested beyond the limit of {MAX_JSON_DEPTH} levels", "Flatten it")
+_TOO_LARGE = (
+    f"it is over the limit of {MAX_JSON_DOCUMENT_MB} MB for one JSON document",
+    "Save it as JSON Lines, which may be of any size",
+)
 
 
 def read_json(job: Job) -> Parts:
-    text = TextFile(job)
-    first = list(islice((line for line in text.lines(_LONGEST) if line.strip()), 2))
+    is_named_lines = bool({".jsonl", ".ndjson"} & set(map(str.lower, job.path.suffixes)))
+    is_large = job.path.stat().st_size > _LONGEST
+    text = TextFile(job) if is_large else TextFile(job, longest=_LONGEST)
+    try:
+        first = list(islice((line for line in text.lines() if line.strip()), 2))
+    except LongLine:
+        if is_named_lines:
+            raise
+        raise job.refusal(*_TOO_LARGE) from None
     if not first:
         raise NoRows
-    is_named_lines = bool({".jsonl", ".ndjson"} & set(map(str.lower, job.path.suffixes)))
-    if _is_whole(first[0]) and (len(first) > 1 or is_named_lines):
-        numbered = enumerate(text.lines(_LONGEST), 1)
+    if (len(first) > 1 or is_named_lines) and _is_whole(first[0]):
+        numbered = enumerate(text.lines(), 1)
         records = (_parse(job, line, number) for number, line in numbered if line.strip())
         return {"": partial(_grid, text, records, "JSON Lines", [])}
+    if is_large:
+        raise job.refusal(*_TOO_LARGE)
     return _tables(text, _parse(job, _document(job, text), 1))
 
 
@@ -39,13 +51,11 @@ def _is_whole(line: str) -> bool:
 
 
 def _document(job: Job, text: TextFile) -> str:
-    size = job.path.stat().st_size
     lines, length = [], 0
-    for line in text.lines(_LONGEST):
+    for line in text.lines():
         lines.append(line)
-        if max(size, length := length + len(line)) > _LONGEST:
-            cause = f"it is over the limit of {MAX_JSON_DOCUMENT_MB} MB for one JSON document"
-            raise job.refusal(cause, "Save it as JSON Lines, which may be of any size")
+        if (length := length + len(line)) > _LONGEST:  # once unzipped
+            raise job.refusal(*_TOO_LARGE)
     return "".join(lines)
 
 
@@ -80,22 +90,30 @@ def _parse(job: Job, text: str, line: int) -> Any:
         raise job.refusal(*_TOO_DEEP) from None
 
 
-def _tables(text: TextFile, document: Any) -> Parts:
-    def table(records: Iterable[Any], shape: str, notices: Iterable[str] = ()) -> Any:
-        return partial(_grid, text, records, f"JSON, {shape}", list(notices))
+def _tables(text: TextFile, document: Any, left_out: Sequence[str] = ()) -> Parts:
+    """`left_out` names the keys that were passed on the way down to `document`."""
+
+    def table(records: Iterable[Any], shape: str, unread: Sequence[str] = left_out) -> Any:
+        told = f"only its records are read, not {', '.join(map(shown, unread[:5]))}."
+        return partial(_grid, text, records, f"JSON, {shape}", [told] if unread else [])
 
     if _all_are(list, document):
         return {"": partial(_rows_grid, document)}
     if not isinstance(document, dict):
         return {"": table(document if isinstance(document, list) else [document], "a list")}
-    values = list(document.values())
+    if document.keys() - {"index"} == {"columns", "data"} and _is_split(document):
+        return {"": partial(_rows_grid, [document["columns"], *document["data"]])}
     if lists := {key: value for key, value in document.items() if _all_are(dict, value)}:
-        others = [shown(key) for key in document if key not in lists]
-        left = [f"only its lists of records are read, not {', '.join(others[:5])}."] * bool(others)
-        return {key: table(rows, f"the list '{key}'", left) for key, rows in lists.items()}
+        others = [*left_out, *(key for key in document if key not in lists)]
+        return {key: table(rows, f"the list '{key}'", others) for key, rows in lists.items()}
+    objects = {key: value for key, value in document.items() if isinstance(value, dict)}
+    if len(objects) == 1 and _holds_records(inner := next(iter(objects.values()))):
+        return _tables(text, inner, [*left_out, *(key for key in document if key not in objects)])
+    values = list(document.values())
     if _all_are(dict, values):
         if all(list(value) == list(map(str, range(len(value) or 1))) for value in values):
-            return _tables(text, {key: list(value.values()) for key, value in document.items()})
+            by_column = {key: list(value.values()) for key, value in document.items()}
+            return _tables(text, by_column, left_out)
         key = "key" if any("name" in value for value in values) else "name"
         [key] = distinct_names([key], taken={name for value in values for name in value})
         records = ({key: name, **value} for name, value in document.items())
@@ -104,6 +122,17 @@ def _tables(text: TextFile, document: Any) -> Parts:
         rows = zip(*values, strict=True)
         return {"": table((dict(zip(document, row, strict=True)) for row in rows), "by column")}
     return {"": table([document], "one record")}
+
+
+def _is_split(document: dict[str, Any]) -> bool:
+    """Names apart from rows, as pandas writes them."""
+    return _all_are(str, document["columns"]) and _all_are(list, document["data"])
+
+
+def _holds_records(wrapper: dict[str, Any]) -> bool:
+    values = list(wrapper.values())
+    is_keyed = len(values) > 1 and _all_are(dict, values)
+    return is_keyed or any(_all_are(dict, value) for value in values)
 
 
 def _all_are(kind: type, values: Any) -> bool:

@@ -36,10 +36,14 @@ def kind_by_name(path: Path) -> Kind | None:
     return next((kind for kind, endings in _ENDINGS.items() if ending in endings), None)
 
 
+def may_be_text(path: Path) -> bool:
+    return _without_gzip(path).suffix.lower() in ("", ".txt", ".dat")
+
+
 def kind_of_file(path: Path) -> Kind | None:
     with path.open("rb") as file:
-        start = file.read(16)
-    if start[8:12] == b"DUCK" and b"\0" in start[12:]:
+        start = file.read(256)
+    if start[8:12] == b"DUCK" and b"\0" in start[12:16]:
         return "duckdb"
     for signature, kind in _SIGNATURES.items():
         if start.startswith(signature):
@@ -47,7 +51,9 @@ def kind_of_file(path: Path) -> Kind | None:
     named = kind_by_name(path)
     if named in ("duckdb", "sqlite"):
         return None
-    if named or _without_gzip(path).suffix.lower() not in ("", ".txt", ".dat"):
+    if path.suffix.lower() == ".xls" and b"\t" in start and b"<" not in start:
+        return "delimited"  # as many shop systems write their "Excel" export
+    if named or not may_be_text(path):
         return named
     with open_bytes(path) as text:
         first = text.read(256).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")

@@ -9,7 +9,7 @@ from nl2sql.sources.files.grid import STORED_NUMBER, Cells, Grid
 from nl2sql.sources.files.header import HEAD_ROWS, Row, find_header, kind_of
 from nl2sql.sources.files.job import Job
 from nl2sql.sources.files.limits import check_columns
-from nl2sql.sources.files.totals import is_labelled_total, is_left_out, starts_as_total
+from nl2sql.sources.files.totals import is_labelled_total, is_left_out
 
 _TAIL_ROWS = 20
 
@@ -65,21 +65,22 @@ class Layout:
         self._named = len(self.header.cells) if self.header else max(self.widths)
         self._ragged: list[int] = []
         self._keeps_ragged = False
-        subtotal = None
+        self._repeats: list[int] = []
         tail: deque[Row] = deque()
         for row in chain(self._head, self._rest):
             tail.append(row)
             if len(tail) > _TAIL_ROWS and self._is_kept(row := tail.popleft()):
-                subtotal = subtotal or (row if starts_as_total(row) else None)
                 yield row.cells
         last = list(tail)
         self._drop_ending(last)
         for row in filter(self._is_kept, last):
-            subtotal = subtotal or (row if starts_as_total(row) and row is not last[-1] else None)
             yield row.cells
-        self._tell(subtotal)
+        self._tell()
 
     def _is_kept(self, row: Row) -> bool:
+        if self.header and row.cells == self.header.cells and row.filled > 1:
+            self._repeats.append(row.line)
+            return False
         width = len(row.cells)
         if width in self.widths and not "".join(row.cells[self._named :]).strip():
             return True
@@ -119,7 +120,7 @@ class Layout:
         is_under_values = all(kind_of(other.cells[0]) != "word" for other in above[:-1] or above)
         return above[-1].filled > 1 and (is_apart or is_under_values)
 
-    def _tell(self, subtotal: Row | None) -> None:
+    def _tell(self) -> None:
         if self._empty:
             self.grid.facts.append(f"{counted(self._empty, 'empty row')} passed over")
         if self._ragged:
@@ -128,8 +129,8 @@ class Layout:
                 f"{counted(len(self._ragged), 'row')} with too many or too few fields "
                 f"{'kept' if self._keeps_ragged else 'left out'} (line {lines})."
             )
-        if subtotal:
+        if self._repeats:
             self.grid.notices.append(
-                f"line {subtotal.line} ({subtotal.shown}) may be a subtotal, and is kept. "
-                "Filter such rows out before adding up."
+                f"{counted(len(self._repeats), 'line')} left out for repeating the header, "
+                f"from line {self._repeats[0]}."
             )

@@ -90,16 +90,18 @@ def _bare(side: str) -> list[Spelling]:
 
 
 def _dressed(side: str, unit: str) -> list[Spelling]:
-    """With a unit, or negative as accountants write it: `(5)`, `5-`."""
+    """With a unit, or negative as accountants write it: `(5)`, `5-`. Their `$ -` is zero."""
     sign, quoted = "[-−]", f"(?:{re.escape(unit)})"
     before, after = f"(?:{quoted}{_GAP}*)?", f"(?:{_GAP}?{quoted})?"
     digits = _plain(side, f"replace({CELL}, {literal(unit)}, '')")
-    minus = f"CASE WHEN regexp_matches({CELL}, '[-−(]') THEN '-' ELSE '' END"
+    is_negative = f"regexp_matches({CELL}, '[-−(]') AND regexp_matches({CELL}, '[1-9]')"
+    minus = f"CASE WHEN {is_negative} THEN '-0' ELSE '0' END"
+    zero = f"|{quoted}{_GAP}*-|-{_GAP}*{quoted}" if unit else ""
     spellings = []
     for type_name, number in _magnitudes(side).items():
         pattern = (
             rf"{sign}?{before}{number}{after}|{before}{sign}{number}{after}"
-            rf"|{before}{number}-{after}|{before}\({before}{number}{after}\)"
+            rf"|{before}{number}-{after}|{before}\({before}{number}{after}\){zero}"
         )
         value = f"CAST({minus} || {digits} AS {type_name})"
         if type_name == "DOUBLE":

@@ -13,6 +13,8 @@ MISSING = frozenset(
     """null \\n n/a na n.a. nan none nil - -- – — ? . 0000-00-00
     #n/a #div/0! #value! #ref! #name? #num! #null! #nv""".split()  # noqa: SIM905
 ) | {"0000-00-00 00:00:00", "\x1fnan"}
+# How databases export a missing value, even among text.
+NULL_WORDS = ("NULL", "null", "\\N")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Spelling:
     note: str = ""
     option: str = ""  # where another spelling may fit as well: the setting that chooses,
     side: str = ""  # and its value for this one
+    is_rare: bool = False  # It yields to a rival, unless the user chooses it.
     can_fail: bool = False  # The pattern lets through some non-values, such as 30 February.
 
     @cached_property

@@ -7,11 +7,11 @@ from pathlib import Path
 import duckdb
 
 from nl2sql.sources.files.column_types import type_columns
-from nl2sql.sources.files.grid import Grid, distinct_names
+from nl2sql.sources.files.grid import NO_VALUES, Grid, distinct_names
 from nl2sql.sources.files.job import Job
 from nl2sql.sources.files.layout import NoRows
 from nl2sql.sources.files.limits import MAX_CELL_CHARACTERS
-from nl2sql.sources.files.totals import drop_unlabelled_total
+from nl2sql.sources.files.totals import check_totals
 from nl2sql.sources.schema import Column, Table, literal, quote
 
 _REPORT_EVERY_ROWS = 500_000
@@ -77,17 +77,23 @@ def _typed_table(
     )
 
     types = [type_name for _, type_name, *_ in db.execute(f"DESCRIBE {target}").fetchall()]
+    empty = _empty(db, target, [n for n, c in zip(names, typed, strict=True) if c.may_be_empty])
     columns = [
         grid.keys.get(index, Column(name="", type="")).model_copy(
-            update={"name": name, "type": types[index], "note": typed[index].note or None}
+            update={
+                "name": name,
+                "type": types[index],
+                "note": NO_VALUES if name in empty else typed[index].note or None,
+            }
         )
         for index, name in enumerate(names)
     ]
     if grid.is_laid_out:
-        unnamed = [column for column, header in zip(columns, headers, strict=True) if not header]
-        blank = _blank(db, target, unnamed)
-        columns = [column for column in columns if column not in blank] or columns
-        grid.notices += filter(None, [drop_unlabelled_total(db, job, target, columns)])
+        named = zip(columns, headers, strict=True)
+        columns = [c for c, header in named if header or c.name not in empty] or columns
+        grid.notices += check_totals(db, job, target, columns)
+    if unfilled := [column.name for column in columns if column.name in empty]:
+        grid.facts.append(f"{NO_VALUES} in {', '.join(unfilled)}")
     return Table(name=job.part, columns=tuple(columns), read_as="; ".join(grid.facts))
 
 
@@ -96,9 +102,9 @@ def _tidy(header: str) -> str:
     return " ".join(text.replace("\0", " ").replace("\ufeff", "").split())
 
 
-def _blank(db: duckdb.DuckDBPyConnection, table: str, columns: list[Column]) -> list[Column]:
-    if not columns:
-        return []
-    counts = ", ".join(f"count({quote(column.name)})" for column in columns)
+def _empty(db: duckdb.DuckDBPyConnection, table: str, names: list[str]) -> set[str]:
+    if not names:
+        return set()
+    counts = ", ".join(f"count({quote(name)})" for name in names)
     [filled] = db.execute(f"SELECT {counts} FROM {table}").fetchall()
-    return [column for column, count in zip(columns, filled, strict=True) if not count]
+    return {name for name, count in zip(names, filled, strict=True) if not count}

@@ -1,10 +1,12 @@
 """Excel and OpenDocument workbooks: a table a sheet."""
 
+import math
 import re
 import zipfile
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
+from typing import IO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetMetadata
 from python_calamine import SheetTypeEnum as SheetType
@@ -17,6 +19,7 @@ from nl2sql.sources.files.layout import Layout
 from nl2sql.sources.files.limits import MAX_SHEET_CELLS, MAX_UNPACKED_MB
 
 _SAVE_AGAIN = "Save it again, without a password, from the program that made it"
+_CHUNK_BYTES = 1 << 20
 _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
@@ -44,19 +47,31 @@ def _check_size(job: Job) -> None:
             if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 continue
             with archive.open(name) as sheet:
-                start = sheet.read(1 << 12)
-                # The stated size counts cells that are only formatted, so it may be far too large.
-                if _area(_DIMENSION.findall(start)) <= MAX_SHEET_CELLS:
-                    continue
-                if _area(_FILLED_CELL.findall(start + sheet.read())) > MAX_SHEET_CELLS:
+                if _is_too_wide(sheet):
                     cause = f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells"
                     raise job.refusal(cause, "Clear the cells far from its table, or save as CSV")
 
 
-def _area(cells: list[tuple[bytes, bytes]]) -> int:
+def _is_too_wide(sheet: IO[bytes]) -> bool:
+    text = sheet.read(_CHUNK_BYTES)
+    # The stated size counts cells that are only formatted. Some programs state none, or A1.
+    if 1 < math.prod(_extent(_DIMENSION.findall(text))) <= MAX_SHEET_CELLS:
+        return False
+    width = height = 0
+    while text:
+        columns, rows = _extent(_FILLED_CELL.findall(text))
+        width, height = max(width, columns), max(height, rows)
+        if width * height > MAX_SHEET_CELLS:
+            return True
+        more = sheet.read(_CHUNK_BYTES)
+        text = more and text[-200:] + more  # A cell's tag may lie across two chunks.
+    return False
+
+
+def _extent(cells: list[tuple[bytes, bytes]]) -> tuple[int, int]:
     letters = max((column for column, _ in cells), key=lambda c: (len(c), c), default=b"")
     width: int = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-    return width * max((int(row) for _, row in cells), default=0)
+    return width, max((int(row) for _, row in cells), default=0)
 
 
 def _grid(book: CalamineWorkbook, about: SheetMetadata, job: Job) -> Grid:
