@@ -3,7 +3,9 @@
 import re
 import threading
 import uuid
+from collections import deque
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -56,6 +58,7 @@ class DuckDbSource(Source):
         self.mounts = list(mounts)
         self.attached = list(dict.fromkeys(path for mount in mounts for path in mount.attached))
         self.runners: frozenset[str] | None = None if database else frozenset()
+        self.idle: deque[duckdb.DuckDBPyConnection] = deque(maxlen=1)
 
     def fingerprint(self) -> Hashable:
         has_copies = all(path.exists() for path in self.attached)
@@ -71,10 +74,14 @@ class DuckDbConnection(Connection):
     def __init__(self, source: DuckDbSource, cancelled: threading.Event) -> None:
         super().__init__(source.dialect, source.limits, cancelled)
         self._source = source
-        self._db = new_connection()
         self._described: list[tuple[str, ...]] = []  # the columns of the query last bound
         try:
-            self._open()
+            self._db, is_new = source.idle.pop(), False
+        except IndexError:
+            self._db, is_new = new_connection(), True
+        try:
+            if is_new:
+                self._open()
             if source.runners is None:
                 source.runners = stored_runners(self._db)
         except duckdb.Error as error:
@@ -88,6 +95,7 @@ class DuckDbConnection(Connection):
             resource_limits(source.limits.memory_mb, source.scratch),
             "SET python_enable_replacements = false",
             "SET enable_progress_bar = false",
+            "SET enable_external_file_cache = false",
         ]
         if source.database:
             # Attached, since two direct connections to one file must share their settings.
@@ -108,6 +116,12 @@ class DuckDbConnection(Connection):
         return sorted((mount.table for mount in self._source.mounts), key=lambda t: t.name.lower())
 
     def close(self) -> None:
+        # Starting DuckDB costs as much as a query of Parquet, which leaves nothing open or locked.
+        if not (self._source.database or self._source.attached):
+            with suppress(duckdb.Error):
+                self._db.execute("SELECT 1").fetchall()  # ends a result that was read in part
+                self._source.idle.append(self._db)
+                return
         self._db.close()
 
     # A statement typed SELECT can still hold a COPY that overwrites an allowed path. As the

@@ -63,6 +63,11 @@ class Table(BaseModel):
         rows = "rows not counted" if self.row_count is None else counted(self.row_count, "row")
         return "; ".join(filter(None, ["view" * self.is_view, rows, self.read_as]))
 
+    @property
+    def names(self) -> list[str]:
+        """Its own, and its columns'."""
+        return [self.name, *(column.name for column in self.columns)]
+
     def column(self, name: str) -> Column | None:
         return next((c for c in self.columns if c.name.casefold() == name.casefold()), None)
 

@@ -86,6 +86,14 @@ def test_one_column_settles_another(read):
     assert found.rows == [[1234, 2.5, "2026-01-02", "2026-02-13"]]
 
 
+def test_dates_that_lost_their_format_are_pointed_out(read):
+    found = read("order_date,candidates\n42370,42370\n")
+    assert [bool(column.note) for column in found.table.columns] == [True, False]
+    assert "column 'order_date' is read as numbers" in found.told
+    formula = found.told.rpartition(" is ")[2].replace("n::INT.", "order_date::INT")
+    assert found.run(f"SELECT {formula} FROM data") == [["2016-01-01"]]
+
+
 def test_what_is_read_as_missing_is_said(read):
     read_as = read("who,n,later\nNULL,N/A,\nAnn,1,\n").table.read_as
     assert read_as.endswith("who: 'NULL' as missing; n: 'N/A' as missing; no values in later")

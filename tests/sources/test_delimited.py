@@ -36,6 +36,8 @@ SAME_AS_CLEAN = {
     "trailing-separator": CLEAN.replace("\n", ",\n").replace("price,", "price"),
     "note": CLEAN + "\nSource: the till\n",
     "header-again": CLEAN.replace("\n3", "\nid,city,price\n3"),
+    "units": CLEAN.replace("\n1,", "\n-,,[€]\n1,"),
+    "full-width": CLEAN.replace("1234.50", "１２３４．５０").replace("\n3", "\n３"),
     "code-fence": f"```csv\n{CLEAN}```\n",
 }
 

@@ -16,7 +16,7 @@ from nl2sql.errors import SourceError
 from nl2sql.settings import load_settings
 from nl2sql.sources.files import converting
 from nl2sql.sources.opening import open_source
-from nl2sql.sources.query_error import QueryCancelled
+from nl2sql.sources.query_error import QueryCancelled, QueryError
 
 SHOP = """
     CREATE TABLE users (id BIGINT PRIMARY KEY, name TEXT);
@@ -117,6 +117,16 @@ async def test_changes_on_disk_are_seen_at_the_next_question(write, home):
     path.unlink()
     assert await session.refresh()
     assert [table.name for table in session.catalog.tables] == ["b"]
+
+
+def test_parquet_is_read_afresh_after_a_cut_result_and_an_error(opened):
+    duckdb.execute("COPY (FROM range(300000)) TO 'a.parquet'")
+    found = opened("a.parquet", max_rows=2)
+    assert found.run("FROM a") == [[0], [1]]
+    with pytest.raises(QueryError):
+        found.run("SELECT error('no') FROM a")
+    duckdb.execute("COPY (FROM range(7, 8)) TO 'a.parquet'")
+    assert found.run("FROM a") == [[7]]
 
 
 def test_a_file_is_converted_once_with_progress(write, monkeypatch, home):

@@ -17,7 +17,7 @@ from nl2sql.sources.files.contents import Contents
 from nl2sql.sources.files.job import OPTIONS, Job
 from nl2sql.sources.source import file_state
 
-CACHE_VERSION = 3  # Raise it when an entry's layout, or what is read from any file, changes.
+CACHE_VERSION = 4  # Raise it when an entry's layout, or what is read from any file, changes.
 _UNUSED_SECONDS = 30 * 24 * 3600
 _ABANDONED_SECONDS = 24 * 3600
 _ATTEMPTS = 3

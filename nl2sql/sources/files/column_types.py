@@ -1,13 +1,13 @@
 """Decide each column's type, and ask where the file leaves two readings."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from duckdb import BinderException, ConversionException, DuckDBPyConnection, InvalidInputException
 
 from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource
 from nl2sql.sources.files.column_fit import Fit, disagreement, fit_columns
-from nl2sql.sources.files.dates import TWO_DIGIT_YEARS
+from nl2sql.sources.files.dates import DAY_NUMBERS, TWO_DIGIT_YEARS, look_like_day_numbers
 from nl2sql.sources.files.grid import NESTED, STORED_NUMBER, Grid
 from nl2sql.sources.files.job import Job, shown
 from nl2sql.sources.files.spelling import NULL_WORDS, Spelling
@@ -53,6 +53,8 @@ def type_columns(
         if index in grid.types:
             columns.append(TypedColumn(_declared(db, rows, cell, grid.types[index])))
         elif spelling := chosen.get(index):
+            if look_like_day_numbers(name, fits[index].seen):
+                spelling = replace(spelling, note=DAY_NUMBERS)
             _tell(grid, name, spelling, fits[index])
             # Every cell is known to fit, bar the marks of a missing value.
             read = spelling.value_of if fits[index].blanked else spelling.unchecked_value_of
@@ -115,6 +117,8 @@ def _tell(grid: Grid, name: str, spelling: Spelling, fit: Fit) -> None:
                 f"column {shown(name)} ({shown(fit.seen[0])}) is read {_SIDES[spelling.side]}. "
                 f"If it is {_SIDES[rival.side]}, use `--date-order {rival.side}`."
             )
+    if spelling.note == DAY_NUMBERS:
+        grid.notices.append(f"column {shown(name)} is read as numbers: {DAY_NUMBERS}.")
     if spelling.note == TWO_DIGIT_YEARS:
         grid.notices.append(f"column {shown(name)} is read with {TWO_DIGIT_YEARS}.")
 

@@ -4,17 +4,26 @@ import re
 from dataclasses import replace
 from functools import cache
 
+from nl2sql.sources.files.grid import STORED_NUMBER
 from nl2sql.sources.files.spelling import CELL, Spelling
 from nl2sql.sources.schema import literal
 
 TWO_DIGIT_YEARS = "two-digit years as 1969 to 2068"
+DAY_NUMBERS = "perhaps spreadsheet day numbers, for which the date is DATE '1899-12-30' + n::INT"
 
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])date|datum|fecha|日期|[_ ](?:at|on)$)|Date")
+_DAY_NUMBER = re.compile(rf"{STORED_NUMBER}?[2-5]\d{{4}}(?:[.,]\d+)?")  # 1954 to 2064
 _DAY, _MONTH = "(?:0?[1-9]|[12][0-9]|3[01])", "(?:0?[1-9]|1[0-2])"
 _MONTH_NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"
 _ISO_DAY = r"\d{4}-\d\d?-\d\d?"
 _ISO_CLOCK = r"[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
 _CLOCK = r"(?: \d\d?:\d\d(?::\d\d(?:\.\d{1,6})?)?(?: [AaPp][Mm])?)?"
 _CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+
+
+def look_like_day_numbers(name: str, values: list[str]) -> bool:
+    """What is left of dates once a spreadsheet has lost their format."""
+    return bool(_DATE_NAME.search(name)) and all(map(_DAY_NUMBER.fullmatch, values))
 
 
 @cache

@@ -139,6 +139,7 @@ def _is_plain(layout: Layout, dialect: _Dialect, last_lines: list[str]) -> bool:
     return (
         layout.header is not None
         and layout.header.line == 1
+        and layout.units is None
         and len(layout.widths) == 1
         and dialect == _Dialect(dialect.delimiter)
         and len(last) > 1

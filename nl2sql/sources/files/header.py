@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from nl2sql.sources.files.grid import STORED_NUMBER
 from nl2sql.sources.files.job import Job, shown
+from nl2sql.sources.files.numbers import is_unit
 from nl2sql.sources.files.spelling import MISSING
 
 HEAD_ROWS = 120
@@ -84,6 +85,16 @@ def tops_values(row: Row, below: Sequence[Row]) -> bool:
     return any(
         kind_of(cell) == "word" and (under := _kinds(below, column)) and "word" not in under
         for column, cell in enumerate(row.cells)
+    )
+
+
+def holds_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row has nothing but units, some of them over figures."""
+    filled = {column: cell for column, cell in enumerate(row.cells) if cell.strip()}
+    return (
+        len(row.cells) > 1
+        and all(is_unit(cell) and kind_of(cell) != "number" for cell in filled.values())
+        and any((under := _kinds(below, column)) and "word" not in under for column in filled)
     )
 
 

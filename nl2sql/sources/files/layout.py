@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from nl2sql.printable import counted
 from nl2sql.sources.files.grid import STORED_NUMBER, Cells, Grid
-from nl2sql.sources.files.header import HEAD_ROWS, Row, find_header, kind_of
+from nl2sql.sources.files.header import HEAD_ROWS, Row, find_header, holds_units, kind_of
 from nl2sql.sources.files.job import Job
 from nl2sql.sources.files.limits import check_columns
 from nl2sql.sources.files.totals import is_labelled_total, is_left_out
@@ -29,11 +29,17 @@ class Layout:
         self.header = find_header(job, head)
         start = self.header.line if self.header else 0
         self._head = [row for row in head if row.line > start]
+        has_units = self.header and self._head and holds_units(self._head[0], self._head[1:])
+        self.units = self._head.pop(0) if has_units else None
         names = (self.header or Row(0, [""] * len(head[0].cells))).cells
         self.widths = self._regular_widths(names)
         names = [name.removeprefix(STORED_NUMBER) for name in names]
         names += [""] * (max(self.widths) - len(names))
         self.grid = Grid(names, self._body(), facts, is_laid_out=True)
+        if self.units:
+            self.grid.notices.append(
+                f"line {self.units.line} ({self.units.shown}) is left out, as a row of units."
+            )
         if self.header is None:
             self.grid.notices.append(
                 f"line {head[0].line} is read as data, so the columns are numbered. "

@@ -16,11 +16,18 @@ _CURRENCY = (
 )
 _MEASURE = "kg|lbs?|km|cm|mm|ml|kWh|°[CF]"
 _UNIT = re.compile(rf"[-−+(]*({_CURRENCY}).*\d\)?|.*\d{_GAP}?({_CURRENCY}|{_MEASURE})[-)]?")
+_UNIT_ALONE = re.compile(
+    rf"{_CURRENCY}|{_MEASURE}|[-–%mgst]|min|pcs|(?i:units?)|\[[^]]{{1,12}}\]|\([^)]{{1,12}}\)"
+)
 _POINT_CURRENCIES = ("$", "US$", "£")  # Nobody writes these with a decimal comma.
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 # A bare `12E3` is more often a code than a number.
 _EXPONENT = r"(?:[eE][-+]\d{1,3}|e\d{1,2})"
 _STORED = rf"{STORED_NUMBER}-?(?:\d[-+.e\d]*|inf)"
+
+
+def is_unit(cell: str) -> bool:
+    return _UNIT_ALONE.fullmatch(cell.strip()) is not None
 
 
 def number_spellings(values: Iterable[str]) -> list[Spelling]:
@@ -42,7 +49,7 @@ def _spellings(unit: str) -> list[Spelling]:
         spellings += _bare(side)
     for side in ["point"] if unit in _POINT_CURRENCIES else _MARKS:
         spellings += _dressed(side, unit)
-    return spellings + [_percentage(side) for side in _MARKS]
+    return spellings + [_percentage(side) for side in _MARKS] + _full_width()
 
 
 def _digits(side: str, most: int) -> str:
@@ -115,6 +122,17 @@ def _percentage(side: str) -> Spelling:
     digits = _plain(side, f"replace({CELL}, '−', '-')", "-")
     value = f"CAST({digits} || 'e-2' AS DOUBLE)"
     return _spelling("DOUBLE", pattern, value, side, "percentages as fractions, so 5% is 0.05")
+
+
+def _full_width() -> list[Spelling]:
+    """As an East Asian keyboard types them."""
+    whole = "[-－]?(?:[0０]|[1-9１-９][0-9０-９]{0,12})"
+    narrow = f"translate({CELL}, '０１２３４５６７８９．－', '0123456789.-')"
+    fraction = f"{whole}(?:[.．][0-9０-９]+)?|{_STORED}"
+    return [
+        Spelling("BIGINT", whole, f"CAST({narrow} AS BIGINT)"),
+        _spelling("DOUBLE", fraction, _or_stored(f"CAST({narrow} AS DOUBLE)"), "point"),
+    ]
 
 
 def _or_stored(value: str) -> str:

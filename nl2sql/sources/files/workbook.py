@@ -15,7 +15,7 @@ from python_calamine import SheetVisibleEnum as Visibility
 from nl2sql.sources.files.grid import Grid, Parts, cell_text
 from nl2sql.sources.files.header import Row, kind_of
 from nl2sql.sources.files.job import Job
-from nl2sql.sources.files.layout import Layout
+from nl2sql.sources.files.layout import Layout, NoRows
 from nl2sql.sources.files.limits import MAX_SHEET_CELLS, MAX_UNPACKED_MB
 
 _SAVE_AGAIN = "Save it again, without a password, from the program that made it"
@@ -25,6 +25,8 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
 def read_workbook(job: Job) -> Parts:
+    if not job.path.stat().st_size:
+        raise NoRows
     try:
         if zipfile.is_zipfile(job.path):
             _check_size(job)

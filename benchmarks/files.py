@@ -1,0 +1,192 @@
+"""Time and memory on large files, beside plain DuckDB, and the time to refuse past each limit.
+
+Run it as `python benchmarks/files.py [MEGABYTES]...` or `python benchmarks/files.py limits`.
+Each side runs in a process of its own, and is timed once its modules are loaded.
+"""
+
+import json
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from nl2sql.errors import Nl2sqlError
+from nl2sql.settings import load_settings
+from nl2sql.sources import guard
+from nl2sql.sources.files import limits
+from nl2sql.sources.opening import open_source
+from nl2sql.sources.schema import literal
+from nl2sql.sources.source import Source
+
+ORDERS = """
+    SELECT i AS id, DATE '2020-01-01' + (hash(i, 1) % 2000)::INT AS day,
+           'Customer ' || hash(i, 2) % 100000 AS customer,
+           ['Oslo', 'Zürich', 'São Paulo', 'New York'][1 + (hash(i, 3) % 4)::INT] AS city,
+           1 + (hash(i, 4) % 9)::INT AS quantity, hash(i, 5) % 500000 / 100 AS price,
+           hex(hash(i, 6)) || hex(hash(i, 7)) AS reference
+    FROM range({rows}) numbers(i)
+"""
+QUERY = "SELECT city, count(*), round(sum(price * quantity), -3) FROM {} GROUP BY 1 ORDER BY 1"
+TRIAL_ROWS = 250_000
+LATER_QUERIES = 5
+
+
+class Seconds(NamedTuple):
+    wall: float
+    cpu: float
+
+
+def timed(work: Callable[[], object]) -> Seconds:
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return Seconds(time.perf_counter() - wall, time.process_time() - cpu)
+
+
+def run(source: Source, sql: str) -> list[list[object]]:
+    with source.connect() as connection:
+        return connection.run(sql).rows
+
+
+def our_answers(path: Path) -> Iterator[object]:
+    source = open_source([str(path)], load_settings())
+    while True:
+        yield run(source, QUERY.format("orders"))
+
+
+def plain_answers(path: Path) -> Iterator[object]:
+    """It stays connected, and goes through a whole CSV file for its types only the first time."""
+    db, name = duckdb.connect(), literal(str(path))
+    db.execute("SET enable_progress_bar = false")
+    first = f"read_csv({name}, sample_size = -1)" if path.suffix == ".csv" else name
+    yield db.execute(QUERY.format(first)).fetchall()
+    while True:
+        yield db.execute(QUERY.format(name)).fetchall()
+
+
+def one_side(side: str, path: Path) -> None:
+    answers = {"ours": our_answers, "plain": plain_answers}[side](path)
+    rows: list[object] = []
+    first, *later = (timed(lambda: rows.append(next(answers))) for _ in range(1 + LATER_QUERIES))
+    usual = [statistics.median(times) for times in zip(*later, strict=True)]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak_mb = peak >> (20 if sys.platform == "darwin" else 10)
+    print(json.dumps({"first": first, "later": usual, "memory": peak_mb, "rows": rows}))
+
+
+def write_orders(path: Path, megabytes: int) -> None:
+    def write(rows: int) -> None:
+        with duckdb.connect() as db:
+            db.execute("SET enable_progress_bar = false")
+            db.execute(f"COPY ({ORDERS.format(rows=rows)}) TO {literal(str(path))}")
+
+    write(TRIAL_ROWS)
+    write(TRIAL_ROWS * megabytes * 10**6 // path.stat().st_size)
+
+
+def child(*arguments: object) -> str:
+    """A child's peak memory starts at its parent's, so the parent does no heavy work itself."""
+    command = [sys.executable, os.path.realpath(__file__), *map(str, arguments)]
+    return subprocess.check_output(command, text=True)
+
+
+def compare(folder: Path, sizes: list[int]) -> None:
+    print(f"Seconds, as wall (CPU). Later is the median of {LATER_QUERIES}.")
+    for ending in ("csv", "parquet"):
+        for megabytes in sizes:
+            path = folder / f"orders.{ending}"
+            child("write", path, megabytes)
+            plain, ours = (json.loads(child(side, path)) for side in ("plain", "ours"))
+            if ours["rows"] != plain["rows"]:
+                sys.exit(f"The answers differ: {ours['rows'][0]} and {plain['rows'][0]}")
+            print(f"\n{ending}, {path.stat().st_size / 1e6:,.0f} MB")
+            for query in ("first", "later"):
+                (wall, cpu), (plain_wall, plain_cpu) = ours[query], plain[query]
+                print(
+                    f"  {query}   nl2sql {wall:.3f} ({cpu:.3f})"
+                    f"   DuckDB {plain_wall:.3f} ({plain_cpu:.3f})"
+                    f"   ratio {wall / plain_wall:.2f} ({cpu / plain_cpu:.2f})"
+                )
+            print(f"  memory  nl2sql {ours['memory']} MB   DuckDB {plain['memory']} MB", flush=True)
+            path.unlink()
+
+
+def files_past_limits(folder: Path) -> Iterator[tuple[str, Path]]:
+    def text(name: str, content: str) -> Path:
+        (folder / name).write_text(content, encoding="utf-8")
+        return folder / name
+
+    def workbook(sheet: bytes, copies: int = 1) -> Path:
+        with (
+            zipfile.ZipFile(folder / "a.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
+            book.open("xl/worksheets/sheet1.xml", "w") as part,
+        ):
+            for _ in range(copies):
+                part.write(sheet)
+        return folder / "a.xlsx"
+
+    names = ",".join(f"c{n}" for n in range(limits.MAX_COLUMNS + 1))
+    yield "columns", text("a.csv", f"{names}\n" * 1_000)
+    yield "cell", text("a.csv", "a,b\n1," + "x" * (limits.MAX_CELL_CHARACTERS + 1))
+    yield "line", text("a.csv", "a,b\n" + "1," * limits.MAX_LINE_CHARACTERS)
+    depth = limits.MAX_JSON_DEPTH + 1
+    yield "JSON nesting", text("a.json", '[{"a": ' + "[" * depth + "]" * depth + "}]")
+    yield "JSON size", text("a.json", "[" + "1," * (limits.MAX_JSON_DOCUMENT_MB << 19) + "1]")
+    yield "unpacked size", workbook(bytes(1 << 20), limits.MAX_UNPACKED_MB + 1)
+    yield "sheet cells", workbook(b'<c r="XFD1048576"><v>1</v></c>')
+
+
+def time_refusal(limit: str, work: Callable[[], object]) -> None:
+    def refused() -> None:
+        try:
+            work()
+        except Nl2sqlError as error:
+            messages.append(str(error).rpartition(": ")[2])
+        else:
+            sys.exit(f"Past the limit on {limit}, nothing was refused.")
+
+    messages: list[str] = []
+    wall, cpu = timed(refused)
+    print(f"{limit:15}{wall:.2f} ({cpu:.2f})  {messages[0][:70]}")
+
+
+def time_refusals(folder: Path) -> None:
+    print("Seconds to refuse, as wall (CPU)")
+    for limit, path in files_past_limits(folder):
+        time_refusal(limit, partial(open_source, [str(path)], load_settings()))
+    demo, depth = open_source([], load_settings()), guard.MAX_SQL_DEPTH
+    queries = {
+        "SQL length": "SELECT " + "1," * guard.MAX_SQL_CHARACTERS + "1",
+        "SQL nesting": "SELECT " + "(" * (depth + 1) + "1" + ")" * (depth + 1),
+        "SQL to parse": "SELECT " + "date(" * depth + "1" + ")" * depth,
+    }
+    for limit, sql in queries.items():
+        time_refusal(limit, partial(run, demo, sql))
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["write", path, megabytes]:
+            write_orders(Path(path), int(megabytes))
+        case ["ours" | "plain" as side, path]:
+            one_side(side, Path(path))
+        case arguments:
+            with tempfile.TemporaryDirectory() as folder:
+                os.environ["NL2SQL_HOME"] = folder
+                if arguments == ["limits"]:
+                    time_refusals(Path(folder))
+                else:
+                    compare(Path(folder), list(map(int, arguments)) or [100, 1000])
+
+
+if __name__ == "__main__":
+    main()
