@@ -1,7 +1,7 @@
 """Act: the ReAct loop. The model calls tools while rounds are left, then writes SQL or declines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
@@ -18,6 +18,7 @@ from nl2sql.trace.events import Grounded, Purpose
 
 _REPLY_TOKENS = 700
 _THINKING_TOKENS = 2000
+_THINKING_TEMPERATURE = 0.6  # at least. Colder thinking goes round in circles.
 _THINKING_RECALLED = 1500  # characters
 
 
@@ -32,11 +33,15 @@ class Method:
     temperature: float
     think: bool = False
     plan: bool = False
-    examples: bool = True
+    examples: bool = False  # whether it is shown the nearest patterns
+    columns: bool = False  # and the columns that the question names
 
     @property
     def direct(self) -> "Method":
-        return Method(self.temperature, examples=self.examples)
+        return replace(self, think=False, plan=False)
+
+
+_PLAIN = Method(temperature=0)
 
 
 @dataclass(frozen=True)
@@ -57,10 +62,15 @@ class Author:
         self._rounds = 0
         self._is_looking = True  # until the model first stops calling tools
 
-    def turns(self, examples: bool = False) -> list[Message]:
+    def turns(self, method: Method = _PLAIN) -> list[Message]:
         """The question and the tool rounds, which every later turn follows."""
-        shown = self._grounded.examples if examples else []
-        question = prompts.question_turn(self._actions.question, self._grounded.hints, shown)
+        grounded = self._grounded
+        question = prompts.question_turn(
+            self._actions.question,
+            grounded.hints,
+            grounded.columns if method.columns else (),
+            grounded.examples if method.examples else (),
+        )
         return [question, *self._looked]
 
     async def draft(
@@ -141,11 +151,11 @@ class Author:
     ) -> Reply:
         thinks = method.think and model.info.thinking
         sampling = Sampling(
-            temperature=method.temperature,
+            temperature=max(method.temperature, _THINKING_TEMPERATURE * thinks),
             max_tokens=_REPLY_TOKENS + _THINKING_TOKENS * thinks,
             think=thinks,
         )
-        turns = [*self.turns(method.examples), *tail]
+        turns = [*self.turns(method), *tail]
         return await self._actions.call_model(
             model, purpose, candidate, turns, sampling, shape, without_tools
         )

@@ -86,7 +86,7 @@ class Actions:
 
         async def chat(action: ModelRequested) -> ModelReplied:
             request = ChatRequest(
-                messages=(prefix.system, *action.messages),
+                messages=(prefix.system, *prefix.worked, *action.messages),
                 tools=tools,
                 sampling=action.sampling,
                 context_tokens=prefix.context_tokens,

@@ -12,11 +12,11 @@ from nl2sql.sources.query_error import TIME_LIMIT
 from nl2sql.trace.answer import Answer
 
 METHODS = [
-    Method(temperature=0),
-    Method(temperature=0.5, think=True, examples=False),
-    Method(temperature=0.7, plan=True, examples=False),
-    Method(temperature=0.7, think=True),
-    Method(temperature=1.0, examples=False),
+    Method(temperature=0, examples=True),
+    Method(temperature=0.3, think=True, columns=True),
+    Method(temperature=0.5, plan=True, examples=True, columns=True),
+    Method(temperature=0.7, think=True, examples=True),
+    Method(temperature=1.0),
 ]
 # The most candidates, and how many must agree to stop sooner. Three of five cannot be outvoted.
 _RULES = {Effort.FAST: (2, 1), Effort.BALANCED: (3, 2), Effort.THOROUGH: (5, 3)}
@@ -34,7 +34,10 @@ async def choose(actions: Actions, author: Author, poll: Poll) -> Choice:
                 raise
             actions.judge(number, "execution", "skipped", "candidate", str(error))
             break
-        poll.candidates.append(await reviser.revise(candidate, method))
+        # Beside a candidate with no doubt, a doubted one has lost, and is not worth a model call.
+        if not poll.leader or poll.leader.candidate.doubts:
+            candidate = await reviser.revise(candidate, method)
+        poll.candidates.append(candidate)
         if leader := poll.leader:
             is_enough = leader.agreement.agree >= enough and not leader.candidate.doubts
             if is_enough or leader.candidate.edited or number == most:

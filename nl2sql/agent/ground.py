@@ -6,8 +6,10 @@ from itertools import groupby, islice
 
 from nl2sql.agent import prompts
 from nl2sql.agent.actions import Actions
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.ddl import as_name, as_table_name
 from nl2sql.catalog.examples.nearest import nearest_examples
-from nl2sql.catalog.mentions import Mention, mentions
+from nl2sql.catalog.mentions import Mention, mentions, named_columns
 from nl2sql.models.embedding import Embedder
 from nl2sql.trace.events import Grounded
 
@@ -33,13 +35,18 @@ async def _look_up(actions: Actions, embedder: Embedder | None) -> Grounded:
     question, catalog, options = actions.question, actions.catalog, actions.options
     named = await asyncio.to_thread(mentions, question, catalog)
     hints = _hints(named) if options.grounding else []
+    columns = _columns(question, catalog) if options.grounding else []
     if not options.examples:
-        return Grounded(hints=hints)
-    names = [name for t in catalog.tables for name in (t.name, *(c.name for c in t.columns))]
+        return Grounded(hints=hints, columns=columns)
     phrases = [mention.phrase for mention in named]
-    near = await nearest_examples(question, names, phrases, embedder, options.examples)
+    near = await nearest_examples(question, catalog.names, phrases, embedder, options.examples)
     examples = [prompts.example_text(example, catalog.dialect) for example in near.examples]
-    return Grounded(hints=hints, examples=examples, by_meaning=near.by_meaning)
+    return Grounded(hints=hints, columns=columns, examples=examples, by_meaning=near.by_meaning)
+
+
+def _columns(question: str, catalog: Catalog) -> list[str]:
+    named = named_columns(question, catalog)[:_MOST_HINTS]
+    return [f"{as_table_name(table)}.{as_name(column.name)}" for table, column in named]
 
 
 def _hints(named: list[Mention]) -> list[str]:

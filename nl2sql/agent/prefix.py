@@ -9,6 +9,7 @@ from datetime import date
 from nl2sql.agent import prompts
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import schema_ddl
+from nl2sql.catalog.examples.worked import worked_examples
 from nl2sql.models.chat import ModelInfo, PromptTooLong, ToolSpec
 from nl2sql.trace.events import Prefix
 
@@ -26,9 +27,11 @@ def build_prefix(
     today: date,
     context_tokens: int | None,
     sample_values: bool = True,
+    examples: bool = True,
 ) -> Prefix:
     """`context_tokens` is the user's choice, if they made one."""
     ceiling = min(model.max_context, context_tokens or _LARGEST_CONTEXT)
+    worked = prompts.worked_turns(worked_examples(catalog)) if examples else ()
     for samples in (sample_values, False):  # Sample values are the first thing to give up.
         parts = {
             "instructions": f"{prompts.instructions(catalog.dialect)}\nToday is {today}.",
@@ -36,7 +39,8 @@ def build_prefix(
             "schema": f"Schema:\n{schema_ddl(catalog, samples)}",
             "notes": f"Notes on the data:\n{notes}" if notes else "",
         }
-        estimate = sum(map(len, parts.values())) // _CHARACTERS_PER_TOKEN
+        texts = [*parts.values(), *(turn.content for turn in worked)]
+        estimate = sum(map(len, texts)) // _CHARACTERS_PER_TOKEN
         if estimate + min(_ROOM_FOR_TURNS, ceiling // 4) <= ceiling:
             break
     if estimate > 2 * ceiling:  # Nearer the limit, the provider's own count decides.
@@ -48,4 +52,5 @@ def build_prefix(
         context_tokens=min(context_tokens or wanted, ceiling),
         parts={name: text for name, text in parts.items() if text},
         tools=tuple(tools) if model.native_tools else (),
+        worked=worked,
     )

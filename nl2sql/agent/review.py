@@ -14,7 +14,7 @@ from nl2sql.printable import one_line
 from nl2sql.settings import Effort, ReviewMode
 
 _MOST_FIXES = 2
-_FIXING = Method(temperature=0.3, examples=False)
+_FIXING = Method(temperature=0.3)
 _SAMPLING = Sampling(temperature=0, max_tokens=150)
 
 
@@ -35,24 +35,38 @@ class Reviewer:
         if reason := self._reason_to_skip(choice):
             self._judge(choice, "skipped", reason)
             return choice, []
-        for fixes in range(_MOST_FIXES + 1):
-            await self._poll.show(choice, provisional=True)
-            review = await self._read(choice)
-            if review is None or review.correct:
-                return choice, []
-            problem = _problem(review)
-            if choice.is_firm or choice.candidate.edited or fixes == _MOST_FIXES:
-                self._judge(choice, "doubt", problem)
-                break
+        await self._poll.show(choice, provisional=True)
+        review = await self._read(choice)
+        if review is None or review.correct:
+            return choice, []
+        problem = _problem(review)
+        if choice.is_firm or choice.candidate.edited:
+            self._judge(choice, "doubt", problem)
+        else:
             self._judge(choice, "failed", problem)
-            if fixes == 0 and (rival := await self._approved_rival(choice)):
-                return rival, []
+            if better := await self._approved_rival(choice) or await self._fixed(choice, problem):
+                return better, []
+        objection = Doubt(rule="review", message=f"The model's review objects: {problem}")
+        return self._poll.choice_of(choice.candidate), [objection]
+
+    async def _fixed(self, choice: Choice, problem: str) -> Choice | None:
+        """A fix that the review passes. One that it also objects to is no better a bet."""
+        is_brief = self._actions.options.effort == Effort.BALANCED
+        for _ in range(1 if is_brief else _MOST_FIXES):
             fixed = await self._fix(choice, problem)
             if fixed is None or not _improves(fixed, choice):
                 break
             self._poll.candidates.append(fixed)
             choice = self._poll.choice_of(fixed)
-        return choice, [Doubt(rule="review", message=f"The model's review objects: {problem}")]
+            if fixed.edited:
+                return choice
+            if (review := await self._read(choice)) is None:
+                break
+            if review.correct:
+                return choice
+            problem = _problem(review)
+            self._judge(choice, "failed", problem)
+        return None
 
     async def _approved_rival(self, choice: Choice) -> Choice | None:
         """A candidate that lost only for coming later is a better bet than a new one."""

@@ -178,6 +178,8 @@ class Session:
                 today,
                 self.settings.context_tokens,
                 options.sample_values,
+                # They call no tool, which would be a poor lead for a model that is there for that.
+                examples=bool(options.examples) and model is models.main,
             )
             for model in dict.fromkeys([models.main, models.react])
         ]

@@ -23,6 +23,10 @@ class Catalog:
     samples: dict[tuple[str, str], list[str]]  # by table and column
     values: ValueIndex = field(default_factory=ValueIndex)
 
+    @property
+    def names(self) -> list[str]:
+        return [name for table in self.tables for name in table.names]
+
     def table(self, name: str) -> Table | None:
         wanted = name.casefold()
         by_full_name = (table for table in self.tables if table.full_name.casefold() == wanted)

@@ -24,6 +24,10 @@ def as_name(name: str) -> str:
     return name if is_bare else quote(name)
 
 
+def as_table_name(table: Table) -> str:
+    return ".".join(as_name(part) for part in (table.namespace, table.name) if part)
+
+
 def quoted(value: object, kind: Kind = "text") -> str:
     """Stored text as one short SQL string, so that it cannot pass for a turn or an instruction."""
     text = one_line(as_text(value), 80).replace("<|", "< |")  # the opening of a chat marker
@@ -48,8 +52,7 @@ def table_ddl(catalog: Catalog, table: Table, samples: bool = True) -> str:
     ]
     if len(key) > 1:
         entries.append((f"PRIMARY KEY ({', '.join(key)})", None))
-    name = ".".join(as_name(part) for part in (table.namespace, table.name) if part)
-    lines = [f"CREATE TABLE {name} ("]
+    lines = [f"CREATE TABLE {as_table_name(table)} ("]
     for position, (definition, values) in enumerate(entries, 1):
         examples = f" -- e.g. {', '.join(map(quoted, values))}" if values else ""
         lines.append(f" {definition}{',' if position < len(entries) else ''}{examples}")

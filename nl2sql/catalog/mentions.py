@@ -1,4 +1,4 @@
-"""The stored values that a question names."""
+"""The stored values and the columns that a question names."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from rapidfuzz import fuzz, process
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.values import ValueIndex
 from nl2sql.catalog.words import COMMON_WORDS, fold, name_words, singular
+from nl2sql.sources.schema import Column, Table
 
 _WORD = re.compile(r"[^\W_]+")
 _QUOTED = re.compile(r"""(?<!\w)['"‘“]([^'"‘’“”]+)['"’”](?!\w)""")
@@ -24,6 +25,7 @@ class Mention:
     column: str
     value: str
     exact: bool  # the same words, in any letter case. Otherwise a plural, initials or a near miss.
+    is_name: bool = False  # quoted or capitalised, so not a word that only happens to be stored
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,7 @@ class _Phrase:
 
 def mentions(question: str, catalog: Catalog) -> list[Mention]:
     """In the question's order. It looks only at what `catalog.values.fill` has indexed so far."""
-    names = [name for t in catalog.tables for name in (t.name, *(c.name for c in t.columns))]
-    ordinary = COMMON_WORDS | {word for name in names for word in name_words(name)}
+    ordinary = COMMON_WORDS | {word for name in catalog.names for word in name_words(name)}
     phrases = sorted(_phrases(question), key=lambda phrase: -len(phrase.words))
     found: dict[int, list[Mention]] = {}
     taken: set[int] = set()
@@ -54,6 +55,21 @@ def mentions(question: str, catalog: Catalog) -> list[Mention]:
         if taken.isdisjoint(phrase.words):
             keep(phrase, _near(phrase, catalog.values))
     return list(dict.fromkeys(mention for start in sorted(found) for mention in found[start]))
+
+
+def named_columns(question: str, catalog: Catalog) -> list[tuple[Table, Column]]:
+    """Those whose words are all in the question, leaving aside their table's name."""
+    asked = set(map(singular, fold(question).split()))
+
+    def is_named(table: Table, column: Column) -> bool:
+        words = set(name_words(column.name))
+        return bool(words) and (words - COMMON_WORDS - {*name_words(table.name)} or words) <= asked
+
+    return [(t, column) for t in catalog.tables for column in t.columns if is_named(t, column)]
+
+
+def quoted_phrases(question: str) -> list[str]:
+    return _QUOTED.findall(question)
 
 
 def _phrases(question: str) -> Iterator[_Phrase]:
@@ -105,4 +121,5 @@ def _near(phrase: _Phrase, index: ValueIndex) -> list[Mention]:
 
 
 def _at(phrase: _Phrase, index: ValueIndex, folded: str, exact: bool = False) -> list[Mention]:
-    return [Mention(phrase.text, *key, value, exact) for key, value in index.places(folded)]
+    places = index.places(folded)
+    return [Mention(phrase.text, *key, value, exact, phrase.is_name) for key, value in places]

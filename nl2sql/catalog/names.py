@@ -3,8 +3,12 @@
 from collections.abc import Iterable
 
 from rapidfuzz import fuzz, process, utils
+from rapidfuzz.distance import OSA
 
 from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.words import fold, name_words
+
+_SHORTEST_MISSPELT = 5  # letters, or one fewer beside other words. Less is one slip from too much.
 
 
 def nearest(name: str, names: Iterable[str], limit: int = 3) -> list[str]:
@@ -27,3 +31,27 @@ def nearest_columns(name: str, catalog: Catalog, limit: int = 4) -> list[str]:
             owners.setdefault(column.name.casefold(), []).append(f"{table.full_name}.{column.name}")
     near = owners.get(name.casefold()) or [o for n in nearest(name, owners) for o in owners[n]]
     return near[:limit]
+
+
+def respellings(name: str, names: Iterable[str]) -> list[str]:
+    """The names that are `name` but for its spacing, a plural or one slip of the hand."""
+    names = list(names)
+    words = name_words(name)
+    letters = fold(name).replace(" ", "")
+    return (
+        [real for real in names if letters and fold(real).replace(" ", "") == letters]
+        or [real for real in names if words and "".join(name_words(real)) == "".join(words)]
+        or [real for real in names if _is_slip(words, name_words(real))]
+    )
+
+
+def _is_slip(written: tuple[str, ...], real: tuple[str, ...]) -> bool:
+    if len(written) != len(real):
+        return False
+    differing = [(a, b) for a, b in zip(written, real, strict=True) if a != b]
+    if len(differing) != 1:
+        return False
+    a, b = differing[0]
+    is_long = max(len(a), len(b)) + (len(real) > 1) >= _SHORTEST_MISSPELT
+    # Words that start differently are different words, as `height` and `weight` are.
+    return is_long and (a + b).isalpha() and a[:2] == b[:2] and OSA.distance(a, b) == 1

@@ -12,6 +12,11 @@ COMMON_WORDS = frozenset(
     under us was we were what when where which who whose why with without yes
     you""".split()  # noqa: SIM905
 )
+# These say what to do, even where a column is named after one.
+OPERATION_WORDS = frozenset(
+    """amount average change common count different distinct highest lowest max maximum min
+    minimum missing month name order ordered percentage rank share sum""".split()  # noqa: SIM905
+)
 
 
 def fold(text: str) -> str:

@@ -1,18 +1,27 @@
-"""The validator's first layer: guard, mend, bind, run, then doubts."""
+"""The validator's first layer: guard, bind and run, mend and run again, then doubts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+
+from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.checks.doubts import DOUBTS
 from nl2sql.checks.failure import failure_verdict
-from nl2sql.checks.mends import MENDS
+from nl2sql.checks.mends import MENDS, When
+from nl2sql.checks.probes import Probes
+from nl2sql.checks.reading.text import Unplaced
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.printable import counted
 from nl2sql.sources.guard import guard
-from nl2sql.sources.query_error import QueryError
+from nl2sql.sources.query_error import QueryCancelled, QueryError
 from nl2sql.sources.result import QueryResult
 from nl2sql.sources.source import Connection
+
+_MOST_MENDS = 8
+_MOST_DOUBTS = 3
 
 
 @dataclass(frozen=True)
@@ -32,25 +41,85 @@ def check_query(
     doubts: bool = True,
 ) -> Checked:
     """`as_written` is for the user's own SQL, which is neither mended nor doubted."""
+    probes = Probes(connection, catalog)
 
-    def subject_of(sql: str) -> Subject:
-        return Subject(question, sql, guard(sql, catalog.dialect), catalog, connection)
+    def attempt(sql: str) -> tuple[Subject, QueryResult | None]:
+        tree: exp.Expr = exp.Select()
+        try:
+            tree = guard(sql, catalog.dialect)
+            return Subject(question, sql, tree, catalog, probes), connection.run(sql)
+        except QueryError as error:
+            return Subject(question, sql, tree, catalog, probes, error), None
 
     verdicts: list[Verdict] = []
+    subject, result = attempt(sql)
+    for _ in range(_MOST_MENDS if mends and not as_written else 0):
+        if not (mended := _first_mend(subject, verdicts)) or not mended.sql:
+            break
+        after, rows = attempt(mended.sql)
+        if _stage(after) < _stage(subject):
+            break
+        subject, result = after, rows
+        verdicts.append(mended)
+    if result is None:
+        assert subject.error
+        failure = failure_verdict(subject.error, subject.sql, catalog)
+        return Checked(subject.sql, [*verdicts, failure], None)
+    verdicts.append(_passed(subject.sql, result))
+    if doubts and not as_written:
+        verdicts += _doubts(subject, result)
+    return Checked(subject.sql, verdicts, result)
+
+
+def _stage(subject: Subject) -> int:
+    """How far it gets: a mend must not set a query back."""
+    return 2 if not subject.error else int(subject.error.stage != "guard")
+
+
+def _first_mend(subject: Subject, verdicts: list[Verdict]) -> Verdict | None:
+    error = subject.error
+    state = When.RUNS if not error else When.FAILS
+    if error and error.rule == "one-statement":
+        state = When.SEEMS_SEVERAL
+    elif error and (error.is_refusal or error.rule.endswith("-limit")):
+        return None
+    for mend, when in MENDS:
+        if state in when and (verdict := _apply(mend.__name__, partial(mend, subject))):
+            if verdict.outcome == "mended":
+                return verdict
+            verdicts += [verdict] * (verdict not in verdicts)
+    return None
+
+
+def _doubts(subject: Subject, result: QueryResult) -> list[Verdict]:
+    verdicts: list[Verdict] = []
+    for rule in DOUBTS:
+        doubted = sum(verdict.outcome == "doubt" for verdict in verdicts)
+        if doubted < _MOST_DOUBTS and (
+            found := _apply(rule.__name__, partial(rule, subject, result))
+        ):
+            verdicts.append(found)
+    return verdicts
+
+
+def _apply(name: str, rule: Callable[[], Verdict | None]) -> Verdict | None:
+    """A fault in a rule shows in the trace, and costs the query nothing."""
     try:
-        subject = subject_of(sql)
-        for mend in MENDS if mends and not as_written else []:
-            if (mended := mend(subject)) and mended.sql:
-                verdicts.append(mended)
-                subject = subject_of(sql := mended.sql)
-        result = connection.run(sql)
-    except QueryError as error:
-        return Checked(sql, [*verdicts, failure_verdict(error, sql, catalog)], None)
+        return rule()
+    except Unplaced:
+        return None
+    except QueryCancelled:
+        raise
+    except Exception as error:
+        return Verdict(
+            layer="execution",
+            outcome="skipped",
+            rule=name.replace("_", "-"),
+            message=f"This check could not be made ({type(error).__name__}).",
+        )
+
+
+def _passed(sql: str, result: QueryResult) -> Verdict:
     rows = counted(len(result.rows), "row") + (", cut at the row cap" if result.truncated else "")
     message = f"{rows}; guard, bind and run passed"
-    verdicts.append(
-        Verdict(layer="execution", outcome="passed", rule="run", message=message, sql=sql)
-    )
-    if doubts and not as_written:
-        verdicts += [doubt for rule in DOUBTS if (doubt := rule(subject, result))]
-    return Checked(sql, verdicts, result)
+    return Verdict(layer="execution", outcome="passed", rule="run", message=message, sql=sql)

@@ -77,7 +77,7 @@ def print_figures(found: Sequence["Result"], form: TableOrJson, path: Path) -> N
     unscored = [["right", "not scored: no question has a gold_sql that runs"]]
     rows = [
         *(scores if figures.right.of else unscored),
-        *([["gold failed, not scored", figures.gold_failed]] if figures.gold_failed else []),
+        *([["gold failed, not scored", str(figures.gold_failed)]] if figures.gold_failed else []),
         ["SQL runs", str(figures.runs)],
         ["retried", str(figures.retried)],
         ["seconds", f"mean {figures.mean_seconds:.2f}, median {figures.median_seconds:.2f}"],

@@ -25,7 +25,7 @@ class Embedder:
     def is_ready(self) -> bool:
         return self._worker is not None and self._worker.is_alive
 
-    def start(self, tell: Callable[[str], None], download: bool) -> "asyncio.Task[None]":
+    def start(self, tell: Callable[[str], object], download: bool) -> "asyncio.Task[None]":
         """Load it in the background. With `download` it is fetched if need be, one try at most."""
         earlier = self._loading
         if earlier is None or (download and not self._has_tried_download):
@@ -55,7 +55,7 @@ class Embedder:
             await self._worker.stop()
 
     async def _load(
-        self, earlier: "asyncio.Task[None] | None", tell: Callable[[str], None], download: bool
+        self, earlier: "asyncio.Task[None] | None", tell: Callable[[str], object], download: bool
     ) -> None:
         if earlier:
             await earlier

@@ -49,6 +49,7 @@ class Prefix(_Frozen):
     context_tokens: int
     parts: dict[str, str]  # of the system message: instructions, tools, schema, notes
     tools: tuple[ToolSpec, ...] = ()  # offered natively
+    worked: tuple[Message, ...] = ()  # examples on this source, as turns after the system message
 
     @property
     def system(self) -> Message:
@@ -71,7 +72,9 @@ class RunOptions(_Frozen):
 
     @classmethod
     def of(cls, settings: Settings, effort: Effort) -> "RunOptions":
-        return cls(**settings.model_dump(include=set(cls.model_fields)) | {"effort": effort})
+        return cls.model_validate(
+            settings.model_dump(include=set(cls.model_fields)) | {"effort": effort}
+        )
 
 
 class Parent(_Frozen):
@@ -122,6 +125,7 @@ class RunStarted(_Event):
 class Grounded(_Outcome):
     kind: Literal["grounded"] = "grounded"
     hints: list[str]  # stored values that the question names, each as a filter
+    columns: list[str] = []  # that the question names
     examples: list[str] = []  # as the model reads them
     by_meaning: bool = False  # whether embeddings chose the examples, or else words did
 

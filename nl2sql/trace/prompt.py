@@ -8,9 +8,10 @@ from nl2sql.trace.events import ModelRequested, RunStarted
 
 def prompt_turns(start: RunStarted, request: ModelRequested) -> list[tuple[str, str]]:
     """Each turn's role and text. Tools that were offered natively follow the system turn."""
+    prefix = start.prefix_of(request)
     system, *turns = [
         (message.role, _text(message))
-        for message in (start.prefix_of(request).system, *request.messages)
+        for message in (prefix.system, *prefix.worked, *request.messages)
     ]
     tools = _native_tools(start, request)
     return [system, *([("tools", tools)] if tools else []), *turns]
@@ -21,6 +22,8 @@ def token_budget(start: RunStarted, request: ModelRequested, counted: int | None
     lengths = {name: len(text) for name, text in start.prefix_of(request).parts.items()}
     if tools := _native_tools(start, request):
         lengths["tools"] = len(tools)
+    if worked := start.prefix_of(request).worked:
+        lengths["examples"] = sum(len(_text(message)) for message in worked)
     question, *later = request.messages
     lengths["question"] = len(_text(question))
     if later:

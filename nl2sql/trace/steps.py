@@ -84,8 +84,8 @@ def _steps(event: Event, following: Event | None) -> Iterator[Step]:
     match event:
         case RunStarted():
             yield Step("ask", " ".join(event.question.split()), event)
-        case Grounded() if event.hints or event.examples:
-            found = {"value": event.hints, "example": event.examples}
+        case Grounded() if event.hints or event.columns or event.examples:
+            found = {"value": event.hints, "column": event.columns, "example": event.examples}
             title = ", ".join(counted(len(each), noun) for noun, each in found.items() if each)
             yield Step("ground", title, event, seconds=event.seconds)
         case ModelRequested():

@@ -27,6 +27,7 @@ async def test_values_and_examples_follow_the_prefix_and_show_in_the_trace(scrip
     assert grounded.hints[0] in first and grounded.hints[0] in second
     assert (grounded.examples[0] in first) != (grounded.examples[0] in second)
     assert steps_of(run.events)[1].title.startswith("1 value, ")
+    assert model.requests[0].messages[1:-1] == run.start.prefixes[0].worked != ()
 
 
 async def test_each_part_of_the_prompt_has_a_switch(scripted_run):
@@ -38,7 +39,7 @@ async def test_each_part_of_the_prompt_has_a_switch(scripted_run):
 
 
 async def test_a_mend_costs_no_model_call_and_shows_as_a_diff(scripted_run):
-    run, _ = await scripted_run("SELECT store_nam FROM stores", summary=False)
+    run, _ = await scripted_run("SELECT store_nam FROM stores", question="Stores?", summary=False)
     assert (await run.execute()).sql == "SELECT store_name FROM stores"
     assert purposes(run) == ["act"]
     before, after = last_change(steps_of(run.events))

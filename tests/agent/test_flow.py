@@ -5,8 +5,8 @@ from nl2sql.models.chat import PromptTooLong
 from tests.support.events import of_kind, verdicts
 from tests.support.scripted import review, summary
 
-FOUR, ALSO_FOUR = "SELECT count(*) FROM stores", "SELECT max(store_id) AS n FROM stores"
-SIX, SEVEN = "SELECT count(*) FROM suppliers", "SELECT 7 AS n FROM stores LIMIT 1"
+FOUR, ALSO_FOUR = "SELECT count(*) FROM stores", "SELECT count(store_id) AS n FROM stores"
+SIX, SEVEN = "SELECT count(*) FROM suppliers", "SELECT count(*) + 3 AS n FROM stores"
 EMPTY = "SELECT city FROM stores WHERE city = 'Oslo'"
 ENDLESS = "SELECT count(*) FROM orders a, orders b, orders c, orders d WHERE random() > 2"
 
@@ -130,12 +130,20 @@ async def test_a_review_can_ask_for_a_fix(scripted_run):
     assert "Wrong table." in model.requests[2].messages[-1].content
 
 
-async def test_a_review_gets_two_fixes_and_then_leaves_a_doubt(scripted_run):
+async def test_fixes_that_the_review_also_rejects_leave_the_answer_with_a_doubt(scripted_run):
     no = review("Still wrong.")
     run, _ = await scripted_run(SIX, no, FOUR, no, SEVEN, no, SIX, review="always")
     answer = await run.execute()
     assert purposes(run).count("fix") == 2
-    assert (answer.sql, [doubt.rule for doubt in answer.doubts]) == (SEVEN, ["review"])
+    assert (answer.sql, [doubt.rule for doubt in answer.doubts]) == (SIX, ["review"])
+    assert answer.agreement.model_dump() == {"agree": 1, "of": 3}
+
+
+async def test_balanced_asks_for_one_fix(scripted_run):
+    no = review("Wrong.")
+    run, _ = await scripted_run(SIX, EMPTY, EMPTY, no, FOUR, no, SEVEN, effort="balanced")
+    assert (await run.execute()).sql == SIX
+    assert purposes(run) == ["act", "act", "act", "review", "fix", "review", "explain"]
 
 
 async def test_a_review_never_overrides_candidates_that_agree(scripted_run):

@@ -97,7 +97,11 @@ async def recorded(session, *replies, effort=Effort.FAST):
 
 async def test_a_fork_at_a_query_replays_with_no_model_call_and_leaves_the_original(session):
     parent = await recorded(
-        session, LOOK, "SELECT 6 FROM stores", "SELECT 6 FROM stores", effort="balanced"
+        session,
+        LOOK,
+        "SELECT count(*) FROM suppliers",
+        "SELECT count(*) FROM suppliers",
+        effort="balanced",
     )
     before = parent.path.read_bytes()
     edit = of_kind(parent, "check_requested")[1].model_copy(update={"sql": FOUR, "edited": True})

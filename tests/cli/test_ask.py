@@ -27,6 +27,7 @@ def test_json_is_one_object_with_the_documented_fields(cli, fake_ollama):
         "summary": "It is in Lyon.",
         "doubts": [],
         "agreement": {"agree": 2, "of": 2},
+        "alternatives": [],
         "clarification": None,
         "error": None,
         "run_id": answer["run_id"],

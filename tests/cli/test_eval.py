@@ -73,7 +73,7 @@ def test_a_dead_server_stops_it_with_nothing_counted_as_wrong(cli):
 
 def test_recorded_sql_is_mended_and_every_file_votes(cli):
     files = recorded(
-        x=[COUNT, "SELECT 'Rex' FROM pets"], y=[COUNT, "SELECT nme FROM pets"], z=["", NAMES]
+        x=[COUNT, "SELECT 'Rex' FROM pets"], y=[COUNT, "SELECT name FROM pet"], z=["", NAMES]
     )
     assert cli(*EVAL, *files, "--effort", "fast", "--out", "out").code == 0
     assert [(r["sql"], r["agreement"], r["match"], r["tokens"]) for r in read("out")] == [

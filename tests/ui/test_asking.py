@@ -22,8 +22,10 @@ async def test_a_question_fills_every_pane(using, fake_ollama):
         assert user.pane("results") == "city Amsterdam Kraków Lisbon Lyon"
         assert "stores 4 •" in user.pane("schema")
         await user.press("escape", "4", "g")
-        for expected in ("search_value lyon", "FAILED bind", "repair", "PASSED 4 rows", "SKIPPED"):
+        for expected in ("search_value lyon", "FAILED bind", "repair", "PASSED 4 rows"):
             await user.sees(expected, "trace")
+        await user.press("G")
+        await user.sees("SKIPPED", "trace")
 
 
 async def test_a_number_asks_an_offered_question(using, fake_ollama):
@@ -38,7 +40,7 @@ async def test_a_small_screen_shows_one_pane_and_turns_to_the_rows(using, fake_o
     fake_ollama(CITIES)
     async with using(size=(80, 24), effort="fast") as user:
         assert "[2 Conversation]" in user.screen and "suppliers" not in user.screen
-        await user.ask()
+        await user.ask("Which cities?")
         assert "[3 Results]" in user.screen and "Kraków" in user.screen
         assert user.main.ask_box.has_focus
         for expected in ("suppliers", CITIES, "Kraków", "PASSED"):

@@ -21,9 +21,9 @@ async def test_step_mode_shows_each_action_before_it_is_taken(using, fake_ollama
         await user.sees('search_value {"term": "lyon"}', "detail")
         assert "stores.city" not in user.pane("detail")
         await user.press("s")
-        await user.sees("4 next candidate 1", "trace")
+        await user.sees("5 next candidate 1", "trace")
         await user.press("f8")
-        await user.sees("5 next 1: SELECT", "trace")
+        await user.sees("6 next 1: SELECT", "trace")
         assert user.pane("results") == ""
         await user.press("c")
         await user.sees("ANSWERED")

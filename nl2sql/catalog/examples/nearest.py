@@ -9,14 +9,9 @@ from functools import cache
 from itertools import pairwise
 
 from nl2sql.catalog.examples.bank import Example, bank
-from nl2sql.catalog.words import COMMON_WORDS, fold, name_words, singular
+from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, fold, name_words, singular
 from nl2sql.models.embedding import Embedder
 
-# Words of an operation stay, even where a column is named after one.
-_OPERATIONS = frozenset(
-    """amount average change common count different distinct highest lowest max maximum min
-    minimum missing month name order ordered percentage rank share sum""".split()  # noqa: SIM905
-)
 _LOWEST_BY_MEANING = 0.66
 _LOWEST_BY_WORDS = 0.5
 _BEHIND_THE_BEST = 0.04  # Each example costs a slow model seconds to read.
@@ -50,7 +45,7 @@ def shape_of(question: str, names: Iterable[str], values: Iterable[str] = ()) ->
     for value in values:
         question = question.replace(value, "X")
     question = re.sub(r"""(?<!\w)['"][^'"]+['"](?!\w)""", "X", question)
-    topics = {word for name in names for word in name_words(name)} - COMMON_WORDS - _OPERATIONS
+    topics = {word for name in names for word in name_words(name)} - COMMON_WORDS - OPERATION_WORDS
     words = ("thing" if singular(word) in topics else word for word in fold(question).split())
     return re.sub(r"\bthing( thing\b)+", "thing", " ".join(words))
 

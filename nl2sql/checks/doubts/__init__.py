@@ -2,12 +2,60 @@
 
 from collections.abc import Callable
 
+from nl2sql.checks.doubts.bare_column import bare_column
+from nl2sql.checks.doubts.cartesian_product import cartesian_product
+from nl2sql.checks.doubts.compared_as_text import compared_as_text
+from nl2sql.checks.doubts.either_for_both import either_for_both
 from nl2sql.checks.doubts.empty_result import empty_result
+from nl2sql.checks.doubts.first_of_many import first_of_many
+from nl2sql.checks.doubts.idle_join import idle_join
+from nl2sql.checks.doubts.ignored_value import ignored_number, ignored_value
+from nl2sql.checks.doubts.inflated_sum import inflated_sum
+from nl2sql.checks.doubts.integer_division import integer_division
+from nl2sql.checks.doubts.join_off_key import join_off_key
+from nl2sql.checks.doubts.missing_operation import missing_operation
+from nl2sql.checks.doubts.no_limit import no_limit
 from nl2sql.checks.doubts.no_table import no_table
+from nl2sql.checks.doubts.not_in_nulls import not_in_nulls
+from nl2sql.checks.doubts.repeated_rows import repeated_rows
+from nl2sql.checks.doubts.reversed_comparison import reversed_comparison
+from nl2sql.checks.doubts.row_negation import row_negation
+from nl2sql.checks.doubts.unasked_filter import unasked_filter
+from nl2sql.checks.doubts.unused_column import unused_column
+from nl2sql.checks.doubts.value_not_stored import value_not_stored
+from nl2sql.checks.doubts.wrong_end import wrong_end
+from nl2sql.checks.doubts.wrong_grouping import groups_of_one, no_groups
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.result import QueryResult
 
 DoubtRule = Callable[[Subject, QueryResult], Verdict | None]
 
-DOUBTS: list[DoubtRule] = [empty_result, no_table]
+# The surest first, since only the first few doubts are kept.
+DOUBTS: list[DoubtRule] = [
+    no_table,
+    value_not_stored,
+    not_in_nulls,
+    join_off_key,
+    cartesian_product,
+    empty_result,
+    ignored_value,
+    ignored_number,
+    unasked_filter,
+    inflated_sum,
+    integer_division,
+    compared_as_text,
+    bare_column,
+    row_negation,
+    first_of_many,
+    groups_of_one,
+    no_groups,
+    either_for_both,
+    reversed_comparison,
+    wrong_end,
+    no_limit,
+    missing_operation,
+    idle_join,
+    unused_column,
+    repeated_rows,
+]

@@ -1,11 +1,73 @@
 """Mends rewrite a query where the database leaves one reading. One rule a file."""
 
 from collections.abc import Callable
+from enum import Flag, auto
 
+from nl2sql.checks.mends.aggregate_in_where import aggregate_in_where
+from nl2sql.checks.mends.ambiguous_column import ambiguous_column
+from nl2sql.checks.mends.anti_join import anti_join
+from nl2sql.checks.mends.apostrophe import apostrophe
+from nl2sql.checks.mends.date_part_text import date_part_text
+from nl2sql.checks.mends.equals_many import equals_many
+from nl2sql.checks.mends.equals_null import equals_null
+from nl2sql.checks.mends.foreign_function import foreign_function
+from nl2sql.checks.mends.foreign_operator import foreign_operator
+from nl2sql.checks.mends.foreign_quotes import foreign_quotes
+from nl2sql.checks.mends.key_name import key_name
+from nl2sql.checks.mends.literal_case import literal_case
+from nl2sql.checks.mends.missing_group import missing_group
+from nl2sql.checks.mends.missing_join import missing_join
+from nl2sql.checks.mends.name_case import name_case
+from nl2sql.checks.mends.near_column import near_column
+from nl2sql.checks.mends.near_table import near_table
+from nl2sql.checks.mends.nested_aggregate import nested_aggregate
+from nl2sql.checks.mends.pattern_case import pattern_case
+from nl2sql.checks.mends.quantifier import quantifier
+from nl2sql.checks.mends.quoted_string import quoted_string
+from nl2sql.checks.mends.row_limit import row_limit
+from nl2sql.checks.mends.stray_text import stray_text
+from nl2sql.checks.mends.unquoted_name import unquoted_name
+from nl2sql.checks.mends.wrong_alias import wrong_alias
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 
 # A mend returns a "mended" verdict whose `sql` is the new query, or None to leave it alone.
 Mend = Callable[[Subject], Verdict | None]
 
-MENDS: list[Mend] = []
+
+class When(Flag):
+    """The queries that a mend is tried on. Any other that the guard refuses stays refused."""
+
+    SEEMS_SEVERAL = auto()  # something follows a semicolon
+    FAILS = auto()
+    RUNS = auto()
+
+
+# The first that applies is made, the query is tried again, and the list starts over.
+MENDS: list[tuple[Mend, When]] = [
+    (stray_text, When.FAILS | When.SEEMS_SEVERAL),
+    (foreign_quotes, When.FAILS),
+    (apostrophe, When.FAILS),
+    (row_limit, When.FAILS),
+    (unquoted_name, When.FAILS),
+    (foreign_function, When.FAILS),
+    (foreign_operator, When.FAILS),
+    (quantifier, When.FAILS),
+    (near_table, When.FAILS),
+    (name_case, When.FAILS),
+    (quoted_string, When.FAILS),
+    (wrong_alias, When.FAILS),
+    (key_name, When.FAILS | When.RUNS),
+    (near_column, When.FAILS),
+    (missing_join, When.FAILS),
+    (ambiguous_column, When.FAILS),
+    (nested_aggregate, When.FAILS),
+    (aggregate_in_where, When.FAILS),
+    (missing_group, When.FAILS),
+    (equals_many, When.FAILS | When.RUNS),
+    (equals_null, When.RUNS),
+    (anti_join, When.RUNS),
+    (date_part_text, When.RUNS),
+    (literal_case, When.RUNS),
+    (pattern_case, When.RUNS),
+]

@@ -71,7 +71,7 @@ def _add_model_call(
     prefix = shown.start.prefix_of(action)
     observation.input = [
         {"role": "system", "content": shown.system(prefix)},
-        *(_chat_message(message, shown) for message in action.messages),
+        *(_chat_message(message, shown) for message in (*prefix.worked, *action.messages)),
     ]
     if prefix.tools and not action.without_tools:
         observation.metadata["tools"] = ", ".join(tool.name for tool in prefix.tools)

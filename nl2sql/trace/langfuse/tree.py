@@ -97,7 +97,7 @@ def _stage(topic: str, candidate: int) -> str:
 
 def _grounding(event: Grounded, shown: Disclosure) -> Observation:
     start = event.at if event.replayed else max(shown.start.at, event.at - event.seconds)
-    hints = [shown.text(hint) for hint in event.hints] + event.examples
+    hints = [shown.text(hint) for hint in event.hints] + event.columns + event.examples
     return Observation(
         str(event.seq), "ground", "retriever", start, event.at, shown.question(), hints
     )

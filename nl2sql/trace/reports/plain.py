@@ -45,9 +45,9 @@ def step_body(step: Step) -> str:
     match step.outcome or step.event:
         case RunStarted(question=text) | CheckRequested(sql=text) | ToolReturned(observation=text):
             return text
-        case Grounded(hints=hints, examples=examples, by_meaning=by_meaning):
+        case Grounded(hints=hints, columns=columns, examples=examples, by_meaning=by_meaning):
             heading = f"Examples, matched by {'meaning' if by_meaning else 'words'}:"
-            return "\n".join([*hints, *([heading, *examples] if examples else [])])
+            return "\n".join([*hints, *columns, *([heading, *examples] if examples else [])])
         case RunFinished(answer=answer):
             doubts = (f"Doubt: {doubt.message}" for doubt in answer.doubts)
             others = (f"{other}\n{other.sql}" for other in answer.alternatives)

@@ -1,0 +1,105 @@
+"""A few questions answered on the source's own tables, written from its catalog.
+
+A small model follows these better than any instruction, and in the prefix they are read once.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.ddl import as_name, as_table_name
+from nl2sql.catalog.words import name_words
+from nl2sql.sources.schema import Column, Table
+
+_NUMBER_TYPE = re.compile(r"\w*(int(eger)?\d*|real|float\d*|double|dec\w*|num\w*)\b[^\[]*", re.I)
+
+
+class Worked(NamedTuple):
+    question: str
+    sql: str
+
+
+class _Key(NamedTuple):
+    child: Table
+    column: str
+    parent: Table
+    target: str
+    label: Column  # of the parent
+
+
+def worked_examples(catalog: Catalog) -> list[Worked]:
+    keys = list(_keys(catalog))
+    extremes = filter(None, map(_extreme, catalog.tables))
+    found = [next(extremes, None)]
+    if keys:
+        found += [_count_for_each(keys[0]), _without_any(keys[-1])]
+    found += map(_count, catalog.tables[-1:])
+    return [each for each in found if each]
+
+
+def _extreme(table: Table) -> Worked | None:
+    label = _label(table)
+    numbers = [c for c in _unkeyed(table) if _NUMBER_TYPE.fullmatch(c.type)]
+    if not label or not numbers:
+        return None
+    return Worked(
+        f"What is the {_said(label)} of the {_said(table)} with the highest {_said(numbers[-1])}?",
+        f"SELECT {as_name(label.name)} FROM {as_table_name(table)} "
+        f"ORDER BY {as_name(numbers[-1].name)} DESC LIMIT 1",
+    )
+
+
+def _count_for_each(key: _Key) -> Worked:
+    parent, child = as_table_name(key.parent), as_table_name(key.child)
+    label, target = f"{parent}.{as_name(key.label.name)}", f"{parent}.{key.target}"
+    return Worked(
+        f"Show the {_said(key.label)} of each {_said(key.parent)} "
+        f"and its number of {_plural(key.child)}.",
+        f"SELECT {label}, count(*) FROM {parent} JOIN {child} "
+        f"ON {child}.{key.column} = {target} GROUP BY {target}, {label}",
+    )
+
+
+def _without_any(key: _Key) -> Worked:
+    return Worked(
+        f"What is the {_said(key.label)} of the {_plural(key.parent)} "
+        f"without any {_said(key.child)}?",
+        f"SELECT {as_name(key.label.name)} FROM {as_table_name(key.parent)} "
+        f"WHERE {key.target} NOT IN (SELECT {key.column} FROM {as_table_name(key.child)} "
+        f"WHERE {key.column} IS NOT NULL)",
+    )
+
+
+def _count(table: Table) -> Worked:
+    return Worked(
+        f"How many {_plural(table)} are there?", f"SELECT count(*) FROM {as_table_name(table)}"
+    )
+
+
+def _keys(catalog: Catalog) -> Iterator[_Key]:
+    for child in catalog.tables:
+        for column in child.columns:
+            target = column.references
+            parent = catalog.table(target.table) if target else None
+            if not target or not parent or parent is child or not parent.column(target.column):
+                continue
+            if label := _label(parent):
+                yield _Key(child, as_name(column.name), parent, as_name(target.column), label)
+
+
+def _unkeyed(table: Table) -> list[Column]:
+    return [column for column in table.columns if not (column.references or column.primary_key)]
+
+
+def _label(table: Table) -> Column | None:
+    return next((column for column in _unkeyed(table) if column.is_text), None)
+
+
+def _said(named: Table | Column) -> str:
+    return " ".join(name_words(named.name))
+
+
+def _plural(table: Table) -> str:
+    said = re.sub(r"(?<=[^aeiou])y$", "ie", _said(table))
+    return said + ("es" if said.endswith(("s", "x", "ch", "sh")) else "s")

@@ -1,0 +1,48 @@
+"""A column beside an aggregate that is not grouped. SQLite takes it from any one row."""
+
+from sqlglot import exp
+
+from nl2sql.checks.probes import rows_under
+from nl2sql.checks.reading.conditions import slot
+from nl2sql.checks.reading.grouping import (
+    aggregates,
+    bare_columns,
+    group_terms,
+    grouped_slots,
+    settled,
+)
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.result import QueryResult
+
+
+def bare_column(subject: Subject, result: QueryResult) -> Verdict | None:
+    scopes = subject.scopes
+    if subject.catalog.dialect not in ("sqlite", "mysql"):
+        return None
+    for select in scopes.selects:
+        calls, terms = aggregates(select), group_terms(select, scopes)
+        # Beside one MIN or MAX, SQLite takes it from the row that has that value.
+        is_extreme = len(set(calls)) == 1 and isinstance(calls[0], exp.Min | exp.Max)
+        if not (calls or terms) or (is_extreme and subject.catalog.dialect == "sqlite"):
+            continue
+        fixed = settled(grouped_slots(select, scopes), select, scopes, subject.keys)
+        outputs = [output for output in select.expressions if output.unalias() not in terms]
+        for column in (column for output in outputs for column in bare_columns(output)):
+            if slot(column, scopes) in (None, *fixed) or not _varies(
+                subject, select, column, terms
+            ):
+                continue
+            message = (
+                f"{subject.shown(column)} is not grouped, so it comes from any one of several rows."
+            )
+            return subject.doubt("bare-column", message, column)
+    return None
+
+
+def _varies(
+    subject: Subject, select: exp.Select, column: exp.Column, terms: list[exp.Expr]
+) -> bool:
+    values = exp.Count(this=exp.Distinct(expressions=[column.copy()]))
+    groups = rows_under(select, expressions=[values.copy()]).having(values > 1)
+    return bool(subject.probes.finds(groups.group_by(*(term.copy() for term in terms))))

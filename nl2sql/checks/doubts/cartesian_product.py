@@ -1,0 +1,37 @@
+"""Tables that no condition connects, so that every row meets every other."""
+
+from sqlglot import exp
+
+from nl2sql.checks.reading.conditions import conditions, equated
+from nl2sql.checks.reading.scopes import Relation
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.result import QueryResult
+
+
+def cartesian_product(subject: Subject, result: QueryResult) -> Verdict | None:
+    for select in subject.scopes.selects:
+        relations = subject.scopes.relations(select)
+        # Subqueries are left out, since one is often a single row, such as a total.
+        tables = [r for r in relations if r.table and r.table.row_count != 1]
+        if len(tables) < 2:
+            continue
+        ties = _ties(subject, select)
+        reached = {tables[0]}
+        while more := [tie for tie in ties if tie & reached and not tie <= reached]:
+            reached = reached.union(*more)
+        if apart := next((relation for relation in tables if relation not in reached), None):
+            names = f"{apart.node.name} to {tables[0].node.name}"
+            message = (
+                f"No condition connects {names}, so every row of one meets every row of the other."
+            )
+            return subject.doubt("cartesian-product", message, apart.node)
+    return None
+
+
+def _ties(subject: Subject, select: exp.Select) -> list[set[Relation]]:
+    scopes = subject.scopes
+    ties = [{relation for relation, _ in group} for group in equated(select, scopes)]
+    for test in conditions(select):
+        ties.append({owner for c in test.find_all(exp.Column) for owner in scopes.owners(c)})
+    return ties

@@ -1,0 +1,58 @@
+"""Numbers or dates that are stored as text, and so are ordered by their spelling."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from nl2sql.catalog.ddl import quoted
+from nl2sql.checks.reading.conditions import RANGES, sides
+from nl2sql.checks.reading.grouping import meant
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.result import QueryResult
+
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_YEAR_LAST = re.compile(r"(?:\d\d?|[A-Z][a-z]+)[-/. ]+(?:\d\d?|[A-Za-z]{3,9})[-/., ]+(\d{4})\b.*")
+_MOSTLY = 0.9
+
+
+def compared_as_text(subject: Subject, result: QueryResult) -> Verdict | None:
+    for node, bound in _ordered(subject):
+        stored = subject.scopes.stored(node)
+        if not stored or not stored.column.is_text:
+            continue
+        texts = [value for value in subject.probes.values(stored) if isinstance(value, str)]
+        if misplaced := _misplaced(texts, bound):
+            kind, first, second = misplaced
+            message = (
+                f"{stored} holds {kind} as text, so {quoted(first)} sorts before {quoted(second)}."
+            )
+            return subject.doubt("compared-as-text", message, node)
+    return None
+
+
+def _ordered(subject: Subject) -> Iterator[tuple[exp.Expr, str | None]]:
+    """What the query puts in order, each with the literal that it is compared with."""
+    for node in subject.tree.find_all(exp.Ordered, exp.Min, exp.Max):
+        yield meant(node.this, subject.scopes), None
+    for test in subject.tree.find_all(exp.Between, *RANGES):
+        for tested, value in sides(test):
+            yield tested, value.name if isinstance(value, exp.Literal) else None
+
+
+def _misplaced(texts: list[str], bound: str | None) -> tuple[str, str, str] | None:
+    """Two values whose order as text is not their true one."""
+    numbers = {text: float(text) for text in texts if _NUMBER.fullmatch(text)}
+    years = {text: float(found[1]) for text in texts if (found := _YEAR_LAST.fullmatch(text))}
+    for kind, worth in (("numbers", numbers), ("dates", years)):
+        if not worth or len(worth) < _MOSTLY * len(texts):
+            continue
+        pairs = list(zip(sorted(worth), sorted(worth)[1:], strict=False))
+        if bound and kind == "numbers" and _NUMBER.fullmatch(bound):
+            pairs = [(min(text, bound), max(text, bound)) for text in worth]
+            worth[bound] = float(bound)
+        for first, second in pairs:
+            if worth[first] > worth[second]:
+                return kind, first, second
+    return None

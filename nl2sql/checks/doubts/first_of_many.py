@@ -1,0 +1,22 @@
+"""A comparison with a subquery of several values, of which SQLite uses only the first."""
+
+from sqlglot import exp
+
+from nl2sql.checks.probes import alone
+from nl2sql.checks.reading.conditions import subquery_tests
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.result import QueryResult
+
+
+def first_of_many(subject: Subject, result: QueryResult) -> Verdict | None:
+    for test, tested, inner in subquery_tests(subject.tree):
+        if isinstance(test, exp.In) or inner.args.get("order") or inner.args.get("limit"):
+            continue
+        if len(subject.probes.rows(alone(inner).distinct().limit(2), 2) or ()) > 1:
+            message = (
+                f"{subject.shown(tested)} is compared with only the first of the values "
+                "that its subquery returns."
+            )
+            return subject.doubt("first-of-many", message, test)
+    return None

@@ -1,0 +1,42 @@
+"""A join that gives the query nothing, and yet repeats or drops its rows."""
+
+from sqlglot import exp
+
+from nl2sql.checks.probes import alone
+from nl2sql.checks.reading.scopes import Relation
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.checks.vote import digest
+from nl2sql.sources.result import QueryResult
+
+_MOST_ROWS = 2000
+
+
+def idle_join(subject: Subject, result: QueryResult) -> Verdict | None:
+    select = subject.tree
+    if not isinstance(select, exp.Select) or select.is_star or len(result.rows) > _MOST_ROWS:
+        return None
+    relations = subject.scopes.relations(select)
+    for relation in relations[1:]:
+        if not relation.table or _is_wanted(subject, relation):
+            continue
+        joins = [join.copy() for join in select.args["joins"] if join is not relation.join]
+        without = subject.probes.result(alone(select, joins=joins), _MOST_ROWS)
+        if without and digest(without, "") != digest(result, ""):
+            message = (
+                f"The join to {relation.node.name} changes the result, though neither the question "
+                "nor the rest of the query refers to that table."
+            )
+            return subject.doubt("idle-join", message, relation.node)
+    return None
+
+
+def _is_wanted(subject: Subject, relation: Relation) -> bool:
+    assert relation.table
+    is_read = any(
+        relation in subject.scopes.owners(column)
+        and column.find_ancestor(exp.Join) is not relation.join
+        for column in subject.scopes.columns
+    )
+    is_filtered = relation.join and relation.join.find(exp.Literal)
+    return is_read or bool(is_filtered) or subject.wording.touches(relation.table.name)

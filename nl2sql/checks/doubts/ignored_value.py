@@ -1,0 +1,78 @@
+"""A value or a number that the question names, and that the query does not use."""
+
+import re
+from itertools import groupby
+
+from sqlglot import exp
+
+from nl2sql.catalog.ddl import quoted
+from nl2sql.catalog.mentions import Mention, mentions, quoted_phrases
+from nl2sql.catalog.words import fold, name_words
+from nl2sql.checks.probes import named, string, values_of
+from nl2sql.checks.reading.conditions import sides
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.result import QueryResult
+
+_NUMBER = re.compile(r"(?<![\w.,:/-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w:/%-]|[.,]\d)")
+_SCALED = "thousand|million|billion|percent|dozen|(?:hour|day|week|month|year)s?"
+
+
+def ignored_value(subject: Subject, result: QueryResult) -> Verdict | None:
+    written = [fold(each.name) for each in subject.tree.find_all(exp.Literal) if fold(each.name)]
+
+    def is_used(*spellings: str) -> bool:
+        return any(a in b or (len(b) > 2 and b in a) for a in map(fold, spellings) for b in written)
+
+    found = mentions(subject.question, subject.catalog)
+    for phrase, group in groupby(found, key=lambda mention: mention.phrase):
+        places = list(group)
+        first = places[0]
+        is_value = (first.is_name or " " in phrase) and not _is_in_a_name(subject, phrase)
+        if is_value and not is_used(phrase, *(each.value for each in places)):
+            if any(_has_stand_in(subject, each) for each in places):
+                continue
+            where = f"{first.table}.{first.column} = {quoted(first.value)}"
+            return subject.doubt(
+                "ignored-value", f"The question names {where}, but the query ignores it."
+            )
+    # Otherwise dropping a filter whose value is not stored would seem to resolve its doubt.
+    for phrase in quoted_phrases(subject.question):
+        is_known = any(fold(mention.phrase) in fold(phrase) for mention in found)
+        is_name = fold(phrase).replace(" ", "") in fold(subject.sql).replace(" ", "")
+        if not is_known and not is_name:
+            message = f"The question names {quoted(phrase)}, but the query ignores it."
+            return subject.doubt("ignored-value", message)
+    return None
+
+
+def _is_in_a_name(subject: Subject, phrase: str) -> bool:
+    names = (name for table in subject.scopes.tables for name in table.names)
+    return any(set(name_words(phrase)) <= set(name_words(name)) for name in names)
+
+
+def _has_stand_in(subject: Subject, mention: Mention) -> bool:
+    """Whether the query filters on the key of the value's row, as on a country's code."""
+    table = subject.catalog.table(mention.table)
+    column = table and table.column(mention.column)
+    if not table or not column:
+        return False
+    row = values_of(table, column).where(named(column).eq(string(mention.value)))
+    tests = subject.tree.find_all(exp.EQ, exp.In)
+    values = {value.name for test in tests for _, value in sides(test) if value.key == "literal"}
+    keys = [key[0] for key in subject.keys.unique_keys(table) if len(key) == 1]
+    lookups = (row.select(exp.column(key, quoted=True), append=False) for key in keys)
+    found = (key for lookup in lookups for (key,) in subject.probes.rows(lookup, 2) or ())
+    return not values.isdisjoint(map(str, found))
+
+
+def ignored_number(subject: Subject, result: QueryResult) -> Verdict | None:
+    written = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", subject.sql)}
+    for found in _NUMBER.finditer(subject.question):
+        number = float(found[0].replace(",", ""))
+        is_scaled = subject.wording.says(f"{fold(found[0])} (?:{_SCALED})")
+        # "At least 2" may be written as "> 1", and "1" as a plain join.
+        if number > 1 and not is_scaled and written.isdisjoint({number - 1, number, number + 1}):
+            message = f"The question names the number {found[0]}, but the query ignores it."
+            return subject.doubt("ignored-number", message)
+    return None

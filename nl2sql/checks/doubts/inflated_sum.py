@@ -1,0 +1,27 @@
+"""A sum or an average of rows that a one-to-many join repeats."""
+
+from sqlglot import exp
+
+from nl2sql.checks.reading.grouping import aggregates, grouped_slots
+from nl2sql.checks.reading.repeats import repeater
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.result import QueryResult
+
+
+def inflated_sum(subject: Subject, result: QueryResult) -> Verdict | None:
+    scopes = subject.scopes
+    for select in scopes.selects:
+        for call in aggregates(select):
+            if not isinstance(call, exp.Sum | exp.Avg) or call.find(exp.Distinct, exp.Case):
+                continue
+            owners = {scopes.owner(column) for column in call.find_all(exp.Column)}
+            if len(owners) != 1 or not (owner := owners.pop()):
+                continue
+            if many := repeater(subject, owner, grouped_slots(select, scopes)):
+                message = (
+                    f"{subject.shown(call)} takes each row of {owner.node.name} once for every "
+                    f"row of {many.node.name} that it is joined to."
+                )
+                return subject.doubt("inflated-sum", message, call)
+    return None

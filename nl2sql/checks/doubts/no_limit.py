@@ -1,0 +1,21 @@
+"""The question asks for the one at an extreme, and the query lists them all."""
+
+from sqlglot import exp
+
+from nl2sql.checks.reading.wording import EXTREMES
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.result import QueryResult
+
+
+def no_limit(subject: Subject, result: QueryResult) -> Verdict | None:
+    asked, tree = subject.wording.says(EXTREMES), subject.tree
+    is_list = subject.wording.says(
+        r"each|per|every|all|from|sort\w*|order\w*|rank\w*|first|are|list"
+    )
+    if not asked or is_list or len(result.rows) < 2 or not tree.args.get("order"):
+        return None
+    if tree.find(exp.Limit, exp.Fetch, exp.Min, exp.Max, exp.Window):
+        return None
+    message = f'The question says "{asked[0]}", but the query only sorts, and keeps every row.'
+    return subject.doubt("no-limit", message)

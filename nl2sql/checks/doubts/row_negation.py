@@ -1,0 +1,30 @@
+"""Having no X, written as `<> X` over a join, which any other joined row gets past."""
+
+from sqlglot import exp
+
+from nl2sql.checks.reading.conditions import conditions, is_negated
+from nl2sql.checks.reading.repeats import to_many
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.result import QueryResult
+
+
+def row_negation(subject: Subject, result: QueryResult) -> Verdict | None:
+    select, scopes = subject.tree, subject.scopes
+    if not isinstance(select, exp.Select) or not subject.wording.says("not|never|without|no"):
+        return None
+    shown = {scopes.owner(c) for output in select.expressions for c in output.find_all(exp.Column)}
+    if len(shown) != 1 or not (owner := shown.pop()):
+        return None
+    many = to_many(subject, owner, set())
+    parts = (each.flatten() if isinstance(each, exp.Or) else [each] for each in conditions(select))
+    for condition in (part for each in parts for part in each):
+        test = condition.this.unnest() if isinstance(condition, exp.Not) else condition
+        stored = scopes.stored(test.this) if isinstance(test, exp.NEQ | exp.In | exp.Like) else None
+        if stored and stored.relation in many and is_negated(test):
+            message = (
+                f"{subject.shown(condition)} tests one joined row at a time, so a row of "
+                f"{owner.node.name} that has both kinds is still returned."
+            )
+            return subject.doubt("row-negation", message, condition)
+    return None

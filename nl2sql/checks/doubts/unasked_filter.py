@@ -1,0 +1,38 @@
+"""A filter on a value that comes from the model, and not from the question."""
+
+import re
+
+from sqlglot import exp
+
+from nl2sql.catalog.ddl import quoted
+from nl2sql.catalog.mentions import mentions
+from nl2sql.catalog.words import fold
+from nl2sql.checks.reading.conditions import text_filters
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.result import QueryResult
+
+_STEM = 3  # letters, so that 'Europe' stands for "European"
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+
+
+def unasked_filter(subject: Subject, result: QueryResult) -> Verdict | None:
+    filters = list(text_filters(subject.tree, subject.scopes))
+    named = {m.value for m in mentions(subject.question, subject.catalog)} if filters else set()
+    # A name that is stored nowhere may be another word for the value, as "Dutch" is for a country.
+    if any(name not in " ".join(named) for name in _NAME.findall(subject.question)):
+        return None
+    asked = subject.wording.folded.split()
+    for each in filters:
+        text, column = each.literal.name, each.stored.column
+        words = fold(text).split()
+        is_code = len(text) <= _STEM  # such as 'F' or 'Y', which a question says in other words
+        is_echoed = any(a[:_STEM] == b[:_STEM] for a in words for b in asked)
+        if is_code or is_echoed or text in named or not column.is_text:
+            continue
+        if isinstance(each.test.find_ancestor(exp.Where, exp.Select), exp.Where):
+            message = (
+                f"It filters {each.stored} on {quoted(text)}, which the question does not name."
+            )
+            return subject.doubt("unasked-filter", message, each.test)
+    return None

@@ -1,0 +1,26 @@
+"""The first rows of a sorted list, taken from the end that the question does not ask for."""
+
+from sqlglot import exp
+
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.result import QueryResult
+
+_HIGH = "(?<!at )most(?! recent)|highest|largest|greatest|maximum|longest|biggest|heaviest|tallest"
+_LOW = "(?<!at )least|fewest|lowest|smallest|minimum|shortest|cheapest|lightest"
+
+
+def wrong_end(subject: Subject, result: QueryResult) -> Verdict | None:
+    high, low = subject.wording.says(_HIGH), subject.wording.says(_LOW)
+    orders = list(subject.tree.find_all(exp.Order))
+    if not (asked := high or low) or (high and low) or len(orders) != 1:
+        return None
+    first, query = orders[0].expressions[0], orders[0].parent
+    is_rank = "rank" in first.sql().casefold()  # The highest rank is 1.
+    if not query or not query.args.get("limit") or is_rank or subject.tree.find(exp.Min, exp.Max):
+        return None
+    if bool(first.args.get("desc")) == bool(high):
+        return None
+    taken = f"{'lowest' if high else 'highest'} {subject.shown(first.this)}"
+    message = f'The question says "{asked[0]}", but the query takes the {taken}.'
+    return subject.doubt("wrong-end", message, first)

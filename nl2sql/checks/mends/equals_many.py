@@ -1,0 +1,28 @@
+"""`= (subquery)` where the subquery has several values. SQLite would use only the first."""
+
+import re
+
+from sqlglot import exp
+
+from nl2sql.checks.probes import alone
+from nl2sql.checks.reading.conditions import subquery_tests
+from nl2sql.checks.reading.grouping import aggregates
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+
+_OPERATOR = re.compile(r"\s*(?:==?|!=|<>)\s*(?=\(\s*$)")
+
+
+def equals_many(subject: Subject) -> Verdict | None:
+    for test, _, inner in subquery_tests(subject.tree):
+        # With an order or an aggregate, the first row may well be the one that was meant.
+        is_list = not aggregates(inner) and not inner.args.get("order")
+        if not isinstance(test, exp.EQ | exp.NEQ) or not is_list or inner.args.get("limit"):
+            continue
+        if len(subject.probes.rows(alone(inner).distinct().limit(2), 2) or ()) < 2:
+            continue
+        if operator := _OPERATOR.search(subject.sql, 0, subject.text.span(inner)[0]):
+            word = "IN" if isinstance(test, exp.EQ) else "NOT IN"
+            message = f"Compared with {word}, since the subquery returns several values."
+            return subject.mended("equals-many", message, [(operator.span(), f" {word} ")])
+    return None

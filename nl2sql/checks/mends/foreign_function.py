@@ -1,0 +1,128 @@
+"""A function of another dialect."""
+
+import re
+
+import sqlglot
+from sqlglot import ErrorLevel, exp
+from sqlglot.errors import SqlglotError
+from sqlglot.tokenizer_core import TokenType
+
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+
+# Read as the wrong dialect's, a call would lose or swap arguments without a word. So each is
+# known by its name, and by the number of its arguments where dialects differ.
+_HOMES = {
+    call: dialect
+    for dialect, calls in {
+        "mysql": "concat curdate date_add/2 date_format date_sub/2 datediff/2 day dayofmonth "
+        "greatest if isnull/1 lcase least left locate month quarter rand right "
+        "str_to_date timestampdiff ucase year",
+        "postgres": "char_length date_part date_trunc extract now string_agg strpos to_char/2 "
+        "to_date/2",
+        "tsql": "charindex dateadd datediff/3 datepart getdate isnull/2",
+        "oracle": "nvl",
+        "duckdb": "len",
+        "sqlite": "date group_concat ifnull iif instr/2 julianday/1 strftime/2",
+    }.items()
+    for call in calls.split()
+}
+_UNITS = frozenset({"year", "quarter", "month", "week", "day", "hour", "minute", "second"})
+_SQLITE_PARTS = {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}
+_SQLITE_STARTS = {"year": "%Y-01-01", "month": "%Y-%m-01", "day": "%Y-%m-%d"}
+_SHIFT = re.compile(r"'([+-]?)(\d+) (year|month|day)s?'", re.I)
+
+
+def foreign_function(subject: Subject) -> Verdict | None:
+    text, dialect = subject.text, subject.catalog.dialect
+    edits, names = [], []
+    for index, token in enumerate(text.tokens[:-1]):
+        name = token.text.lower()
+        if text.tokens[index + 1].token_type != TokenType.L_PAREN or not name.isidentifier():
+            continue
+        ranges, closing = text.arguments(index + 1)
+        home = _HOMES.get(f"{name}/{len(ranges)}") or _HOMES.get(name)
+        arguments = [text.sql[slice(*text.between(*each))] for each in ranges]
+        if home in (None, dialect) or not _is_at_fault(subject, name, arguments):
+            continue
+        written = _to_sqlite(name, arguments) if dialect == "sqlite" else None
+        written = written or _from_sqlite(name, arguments, dialect)
+        if written := written or _translated(name, arguments, home, dialect):
+            edits.append((text.between(index, closing), written))
+            names.append(f"{name.upper()}()")
+    message = f"Wrote {', '.join(dict.fromkeys(names))} in this database's dialect."
+    return subject.mended("foreign-function", message, edits)
+
+
+def _is_at_fault(subject: Subject, name: str, arguments: list[str]) -> bool:
+    """The engine names the function, or the argument that it stumbled on."""
+    has_interval = any(argument.upper().startswith("INTERVAL") for argument in arguments)
+    if subject.catalog.dialect == "sqlite" and (
+        name in ("extract", "left", "right") or has_interval
+    ):
+        return True  # To SQLite these are errors of syntax.
+    stumbles = [word.strip("'") for word in arguments if word.lower() in {*_UNITS, "'now'"}]
+    return any(map(subject.error_names, [name, *stumbles]))
+
+
+def _to_sqlite(name: str, arguments: list[str]) -> str | None:
+    if name == "extract" and len(arguments) == 1:
+        arguments = re.split(r"\s+from\s+", arguments[0], maxsplit=1, flags=re.I)
+    elif name in _UNITS:
+        name, arguments = "extract", [name, *arguments]
+    if len(arguments) != 2:
+        return None
+    first, second = arguments
+    unit = first.strip("'").lower()
+    if name in ("extract", "date_part", "datepart") and unit in _SQLITE_PARTS:
+        return f"CAST(STRFTIME('{_SQLITE_PARTS[unit]}', {second}) AS INTEGER)"
+    if name in ("extract", "date_part", "datepart") and unit == "quarter":
+        return f"((CAST(STRFTIME('%m', {second}) AS INTEGER) + 2) / 3)"
+    if name == "date_trunc" and unit in _SQLITE_STARTS:
+        return f"STRFTIME('{_SQLITE_STARTS[unit]}', {second})"
+    if name in ("left", "right") and second.isdigit() and int(second):
+        return f"SUBSTR({first}, {'1, ' if name == 'left' else '-'}{second})"
+    return None
+
+
+def _from_sqlite(name: str, arguments: list[str], dialect: str) -> str | None:
+    if name == "julianday" and dialect == "duckdb":
+        moment = "CURRENT_TIMESTAMP" if arguments[0] == "'now'" else arguments[0]
+        return f"(JULIAN(CAST({moment} AS TIMESTAMP)) - 0.5)"  # SQLite's days start at noon.
+    shifts = [found for shift in arguments[1:] if (found := _SHIFT.fullmatch(shift))]
+    if name != "date" or len(shifts) != len(arguments) - 1:
+        return None
+    day = "CURRENT_DATE" if arguments[0] == "'now'" else f"CAST({arguments[0]} AS DATE)"
+    moves = "".join(f" {each[1] or '+'} INTERVAL '{each[2]}' {each[3].upper()}" for each in shifts)
+    return f"CAST({day}{moves} AS DATE)" if moves else day
+
+
+def _translated(name: str, arguments: list[str], home: str | None, dialect: str) -> str | None:
+    """Only the call is translated. Its arguments are in our dialect, and keep their text."""
+    if name in ("date", "extract", "julianday"):
+        return None
+    stand_ins = [_stand_in(index, arguments) for index in range(len(arguments))]
+    try:
+        call = sqlglot.parse_one(f"{name}({', '.join(stand_ins)})", read=home)
+        written = call.sql(dialect, unsupported_level=ErrorLevel.RAISE)
+    except SqlglotError:
+        return None
+    if isinstance(call, exp.Anonymous) or written.lower().startswith(f"{name}(argument"):
+        return None
+    if not re.fullmatch(r"\w+(\(.*\))?", written) or isinstance(call, exp.Concat):
+        written = f"({written})"
+    return re.sub(r"argument_(\d+)_", lambda found: _operand(arguments[int(found[1])]), written)
+
+
+def _stand_in(index: int, arguments: list[str]) -> str:
+    argument = arguments[index]
+    if argument == "'now'":
+        return "CURRENT_TIMESTAMP"
+    is_unit = not index and len(arguments) > 1 and argument.lower() in _UNITS
+    is_syntax = re.fullmatch(r"'[^']*'|-?\d+|(?i:interval|distinct) .*", argument)
+    return argument if is_unit or is_syntax else f"argument_{index}_"
+
+
+def _operand(argument: str) -> str:
+    is_atom = re.fullmatch(r"""[\w.]+(\([^()]*\))?|([\w.]|"[^"]*")+""", argument)
+    return argument if is_atom else f"({argument})"

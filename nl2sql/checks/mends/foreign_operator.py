@@ -1,0 +1,40 @@
+"""Operators that SQLite lacks: ILIKE, `::`, DATE '...' and INTERVAL."""
+
+from sqlglot import exp
+
+from nl2sql.checks.reading.text import Unplaced
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+
+
+def foreign_operator(subject: Subject) -> Verdict | None:
+    dialect, text = subject.catalog.dialect, subject.text
+    edits = []
+    for node in subject.tree.find_all(exp.ILike, exp.Cast, exp.Add, exp.Sub):
+        if not _is_foreign(node, dialect):
+            continue
+        try:
+            written = text.of(node)
+        except Unplaced:
+            continue
+        if not written.upper().startswith("CAST"):
+            edits.append((text.span(node), node.sql(dialect)))
+    return subject.mended(
+        "foreign-operator", "Wrote an operator in this database's dialect.", edits
+    )
+
+
+def _is_foreign(node: exp.Expr, dialect: str) -> bool:
+    if isinstance(node, exp.ILike):
+        return dialect in ("sqlite", "mysql", "trino")
+    if isinstance(node, exp.Cast):
+        # SQLite would read a timestamp as the number that it starts with.
+        is_kept = dialect != "sqlite" or node.is_type("date", *exp.DataType.TEXT_TYPES)
+        is_number = node.is_type(*exp.DataType.NUMERIC_TYPES)
+        return dialect in ("sqlite", "mysql", "trino") and (is_kept or is_number)
+    interval = node.expression
+    return (
+        dialect == "sqlite"
+        and isinstance(interval, exp.Interval)
+        and interval.text("unit").upper().rstrip("S") in ("YEAR", "MONTH", "DAY")
+    )

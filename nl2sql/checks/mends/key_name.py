@@ -1,0 +1,56 @@
+"""A key called by the name that it has at its other end."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from nl2sql.checks.reading.conditions import subquery_tests
+from nl2sql.checks.reading.scopes import select_of
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.schema import Table
+
+
+def key_name(subject: Subject) -> Verdict | None:
+    scopes = subject.scopes
+    for column, other in _suspects(subject):
+        relations = scopes.relations(select_of(column))
+        if column.table:
+            relations = [r for r in relations if r.alias == column.table.casefold()]
+        found = {
+            (relation, own)
+            for relation in relations
+            if relation.table
+            for link in subject.keys.links(relation.table)
+            if link.end is not relation.table and other in (None, link.end)
+            for own, theirs in link.pairs
+            if theirs.casefold() == column.name.casefold()
+            # Alone, `id` is likelier the table's own than that of a table it points at.
+            and (other or theirs.casefold() != "id")
+        }
+        if len(found) == 1:
+            relation, name = found.pop()
+            new = subject.spelt(name)
+            if not column.table and sum(r.has(name) for r in relations) > 1:
+                new = f"{subject.qualifier(relation)}.{new}"
+            message = f"In {relation.node.name}, the key {column.name} is called {name}."
+            return subject.mended("key-name", message, [(subject.text.span(column.this), new)])
+    return None
+
+
+def _suspects(subject: Subject) -> Iterator[tuple[exp.Column, Table | None]]:
+    """Columns that are not where they are looked for, each with the table that it is matched to."""
+    scopes = subject.scopes
+    matched: dict[int, exp.Expr] = {}
+    for test in subject.tree.find_all(exp.EQ):
+        matched |= {id(test.this): test.expression, id(test.expression): test.this}
+    for _, tested, inner in subquery_tests(subject.tree):
+        output = inner.expressions[0]
+        matched |= {id(tested): output, id(output): tested}
+        # The engine takes a name that the subquery lacks from the query around it.
+        stored = scopes.stored(output)
+        if stored and not output.table and stored == scopes.stored(tested):
+            yield output, stored.table
+    for column in subject.unknown_columns:
+        other = scopes.stored(matched.get(id(column)))
+        yield column, other.table if other else None

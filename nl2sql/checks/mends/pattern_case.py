@@ -1,0 +1,23 @@
+"""A LIKE that finds nothing only because this engine minds letter case."""
+
+from sqlglot import exp
+
+from nl2sql.checks.probes import named, values_of
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+
+
+def pattern_case(subject: Subject) -> Verdict | None:
+    if subject.catalog.dialect == "sqlite":
+        return None
+    for test in subject.tree.find_all(exp.Like):
+        stored, pattern = subject.scopes.stored(test.this), test.expression
+        if not stored or not pattern.is_string or isinstance(test.parent, exp.Escape):
+            continue
+        rows, column = values_of(stored.table, stored.column), named(stored.column)
+        is_missed = subject.probes.finds(rows.where(column.like(pattern))) is False
+        if is_missed and subject.probes.finds(rows.where(column.ilike(pattern))):
+            relaxed = exp.ILike(**test.copy().args).sql(subject.catalog.dialect)
+            message = f"Ignored letter case, since {stored} has no match for the pattern with it."
+            return subject.mended("pattern-case", message, [(subject.text.span(test), relaxed)])
+    return None

@@ -1,0 +1,44 @@
+"""`> ALL (...)` and `= ANY (...)`, which SQLite lacks."""
+
+import re
+
+from sqlglot import exp
+
+from nl2sql.checks.probes import alone
+from nl2sql.checks.reading.conditions import RANGES
+from nl2sql.checks.reading.grouping import aggregates
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+
+_OPERATOR = re.compile(r"([<>=!]+)\s*(?:ALL|ANY|SOME)\s*\(\s*$", re.I)
+
+
+def quantifier(subject: Subject) -> Verdict | None:
+    if subject.catalog.dialect != "sqlite":
+        return None
+    for node in subject.tree.find_all(exp.All, exp.Any):
+        inner, test, is_all = node.this.unnest(), node.parent, isinstance(node, exp.All)
+        if not isinstance(inner, exp.Select) or len(inner.expressions) != 1:
+            continue
+        start, end = subject.text.span(inner)
+        if not (operator := _OPERATOR.search(subject.sql, 0, start)):
+            continue
+        head = operator.start(), start
+        if isinstance(test, exp.NEQ if is_all else exp.EQ):
+            word = "NOT IN" if is_all else "IN"
+            message = f"Wrote {word} for {node.key.upper()}, which SQLite lacks."
+            return subject.mended("quantifier", message, [(head, f" {word} (")])
+        # ALL of no rows is true, and no extreme can stand for that.
+        if not isinstance(test, RANGES) or (is_all and not subject.probes.finds(alone(inner))):
+            continue
+        extreme = "MAX" if isinstance(test, exp.GT | exp.GTE) == is_all else "MIN"
+        edits = [(head, f"{operator[1]} (")]
+        if aggregates(inner) or any(map(inner.args.get, ("group", "limit", "order"))):
+            edits += [((start, start), "WITH listed(value) AS (")]
+            edits += [((end, end), f") SELECT {extreme}(value) FROM listed")]
+        else:
+            value = inner.expressions[0].unalias()
+            edits += [(subject.text.span(value), f"{extreme}({subject.text.of(value)})")]
+        message = f"Compared with the {extreme}, since SQLite lacks {node.key.upper()}."
+        return subject.mended("quantifier", message, edits)
+    return None

@@ -1,0 +1,41 @@
+"""TOP n, or FETCH FIRST n ROWS, where the engine wants LIMIT n."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot.tokenizer_core import TokenType
+
+from nl2sql.checks.reading.text import SET_OPERATORS, Edit, Text
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+
+_TOP = re.compile(
+    r"SELECT\s+(?:DISTINCT\s+)?(TOP\b\s*(?:(\d+)\b|\(\s*(\d+)\s*\))\s*+)(?!PERCENT\b|WITH\b)", re.I
+)
+_FETCH = re.compile(r"FETCH\s+(?:FIRST|NEXT)\s+(\d*)\s*ROWS?\s+ONLY", re.I)
+
+
+def row_limit(subject: Subject) -> Verdict | None:
+    edits = list(_tops(subject.text))
+    if subject.catalog.dialect in ("sqlite", "mysql"):
+        for token in subject.text.tokens:
+            if found := _FETCH.match(subject.sql, token.start):
+                edits.append((found.span(), f"LIMIT {found[1] or 1}"))
+    return subject.mended("row-limit", "Wrote the row limit as LIMIT.", edits)
+
+
+def _tops(text: Text) -> Iterator[Edit]:
+    for index, token in enumerate(text.tokens):
+        if not (found := _TOP.match(text.sql, token.start)):
+            continue
+        clauses = text.clauses_from(index)
+        end = max(end for _, end in clauses.values())
+        beside = [
+            *text.tokens[max(index - 2, 0) : index],
+            *[t for t in text.tokens if t.start >= end][:1],
+        ]
+        # At the end of one side of a UNION, LIMIT would cut both sides.
+        if TokenType.LIMIT in clauses or any(t.token_type in SET_OPERATORS for t in beside):
+            continue
+        yield found.span(1), ""
+        yield (end, end), f" LIMIT {found[2] or found[3]}"

@@ -1,0 +1,92 @@
+"""Small questions that a rule puts to the database. One that fails or is slow has no answer."""
+
+import time
+
+from sqlglot import exp
+
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.checks.reading.scopes import Stored
+from nl2sql.sources.query_error import QueryError
+from nl2sql.sources.result import QueryResult, Row
+from nl2sql.sources.schema import Column, Table
+from nl2sql.sources.source import Connection
+
+_SECONDS_EACH = 1.0
+_SECONDS_IN_ALL = 3.0  # for one candidate
+_SAMPLED_VALUES = 200
+
+
+class Probes:
+    def __init__(self, connection: Connection, catalog: Catalog) -> None:
+        self._connection = connection
+        self._catalog = catalog
+        self._seconds_left = _SECONDS_IN_ALL
+        self._answers: dict[tuple[str, int], QueryResult | None] = {}
+
+    def result(self, query: exp.Expr | str, most: int) -> QueryResult | None:
+        sql = query if isinstance(query, str) else query.sql(self._catalog.dialect)
+        if (sql, most) not in self._answers and self._seconds_left > 0:
+            began = time.monotonic()
+            try:
+                seconds = min(_SECONDS_EACH, self._seconds_left)
+                self._answers[sql, most] = self._connection.run(sql, most, seconds)
+            except QueryError:
+                self._answers[sql, most] = None
+            self._seconds_left -= time.monotonic() - began
+        return self._answers.get((sql, most))
+
+    def rows(self, query: exp.Expr, most: int) -> list[Row] | None:
+        result = self.result(query, most)
+        return result.rows if result else None
+
+    def finds(self, query: exp.Select) -> bool | None:
+        """Whether it has a row."""
+        rows = self.rows(query if query.args.get("limit") else query.limit(1), 1)
+        return None if rows is None else bool(rows)
+
+    def holds(self, table: Table, column: Column, text: str) -> bool | None:
+        """Whether `column = text` is true of any row, as the engine compares them."""
+        indexed = self._catalog.values.columns.get((table.full_name, column.name))
+        if indexed and text in indexed.values:
+            return True
+        return self.finds(values_of(table, column).where(named(column).eq(string(text))))
+
+    def values(self, stored: Stored, test: exp.Expr | None = None) -> list[object]:
+        """Some of the different values of a column, among those that pass `test`."""
+        test = test or named(stored.column).is_(exp.null()).not_()
+        query = values_of(stored.table, stored.column).where(test).distinct()
+        return [
+            value for (value,) in self.rows(query.limit(_SAMPLED_VALUES), _SAMPLED_VALUES) or ()
+        ]
+
+
+def named(column: Column) -> exp.Column:
+    return exp.column(column.name, quoted=True)
+
+
+def string(text: str) -> exp.Literal:
+    return exp.Literal.string(text)
+
+
+def values_of(table: Table, column: Column) -> exp.Select:
+    source = exp.table_(table.name, db=table.namespace, quoted=True)
+    return exp.select(named(column)).from_(source)
+
+
+def alone(select: exp.Select, **clauses: object) -> exp.Select:
+    """A copy that can run outside its query, with the CTEs that it sees and `clauses` replaced."""
+    copy = select.copy()
+    for name, clause in clauses.items():
+        copy.set(name, clause)
+    holder: exp.Expr | None = select
+    while holder and not holder.args.get("with_"):
+        holder = holder.parent
+    if holder:
+        copy.set("with_", holder.args["with_"].copy())
+    return copy
+
+
+def rows_under(select: exp.Select, **clauses: object) -> exp.Select:
+    """`SELECT 1` for each row that its FROM and WHERE give."""
+    dropped = dict.fromkeys(("distinct", "group", "having", "qualify", "order", "limit", "offset"))
+    return alone(select, **{**dropped, "expressions": [exp.Literal.number(1)], **clauses})
