@@ -37,7 +37,7 @@ FIX = "A review found a problem: {problem}\nWrite a corrected query for: {questi
 REVIEW = """\
 The query returned {rows}
 {doubts}Does this query answer the question "{question}"?
-Reply in JSON: {{"correct": true}} if it does, or {{"correct": false, "problem": "why not"}}."""
+Reply in JSON: {{"correct": true}} if it does, or {{"correct": false, "problem": "..."}}."""
 EXPLAIN = """\
 The query returned {rows}
 Answer the question "{question}" in one or two plain sentences, using only these rows.

@@ -133,7 +133,8 @@ class Reviewer:
 
 
 def _problem(review: Review) -> str:
-    return one_line(review.problem or "The query may not answer the question.", 300)
+    said = (review.problem or "").strip(". ") and review.problem  # It may copy the form's dots.
+    return one_line(said or "The query may not answer the question.", 300)
 
 
 def _improves(fixed: Candidate, choice: Choice) -> bool:

@@ -1,7 +1,6 @@
 """Drive an evaluation from the command line: resume it, show its progress, and send its scores."""
 
 import asyncio
-import signal
 import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, aclosing
@@ -12,6 +11,7 @@ import typer
 
 from nl2sql.cli.asking import ready_models
 from nl2sql.cli.console import say
+from nl2sql.cli.running import interrupt_on_terminate
 from nl2sql.errors import UsageError
 from nl2sql.evaluation.evaluation import Evaluation
 from nl2sql.evaluation.questions import Question
@@ -28,7 +28,7 @@ def run_evaluation(
     evaluation: Evaluation, questions: Sequence[Question], out: Path, restart: bool, send: bool
 ) -> list[Result]:
     outbox = _outbox(evaluation.settings) if send else None
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    interrupt_on_terminate()
     try:
         results = asyncio.run(_run(evaluation, questions, out, restart))
     except KeyboardInterrupt:

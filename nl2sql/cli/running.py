@@ -47,9 +47,15 @@ async def follow(run: "Run", show_steps: bool) -> Result:
     return answer, chosen[-1].rows.kinds if chosen else []
 
 
+def interrupt_on_terminate() -> None:
+    # A shell starts a background job with SIGINT ignored, which would swallow SIGTERM too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+
+
 def until_stopped(work: Coroutine[Any, Any, Result], question: str) -> Result:
     """Ctrl+C and SIGTERM cancel the work, which closes its trace and its child processes."""
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    interrupt_on_terminate()
     try:
         return asyncio.run(work)
     except KeyboardInterrupt:

@@ -177,7 +177,7 @@ class MainScreen(Screen[None]):
     def on_progressed(self, message: Progressed) -> None:
         self.panes.conversation.show_progress(message.progress)
 
-    def on_ask_box_submitted(self, message: AskBox.Submitted) -> None:
+    def on_entry_box_submitted(self, message: AskBox.Submitted) -> None:
         self.notice("")
         self.attempt(lambda screen: asking.ask(screen, message.text))
 

@@ -61,3 +61,8 @@ def test_no_jumble_of_sql_breaks_a_rule(checker, dialect):
         assert (checked.result is None) == checked.verdicts[-1].is_failure
 
     survives()
+
+
+def test_a_part_of_a_date_that_is_no_column_is_answered_with_the_dates(checker):
+    [verdict] = checker("duckdb")("SELECT flag FROM ships WHERE year = 2010").verdicts
+    assert verdict.message.endswith("Nearest real names: ships.built.")

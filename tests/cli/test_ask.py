@@ -123,6 +123,8 @@ def test_escapes_in_data_never_reach_the_terminal(cli):
 def test_a_signal_cancels_the_run_and_closes_its_trace(cli, fake_ollama, stop):
     server = fake_ollama(HANG)
     command = [sys.executable, "-m", "nl2sql", "ask", "Slow?", "--format", "json"]
+    if stop == signal.SIGTERM:  # as a shell starts a background job
+        command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert server.chatting.wait(60)
         process.send_signal(stop)

@@ -76,7 +76,12 @@ def test_prune_removes_only_what_it_is_asked_to(cli, record):
 
 
 @pytest.mark.parametrize(
-    ("name", "sign"), [("tool-call", r"\d tool "), ("repair", r"model +repair"), ("vote", "2 of 3")]
+    ("name", "sign"),
+    [
+        ("tool-call", r"\d tool "),
+        ("repair", r"model +repair"),
+        ("vote", r"CHOSEN.*(2 of [345]|3 of [45])"),
+    ],
 )
 def test_the_shipped_runs_show_what_they_are_named_for(cli, name, sign):
     assert re.search(sign, cli("trace", "show", name).out)

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from textual.events import Paste
+from textual.events import Key, Paste
 
 from nl2sql.ui.panes.conversation import DEMO_QUESTIONS
 from tests.support.scripted import HANG, summary
@@ -26,6 +26,16 @@ async def test_a_question_fills_every_pane(using, fake_ollama):
             await user.sees(expected, "trace")
         await user.press("G")
         await user.sees("SKIPPED", "trace")
+
+
+async def test_keys_that_arrive_together_keep_their_order(using, fake_ollama):
+    server = fake_ollama(CITIES)
+    async with using(effort="fast") as user:
+        for key in [*"Cities", "enter", *"next"]:
+            user.app.post_message(Key(key, key if len(key) == 1 else "\r"))
+        await user.sees("Kraków", "results")
+        assert user.main.ask_box.text == "next"
+    assert server.chats[0]["messages"][-1]["content"].endswith("Question: Cities")
 
 
 async def test_a_number_asks_an_offered_question(using, fake_ollama):

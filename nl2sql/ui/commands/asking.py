@@ -28,7 +28,7 @@ def ask(screen: "MainScreen", typed: str) -> None:
     examples = {str(n): example for n, example in enumerate(screen.panes.conversation.examples, 1)}
     question = examples.get(question, question)
     screen.require_idle()
-    screen.ask_box.accept(question)
+    screen.ask_box.accept(question, typed)
     bench = screen.bench
     start_run(screen, lambda s, models: s.ask(question, models, bench.effort), question=question)
 

@@ -1,39 +1,26 @@
 """The Ask box, with recall of earlier questions and `@` completion."""
 
 import re
-from dataclasses import dataclass
 
-from textual import events
 from textual.binding import Binding
 from textual.message import Message
-from textual.widgets import TextArea
 
 from nl2sql.printable import printable
 from nl2sql.sources.schema import Table
+from nl2sql.ui.widgets.entry_box import EntryBox
 
 _MENTION = re.compile(r"(?<!\w)@([\w.]*)$")
 _MOST_SUGGESTIONS = 30
 
 
-class AskBox(TextArea):
-    """A TextArea, since an Input keeps only the first line of a paste."""
-
-    BINDINGS = [
-        Binding("enter", "submit", priority=True),
-        Binding("ctrl+j", "new_line"),
-        Binding("up", "vertical(-1)"),
-        Binding("down", "vertical(1)"),
-    ]
-
-    @dataclass
-    class Submitted(Message):
-        text: str
+class AskBox(EntryBox):
+    BINDINGS = [Binding("up", "vertical(-1)"), Binding("down", "vertical(1)")]
 
     class SuggestionsChanged(Message):
         pass
 
     def __init__(self) -> None:
-        super().__init__(compact=True, highlight_cursor_line=False, soft_wrap=True)
+        super().__init__()
         self.cursor_blink = False
         self.tables: list[Table] = []
         self.asked: list[str] = []  # oldest first
@@ -47,11 +34,12 @@ class AskBox(TextArea):
         """`has_focus` lags behind a key that has just moved the focus."""
         return self.is_attached and self.screen.focused is self
 
-    def accept(self, question: str) -> None:
-        """The question was taken: clear the box, and keep it for recall."""
+    def accept(self, question: str, typed: str) -> None:
+        """The question was taken: keep it for recall, and leave only what was typed since."""
         self.asked = [*(earlier for earlier in self.asked if earlier != question), question]
         self._recalled = 0
-        self.clear()
+        self.text = self.text.removeprefix(typed)
+        self.move_cursor(self.document.end)
 
     def restore(self, question: str) -> None:
         """Put a question back, unless another is being typed."""
@@ -59,12 +47,9 @@ class AskBox(TextArea):
             self.text = question
             self.move_cursor(self.document.end)
 
-    def action_submit(self) -> None:
+    def submit(self) -> None:
         if not self.complete():
-            self.post_message(self.Submitted(self.text))
-
-    def action_new_line(self) -> None:
-        self.insert("\n")
+            super().submit()
 
     def action_vertical(self, by: int) -> None:
         at_edge = (
@@ -117,6 +102,3 @@ class AskBox(TextArea):
 
     def on_text_area_selection_changed(self) -> None:
         self._suggest()
-
-    def on_paste(self, event: events.Paste) -> None:
-        event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))

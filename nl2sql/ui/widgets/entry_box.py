@@ -1,0 +1,37 @@
+"""A box of one or more lines, which Enter submits."""
+
+from dataclasses import dataclass
+
+from textual import events
+from textual.message import Message
+from textual.widgets import TextArea
+
+from nl2sql.printable import printable
+
+
+class EntryBox(TextArea):
+    """A TextArea, since an Input keeps only the first line of a paste."""
+
+    @dataclass
+    class Submitted(Message):
+        text: str
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__(text, compact=True, highlight_cursor_line=False)
+
+    def submit(self) -> None:
+        self.post_message(self.Submitted(self.text))
+
+    def on_key(self, event: events.Key) -> None:
+        # Not bindings, which would overtake letters that are still queued, as over a slow link.
+        if event.key == "enter":
+            self.submit()
+        elif event.key == "ctrl+j":  # Ctrl+Enter and Shift+Enter never arrive under tmux.
+            self.insert("\n")
+        else:
+            return
+        event.prevent_default()
+        event.stop()
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))
