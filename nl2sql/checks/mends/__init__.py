@@ -17,7 +17,6 @@ from nl2sql.checks.mends.key_name import key_name
 from nl2sql.checks.mends.literal_case import literal_case
 from nl2sql.checks.mends.missing_group import missing_group
 from nl2sql.checks.mends.missing_join import missing_join
-from nl2sql.checks.mends.name_case import name_case
 from nl2sql.checks.mends.near_column import near_column
 from nl2sql.checks.mends.near_table import near_table
 from nl2sql.checks.mends.nested_aggregate import nested_aggregate
@@ -54,7 +53,6 @@ MENDS: list[tuple[Mend, When]] = [
     (foreign_operator, When.FAILS),
     (quantifier, When.FAILS),
     (near_table, When.FAILS),
-    (name_case, When.FAILS),
     (quoted_string, When.FAILS),
     (wrong_alias, When.FAILS),
     (key_name, When.FAILS | When.RUNS),
