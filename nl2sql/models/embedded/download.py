@@ -35,7 +35,9 @@ def _download(name: str, send: Callable[..., None]) -> str:
                 Reporter.furthest = min(max(Reporter.furthest, int(self.n)), total)
                 send(message=f"Downloading {name}", done=Reporter.furthest, total=total)
 
-    return str(snapshot_download(name, tqdm_class=Reporter, **_FILES))
+    folder = snapshot_download(name, tqdm_class=Reporter, **_FILES)
+    send(message=f"Downloading {name}", done=total, total=total)  # The bars skip late updates.
+    return str(folder)
 
 
 def _is_refusal(error: BaseException | None) -> bool:

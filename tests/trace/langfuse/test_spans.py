@@ -45,6 +45,7 @@ async def long_run(receiver, scripted_run, queued, send):
         summary("There are 7."),
         effort="balanced",
         review="always",
+        doubts=False,
     )
     await queued(run)
     assert send().runs == 1
@@ -198,7 +199,7 @@ async def test_a_failed_run_is_an_error_with_its_reason(receiver, scripted_run, 
 
 async def test_agreement_doubts_and_the_mark_are_scores(receiver, scripted_run, queued, send):
     replies = ["SELECT 1 AS n", "SELECT 2 AS n", "SELECT 1 AS m", review("It counts nothing.")]
-    run, _ = await scripted_run(*replies, effort="balanced")
+    run, _ = await scripted_run(*replies, effort="balanced", doubts=False)
     run_id = await queued(run)
     write_mark(load_settings(), run_id, right=True)
     send()

@@ -9,41 +9,45 @@ from nl2sql.trace.langfuse.masked_sql import masked_sql
 from tests.support.scripted import ScriptedModel, call, review, summary
 
 # Every stored text starts alike, so that one search finds any of them, in any case.
-MARKERS = [b"zq", b"86753"]
-WARDS = (
-    "patient,ward,fee\nZqalice,Zqnorth,8675301\nZqbob,Zqsouth,8675302\nZqcarol,Zqnorth,8675303\n"
-)
+# The start is long enough not to turn up by chance in the payload's ids and times.
+MARKERS = [b"zqxj", b"86753"]
+WARDS = """patient,ward,fee
+Zqxjalice,Zqxjnorth,8675301
+Zqxjbob,Zqxjsouth,8675302
+Zqxjcarol,Zqxjnorth,8675303
+"""
 GOOD = (
-    "SELECT patient AS zqalias, fee FROM wards -- Zqcomment\n"
-    "WHERE ward = 'Zqnorth' AND fee > 8675300"
+    "SELECT patient AS zqxjalias, fee FROM wards -- Zqxjcomment\n"
+    "WHERE ward = 'Zqxjnorth' AND fee > 8675300"
 )
 
 
 @pytest.fixture(params=[True, False], ids=["native tools", "text tools"])
 async def revealing_runs(request, tmp_path, monkeypatch):
     """Runs that put a value in every place that can hold one."""
-    monkeypatch.setattr("nl2sql.agent.ground._hints", lambda _: ["ward = 'Zqnorth'"])
+    monkeypatch.setattr("nl2sql.agent.ground._hints", lambda _: ["ward = 'Zqxjnorth'"])
     (tmp_path / "wards.csv").write_text(WARDS)
-    session = await Session.open([str(tmp_path / "wards.csv")], load_settings(), "Zqbob is a VIP")
+    settings = load_settings(doubts=False)  # They would ask for replies past the script.
+    session = await Session.open([str(tmp_path / "wards.csv")], settings, "Zqxjbob is a VIP")
     odd_calls = (
-        ToolCall(name="search_value", arguments={"term": "Zqalice", "Zqbob": ["Zqcarol"]}),
-        ToolCall(name="Zqalice", arguments={}),
+        ToolCall(name="search_value", arguments={"term": "Zqxjalice", "Zqxjbob": ["Zqxjcarol"]}),
+        ToolCall(name="Zqxjalice", arguments={}),
         ToolCall(name="run_query", arguments={"sql": "SELECT * FROM wards WHERE fee = 8675301"}),
     )
     model = ScriptedModel(
         call("get_distinct_values", table="wards", column="patient"),
-        Reply(tool_calls=odd_calls, thinking="Perhaps Zqalice."),
+        Reply(tool_calls=odd_calls, thinking="Perhaps Zqxjalice."),
         "SELECT CAST(patient AS INTEGER) FROM wards",  # The engine's error quotes a value.
-        "Zqalice, I think.",
-        f"For Zqalice:\n```sql\n{GOOD}\n```",
-        "PIVOT wards ON ward IN ('Zqnorth', 'Zqsouth') USING sum(fee)",
+        "Zqxjalice, I think.",
+        f"For Zqxjalice:\n```sql\n{GOOD}\n```",
+        "PIVOT wards ON ward IN ('Zqxjnorth', 'Zqxjsouth') USING sum(fee)",
         GOOD,
-        review("Zqbob is missing."),
-        summary("Zqalice and Zqcarol."),
-        "CLARIFY: Which ward? | Zqnorth | Zqsouth",
+        review("Zqxjbob is missing."),
+        summary("Zqxjalice and Zqxjcarol."),
+        "CLARIFY: Which ward? | Zqxjnorth | Zqxjsouth",
         native_tools=request.param,
     )
-    own = "SELECT 'Zqalice'::INTEGER"
+    own = "SELECT 'Zqxjalice'::INTEGER"
     return [
         session.ask("Who is in the first ward?", model.models, Effort.BALANCED),
         session.ask("Who is there?", model.models, Effort.FAST),
@@ -59,7 +63,13 @@ async def test_by_default_values_are_sent(receiver, revealing_runs, queued, send
     for run in revealing_runs:
         await queued(run)
     send()
-    for value in (b"zqbob is a vip", b"zqalias", b"zqcomment", b"perhaps zqalice", b"8675303"):
+    for value in (
+        b"zqxjbob is a vip",
+        b"zqxjalias",
+        b"zqxjcomment",
+        b"perhaps zqxjalice",
+        b"8675303",
+    ):
         assert value in everything_sent(receiver)
 
 
@@ -89,11 +99,12 @@ async def test_no_value_is_in_any_byte_sent(receiver, revealing_runs, queued, se
 async def test_the_stricter_setting_wins(
     receiver, scripted_run, queued, outbox, send, when_run, when_sent
 ):
-    run, _ = await scripted_run("SELECT 'Zqalice'")
+    run, _ = await scripted_run("SELECT count(*) FROM stores WHERE city = 'Zqxjalice'")
     await queued(run, langfuse_send_values=when_run)
     outbox(langfuse_send_values=when_sent).enqueue_unsent()
     assert send(langfuse_send_values=when_sent).runs == 1
-    assert b"zq" not in everything_sent(receiver)
+    assert b"value-not-stored" in everything_sent(receiver)  # a doubt that quotes the value
+    assert b"zqxj" not in everything_sent(receiver)
 
 
 @pytest.mark.parametrize(
