@@ -56,9 +56,9 @@ async def test_a_reply_streams_and_is_counted(connect):
 
 
 async def test_a_reply_follows_its_schema(connect):
-    schema = Review.model_json_schema()
-    reply = await (await connect(PLAIN)).chat(request(HELLO, reply_schema=schema), print)
-    assert reply.text.replace(" ", "").replace("\n", "").startswith('{"correct')
+    asked = request(HELLO, reply_schema=Review.model_json_schema(), max_tokens=30)
+    reply = await (await connect(PLAIN)).chat(asked, print)
+    assert "".join(reply.text.split()).startswith('{"correct":')
 
 
 async def test_tools_and_their_results_reach_the_prompt(connect):
