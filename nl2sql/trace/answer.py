@@ -40,7 +40,7 @@ class Alternative(BaseModel):
 
     def __str__(self) -> str:
         who = " and ".join(map(str, self.candidates))
-        return f"Candidate{'s' * (len(self.candidates) > 1)} {who} gave {self.summary}"
+        return f"Candidate{'s' * (len(self.candidates) > 1)} {who} lost. {self.summary}"
 
 
 class Clarification(BaseModel):

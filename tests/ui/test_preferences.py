@@ -4,6 +4,7 @@ from nl2sql.errors import UsageError
 from nl2sql.folders import Folders
 from nl2sql.ui.launch import make_app
 from nl2sql.ui.themes import load_themes
+from nl2sql.ui.widgets.text_scroll import TextScroll
 
 
 async def test_the_palette_switches_and_remembers(using, fake_ollama, tmp_path):
@@ -38,7 +39,15 @@ async def test_a_user_adds_a_theme_and_rebinds_a_key(using, home):
         await user.press("ctrl+g")
         assert "step mode" in user.status
         await user.press("escape", "?")
-        await user.sees("^g         Step mode")
+        await user.sees("^g        Step mode")
+
+
+async def test_no_line_of_the_help_wraps_on_a_small_screen(using):
+    async with using(size=(80, 24)) as user:
+        await user.press("f1")
+        await user.sees("Next pane")
+        help_text = user.pilot.app.screen.query_one(TextScroll)
+        assert help_text.virtual_size.height == help_text.content.plain.count("\n") + 1
 
 
 def test_an_unknown_key_name_is_refused(home):

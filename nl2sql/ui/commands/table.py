@@ -56,7 +56,7 @@ COMMANDS = {
     "copy": Command(PANES, "y", "Copy the cell, SQL, name or detail", exporting.copy),
     "copy_rows": Command(PANES, "Y", "Copy the rows as CSV", exporting.copy_rows),
     "export": Command(PANES, "w", "Export the whole result", exporting.export),
-    "edit_sql": Command(PANES, "E", "Edit the SQL and run it, with no model", forking.edit_sql),
+    "edit_sql": Command(PANES, "E", "Edit the SQL and run it", forking.edit_sql),
     "help": Command(PANES, "question_mark", "Help", _show_help),
     "step": Command(RUNS, "s", "Step", stepping.step),
     "continue": Command(RUNS, "c", "Continue", stepping.resume),
@@ -71,9 +71,7 @@ COMMANDS = {
     ),
     "next_failure": Command(RUNS, "x", "Next failure or doubt", stepping.next_failure),
     "fork": Command(RUNS, "e", "Edit this step and fork", forking.edit_and_fork),
-    "compare": Command(
-        RUNS, "d", "Compare candidates, or a fork with its parent", comparing.compare
-    ),
+    "compare": Command(RUNS, "d", "Compare candidates, or a fork", comparing.compare),
     "breakpoint": Command(RUNS, "b", "Set or clear a breakpoint", stepping.choose_breakpoint),
     "mark_right": Command(RUNS, "plus", "Mark the answer right", lambda s: asking.mark(s, True)),
     "mark_wrong": Command(RUNS, "minus", "Mark the answer wrong", lambda s: asking.mark(s, False)),
@@ -86,12 +84,12 @@ COMMANDS = {
 
 # Bound by the app or by a widget, and rebindable in the same way.
 _OTHER_KEYS = {
-    "palette": (EVERYWHERE, "ctrl+p", "Commands; switch source, model, effort or theme"),
+    "palette": (EVERYWHERE, "ctrl+p", "Commands, sources, models, themes"),
     "quit": (EVERYWHERE, "ctrl+q", "Quit"),
     "up": (PANES, "up,k", "Up"),
     "down": (PANES, "down,j", "Down"),
-    "left": (PANES, "left,h", "Left; fold a table; previous detail tab"),
-    "right": (PANES, "right,l", "Right; unfold a table; next detail tab"),
+    "left": (PANES, "left,h", "Left; fold; previous tab"),
+    "right": (PANES, "right,l", "Right; unfold; next tab"),
     "first": (PANES, "home,g", "First line"),
     "last": (PANES, "end,G", "Last line"),
     "chart": ("Results", "t", "Table or chart"),
@@ -104,9 +102,9 @@ _FIXED_KEYS = {
         "enter": "Ask",
         "^j": "New line",
         "↑ ↓": "Recall earlier questions",
-        "@": "Complete a table or column; Tab takes it",
+        "@": "Complete a name; Tab takes it",
     },
-    PANES: {"enter": "Preview a table; open a column, cell or step"},
+    PANES: {"enter": "Open a table, column, cell or step"},
 }
 
 
@@ -139,7 +137,7 @@ def _help(rebound: Mapping[str, str]) -> Content:
         named = [(key_of(n, rebound), label, n) for n, (g, _, label) in KEYS.items() if g == group]
         fixed = [(key, label, "") for key, label in _FIXED_KEYS.get(group, {}).items()]
         rows = (
-            cell(f" {key}", 12, "bold $accent") + cell(label, 50) + text(name, QUIET)
+            cell(f" {key}", 11, "bold $accent") + cell(label, 36) + text(name, QUIET)
             for key, label, name in named + fixed
         )
         sections.append(lines([text(group, "bold"), *rows]))
