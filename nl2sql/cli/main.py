@@ -1,5 +1,6 @@
 """The `nl2sql` command."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -46,6 +47,8 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # The locale's may not hold the user's data.
     command = typer.main.get_group(app)
     own_words = {*command.commands, "-h", *(name for p in command.params for name in p.opts)}
     if not arguments or arguments[0] not in {*own_words, "--help"}:

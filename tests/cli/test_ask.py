@@ -119,6 +119,14 @@ def test_escapes_in_data_never_reach_the_terminal(cli):
     assert printed.isascii() and json.loads(printed)["rows"] == [["\x1b[2J\x9b"]]
 
 
+@pytest.mark.parametrize("output", ["table", "json", "csv"])
+def test_results_are_utf8_in_any_locale(output, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    command = [sys.executable, "-m", "nl2sql", "sql", "SELECT chr(26481) AS a", "--format", output]
+    assert "東".encode() in subprocess.run(command, capture_output=True, check=True).stdout
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_cancels_the_run_and_closes_its_trace(cli, fake_ollama, stop):
     server = fake_ollama(HANG)
