@@ -5,13 +5,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from nl2sql.errors import UsageError
 from nl2sql.folders import Folders
 
 CONFIG_VERSION = 1
+_CHOICES = "provider", "effort", "review", "date_order", "decimal_mark", "ragged_rows", "total_row"
 
 
 class Effort(StrEnum):
@@ -85,6 +86,11 @@ class Settings(BaseSettings):
     theme: str = "dark"
     keys: dict[str, str] = Field(default_factory=dict)
 
+    @field_validator(*_CHOICES, mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
     @property
     def folders(self) -> Folders:
         return Folders.under(self.home)
@@ -125,7 +131,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} cannot be read ({error}). Correct it, as UTF-8 TOML.") from None
     values = {name.lower().removeprefix("nl2sql_"): value for name, value in stored.items()}
-    if values.pop("version", CONFIG_VERSION) != CONFIG_VERSION:
+    if str(values.pop("version", CONFIG_VERSION)) != str(CONFIG_VERSION):
         raise UsageError(f"{path} is not in config version {CONFIG_VERSION}. Upgrade nl2sql.")
     known = Settings.model_fields.keys() - {"home"}
     if unknown := sorted(values.keys() - known):

@@ -41,3 +41,10 @@ def test_a_bad_variable_is_named(monkeypatch):
     monkeypatch.setenv("NL2SQL_PROVIDER", "cloud")
     with pytest.raises(UsageError, match=r"NL2SQL_PROVIDER.*'ollama' or 'embedded'"):
         load_settings()
+
+
+def test_a_choice_may_be_in_any_case_and_the_version_in_quotes(home, monkeypatch):
+    (home / "config.toml").write_text('version = "1"\neffort = "Fast"')
+    monkeypatch.setenv("NL2SQL_DATE_ORDER", "DMY")
+    settings = load_settings()
+    assert (settings.effort, settings.date_order) == ("fast", "dmy")

@@ -2,18 +2,17 @@
 
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from nl2sql.errors import UsageError
+from nl2sql.text_encoding import decoded
 
 
 def read_notes(path: Path) -> str:
     try:
-        text = from_bytes(path.expanduser().read_bytes()).best()
+        text = decoded(path.expanduser().read_bytes())
     except OSError as error:
         raise UsageError(
             f"The notes file {path} cannot be read ({error.strerror}). Check the path."
         ) from None
     if text is None:
-        raise UsageError(f"The notes file {path} is not text. Save it as Markdown or plain text.")
+        raise UsageError(f"The notes file {path} is not text. Save it as plain text in UTF-8.")
     return "\n".join(str(text).strip().splitlines())

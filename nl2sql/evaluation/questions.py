@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from charset_normalizer import from_bytes
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from nl2sql.catalog.words import fold
 from nl2sql.errors import UsageError
+from nl2sql.text_encoding import decoded
 
 MAX_FILE_BYTES = 100_000_000
 _HEADER_WITHIN = 20  # lines
@@ -82,13 +82,13 @@ def _entries(path: Path, needed: str) -> Iterator[tuple[int, Entry]]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UsageError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it.")
-        decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        text = decoded(path.read_bytes())
     except OSError as error:
         raise UsageError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
-    if decoded is None:
+    if text is None:
         raise UsageError(f"{path} is not text. Save it as JSON Lines or CSV, in UTF-8.")
-    lines = list(io.StringIO(str(decoded), newline=None))
-    is_json = path.suffix.lower() in (".jsonl", ".json") or str(decoded).lstrip()[:1] in "{["
+    lines = list(io.StringIO(str(text), newline=None))
+    is_json = path.suffix.lower() in (".jsonl", ".json") or str(text).lstrip()[:1] in "{["
     return _json_entries(path, lines) if is_json else _csv_entries(path, lines, needed)
 
 

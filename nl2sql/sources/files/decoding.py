@@ -6,14 +6,11 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from nl2sql.errors import SourceError
 from nl2sql.sources.files.job import Job
 from nl2sql.sources.files.limits import MAX_LINE_CHARACTERS
+from nl2sql.text_encoding import ENCODINGS, decoded
 
-# Offered every code page, the library takes 'Zürich' for Urdu.
-_ENCODINGS = {"utf_8": "UTF-8", "utf_32": "UTF-32", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _START_BYTES = 16 << 20
 _END_BYTES = 1 << 16
 _NAME_IT = "Name its encoding, as in `--encoding cp1252`, or save it as UTF-8"
@@ -36,10 +33,7 @@ def _encoding_of(job: Job, longest: int) -> str:
     with open_bytes(job.path) as file:
         start = file.read(_START_BYTES) + file.readline(longest)
     start += bytes(-len(start) % 4)  # A line end is up to four bytes wide.
-    # With no chunk to judge by its looks, the library never passes over valid UTF-8.
-    match = from_bytes(
-        start, steps=1, chunk_size=0, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False
-    ).best()
+    match = decoded(start)
     if match is None:
         raise job.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
     return match.encoding
@@ -57,7 +51,7 @@ class TextFile:
                 f"'{self.encoding}' is not an encoding. Give `--encoding` one such as cp1251."
             ) from None
         self.is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
-        self.facts = [] if self.is_utf8 else [_ENCODINGS.get(self.encoding, self.encoding)]
+        self.facts = [] if self.is_utf8 else [ENCODINGS.get(self.encoding, self.encoding)]
         self.facts += ["gzipped"] * is_gzipped(job.path)
         self.notices = []
         if self.encoding == "cp1252" and not job.settings.encoding:

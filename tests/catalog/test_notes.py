@@ -1,0 +1,25 @@
+import pytest
+
+from nl2sql.catalog.notes import read_notes
+from nl2sql.errors import UsageError
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Prices are in €. Dona 👩\u200d💻 ✅\nKöln is our head office.", "utf-8"),
+        ("Prices are in €.\0\nKöln is our head office.", "utf-8"),
+        ("Zürich\n東京", "utf-8-sig"),
+        ("Zürich\n東京", "utf-16"),
+        ("Zürich, in €", "cp1252"),
+    ],
+)
+def test_notes_read_as_they_were_written(tmp_path, text, encoding):
+    path = tmp_path / "notes.md"
+    path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert read_notes(path) == text
+
+
+def test_missing_notes_are_named(tmp_path):
+    with pytest.raises(UsageError, match=r"absent\.md cannot be read"):
+        read_notes(tmp_path / "absent.md")
