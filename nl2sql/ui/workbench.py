@@ -1,6 +1,8 @@
 """What the app has open: a source, a model provider and a run. It draws nothing."""
 
 import asyncio
+import functools
+import gc
 import importlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -25,6 +27,13 @@ if TYPE_CHECKING:
     from nl2sql.agent.run import Run
     from nl2sql.agent.session import Session
     from nl2sql.models.provider import Provider
+
+
+@functools.cache
+def _import_libraries() -> None:
+    for module in ("nl2sql.catalog.usage", "nl2sql.agent.session", "nl2sql.catalog.notes"):
+        importlib.import_module(module)
+    gc.freeze()  # Scanning their objects would stall a key for 100 ms, every dozen keys.
 
 
 class Workbench:
@@ -66,8 +75,7 @@ class Workbench:
 
     async def load_libraries(self) -> None:
         """DuckDB, sqlglot and the model client load after the first frame, and off its thread."""
-        for module in ("nl2sql.catalog.usage", "nl2sql.agent.session", "nl2sql.catalog.notes"):
-            await asyncio.to_thread(importlib.import_module, module)
+        await asyncio.to_thread(_import_libraries)
 
     async def open(self, names: Sequence[str] | None) -> "Session":
         """The session of `names`, or of the current source, up to date with its files.

@@ -78,13 +78,13 @@ class ResultsPane(Pane):
             body.display = body is self.target
         if had_focus:
             self.screen.set_focus(self.target)
-        self.border_title = text("3 Results ") + tabs(["Table", "Chart"], self._tab)
         grid, place = self.grid, ""
         if self._filter.value:
             place = f"{len(grid.rows):,} of "
         elif grid.cursor:
             place = f"row {grid.cursor + 1:,} of "
-        self.border_subtitle = text(place + self._caption if self.result else "")
+        title = text("3 Results ") + tabs(["Table", "Chart"], self._tab)
+        self.set_edges(title, text(place + self._caption if self.result else ""))
 
     def copy_text(self) -> str:
         return as_text(self.grid.value) if self.grid.rows else ""

@@ -100,7 +100,8 @@ class TracePane(Pane):
         before = sum(position < view.cursor for position, _ in listing.listed) if view else 0
         listing.set_lines(len(listing.listed), before)
         context = view.moment.context if view else None
-        self.border_subtitle = "context {:,} of {:,}".format(*context) if context else ""
+        used = "context {:,} of {:,}".format(*context) if context else ""
+        self.set_edges(text("4 Trace"), text(used))
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self.show(self._view, self._is_paused)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from textual import events
 from textual.binding import Binding
+from textual.cache import LRUCache
 from textual.content import Content
 from textual.geometry import Size
 from textual.message import Message
@@ -39,6 +40,7 @@ class LineList(ScrollView, can_focus=True):
         super().__init__()
         self.count = 0
         self.cursor = 0
+        self._drawn: LRUCache[tuple[object, ...], Strip] = LRUCache(256)
 
     def line(self, index: int, width: int) -> Content:
         """The header's lines have negative indexes."""
@@ -67,8 +69,12 @@ class LineList(ScrollView, can_focus=True):
         content = self.line(index, width).truncate(width, pad=True)
         if index == self.cursor:
             content = content.stylize_before(self.cursor_style)
-        strips = Visual.to_strips(self, content, width, 1, self.visual_style, apply_selection=False)
-        return strips[0].adjust_cell_length(width, self.rich_style)
+        style = self.visual_style
+        look = (content.plain, *content.spans, style, self.app.theme)
+        if look not in self._drawn:
+            strips = Visual.to_strips(self, content, width, 1, style, apply_selection=False)
+            self._drawn[look] = strips[0].adjust_cell_length(width, self.rich_style)
+        return self._drawn[look]
 
     @property
     def cursor_style(self) -> str:

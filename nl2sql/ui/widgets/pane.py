@@ -2,6 +2,7 @@
 
 from textual.binding import Binding
 from textual.containers import Vertical
+from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input
 
@@ -32,6 +33,11 @@ class Pane(Vertical):
 
     def copy_text(self) -> str:
         raise NotImplementedError
+
+    def set_edges(self, title: Content, subtitle: Content) -> None:
+        """Setting either repaints the whole pane, so that is done only for a change."""
+        if (title.markup, subtitle.markup) != (self.border_title, self.border_subtitle):
+            self.border_title, self.border_subtitle = title, subtitle
 
     def start_filter(self) -> bool:
         for box in self.query(FilterBox):
