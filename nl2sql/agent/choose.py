@@ -14,8 +14,8 @@ from nl2sql.trace.answer import Answer
 METHODS = [
     Method(temperature=0, examples=True),
     Method(temperature=0.3, think=True, columns=True),
-    Method(temperature=0.5, plan=True, examples=True, columns=True),
-    Method(temperature=0.7, think=True, examples=True),
+    Method(temperature=0.5, think=True, examples=True, columns=True),
+    Method(temperature=0.7, plan=True, examples=True),
     Method(temperature=1.0),
 ]
 # The most candidates, and how many must agree to stop sooner. Three of five cannot be outvoted.

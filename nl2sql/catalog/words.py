@@ -27,11 +27,17 @@ def fold(text: str) -> str:
 
 
 def singular(word: str) -> str:
+    if word in COMMON_WORDS:
+        return word
     word = re.sub(r"(?<=..)ies$", "y", re.sub(r"(?<=ss|ch|sh|.x)es$", "", word))
     return re.sub(r"(?<=.[^s])s$", "", word)
+
+
+def spaced(name: str) -> str:
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 
 @cache
 def name_words(name: str) -> tuple[str, ...]:
     """In the singular: `OrderItems` is order, item."""
-    return tuple(map(singular, fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).split()))
+    return tuple(map(singular, spaced(name).split()))

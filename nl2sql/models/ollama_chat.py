@@ -54,6 +54,7 @@ class OllamaChat:
                 num_predict=sampling.max_tokens,
                 temperature=sampling.temperature,
                 seed=sampling.seed,
+                repeat_penalty=1,  # None. The default steers away from names that SQL must repeat.
             ),
         )
         text = thinking = ""

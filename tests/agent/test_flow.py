@@ -46,7 +46,14 @@ async def test_a_provisional_result_that_is_outvoted_says_so(scripted_run):
     assert [event.replaces for event in of_kind(run, "result_chosen")] == [None, 1, None]
     assert ("meaning", "passed", "review") in verdicts(run)
     assert len({request.sampling.temperature for request in model.requests[:3]}) == 3
-    assert "First say" in model.requests[2].messages[-1].content
+
+
+async def test_the_second_and_third_candidates_think_and_the_fourth_plans(scripted_run):
+    replies = [SIX, FOUR, ALSO_FOUR, FOUR]
+    run, model = await scripted_run(*replies, effort="thorough", abilities={"thinking": True})
+    await run.execute()
+    asked = [(r.sampling.think, "First say" in r.messages[-1].content) for r in model.requests[:4]]
+    assert asked == [(False, False), (True, False), (True, False), (False, True)]
 
 
 async def test_thorough_votes_among_five_and_always_reviews(scripted_run):

@@ -26,6 +26,13 @@ def test_awkward_names_are_quoted(tmp_path):
     }
 
 
+def test_words_that_only_look_plural_are_left_whole(tmp_path):
+    (tmp_path / "has_boxes.csv").write_text("status,mass\nopen,2\n")
+    assert next(iter(worked_on(str(tmp_path)))) == (
+        "What is the status of the has box with the highest mass?"
+    )
+
+
 @pytest.mark.parametrize(
     ("question", "named"),
     [

@@ -51,6 +51,7 @@ async def test_thinking_is_set_either_way_and_kept_apart(fake_ollama):
     await say_hello()
     assert [chat["think"] for chat in server.chats] == [True, False]
     assert server.chats[0]["options"]["num_ctx"] == 2048
+    assert server.chats[0]["options"]["repeat_penalty"] == 1
 
 
 async def test_the_key_goes_as_a_bearer_token_and_reaches_no_message(fake_ollama, monkeypatch):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name, as_table_name
-from nl2sql.catalog.words import name_words
+from nl2sql.catalog.words import name_words, spaced
 from nl2sql.sources.schema import Column, Table
 
 _NUMBER_TYPE = re.compile(r"\w*(int(eger)?\d*|real|float\d*|double|dec\w*|num\w*)\b[^\[]*", re.I)
@@ -97,7 +97,7 @@ def _label(table: Table) -> Column | None:
 
 
 def _said(named: Table | Column) -> str:
-    return " ".join(name_words(named.name))
+    return spaced(named.name) if isinstance(named, Column) else " ".join(name_words(named.name))
 
 
 def _plural(table: Table) -> str:
