@@ -3,10 +3,10 @@
 import tomllib
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from nl2sql.errors import UsageError
 from nl2sql.folders import Folders
@@ -25,6 +25,16 @@ class ReviewMode(StrEnum):
     AUTO = "auto"
     ALWAYS = "always"
     NEVER = "never"
+
+
+def _split(value: Any) -> Any:
+    listed = [value] if isinstance(value, str) else value
+    if not isinstance(listed, list | tuple) or not all(isinstance(each, str) for each in listed):
+        return value
+    return [part.strip() for each in listed for part in each.split(",") if part.strip()]
+
+
+Patterns = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
 class Settings(BaseSettings):
@@ -62,11 +72,25 @@ class Settings(BaseSettings):
     mends: bool = True
     doubts: bool = True
     summary: bool = True
+    intent: bool = True
+    history: bool = True
+    assume: bool = False
+    pipeline: bool = False
+    read_notes: bool = True
+    knowledge: Path | None = None
     seed: int | None = Field(default=None, ge=0)
 
     max_rows: int = Field(default=100_000, ge=1)
     query_timeout: float = Field(default=30, gt=0)
     memory_limit_mb: int = Field(default=2048, ge=64)
+    include: Patterns = ()
+    exclude: Patterns = ()
+    schema_tokens: int = Field(default=3000, ge=200)
+
+    connections: dict[str, SecretStr] = Field(default_factory=dict)
+    cost_limit: float = Field(default=50_000_000, gt=0)
+    allow_expensive: bool = False
+    copy_limit: int = Field(default=100_000, ge=1)
 
     # For data files. The first four apply only where a file leaves the matter open.
     date_order: Literal["dmy", "mdy", "ymd"] | None = None

@@ -14,6 +14,7 @@ from nl2sql.sources.demo import demo_database
 from tests.support.fake_ollama import FakeOllama
 from tests.support.loopback import closed_port
 from tests.support.scripted import ScriptedModel
+from tests.support.servers import SHOP, Database
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -44,7 +45,10 @@ def dead_host():
 def home(tmp_path_factory, monkeypatch, demo_file, dead_host):
     """An empty home and working folder, with no way to a server that the test did not set up."""
     for name in list(os.environ):
-        if name.startswith(("NL2SQL_", "OLLAMA_", "LANGFUSE_")) or name == "NO_COLOR":
+        if (
+            name.startswith(("NL2SQL_", "OLLAMA_", "LANGFUSE_", "PG", "MYSQL_", "TRINO_"))
+            or name == "NO_COLOR"
+        ):
             monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     (folder / "cache").mkdir()
@@ -75,6 +79,36 @@ def ollama_host(lacking):
     if "NL2SQL_TEST_OLLAMA_HOST" not in OUTER:
         lacking("No Ollama: set NL2SQL_TEST_OLLAMA_HOST, as docs/development.md describes.")
     return OUTER["NL2SQL_TEST_OLLAMA_HOST"]
+
+
+@pytest.fixture(scope="session")
+def new_database(lacking):
+    """Make a database on the real PostgreSQL or MariaDB."""
+
+    def make(engine, script=SHOP):
+        if (url := OUTER.get(f"NL2SQL_TEST_{engine.upper()}_URL")) is None:
+            lacking(f"No {engine} server: run `make test-servers`.")
+        return Database(url, script)
+
+    return make
+
+
+@pytest.fixture(scope="session", params=["postgres", "mysql"])
+def shop(request, new_database):
+    """On each server, with a table of 300,000 rows. Tests leave its tables as they are."""
+    database = new_database(request.param)
+    database.execute(
+        "CREATE TABLE events (id int PRIMARY KEY, kind varchar(20), customer_id int);"
+        "INSERT INTO events SELECT n, CASE WHEN n = 299999 THEN 'rare' WHEN n % 2 = 0 THEN 'view' "
+        f"ELSE 'click' END, n % 3 + 1 FROM {database.numbers(300_000)};"
+        f"ANALYZE {'TABLE' * (request.param == 'mysql')} events"
+    )
+    return database
+
+
+@pytest.fixture(scope="session")
+def outer():
+    return OUTER
 
 
 @dataclass

@@ -7,16 +7,19 @@ from pydantic import BaseModel
 
 from nl2sql.agent import prompts
 from nl2sql.agent.actions import Actions
+from nl2sql.agent.ground import Grounder
 from nl2sql.agent.replies.declining import find_decline
+from nl2sql.agent.replies.json_text import first_valid
 from nl2sql.agent.replies.sql_text import find_sql
 from nl2sql.agent.replies.tool_calls import text_tool_calls
 from nl2sql.agent.tools import TOOL_SPECS
 from nl2sql.models.chat import ChatModel, Message, Reply, Sampling, ToolCall
 from nl2sql.models.provider import Models
-from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import Grounded, Purpose
+from nl2sql.trace.answer import Answer, Decomposition
+from nl2sql.trace.events import Planned, Purpose
 
 _REPLY_TOKENS = 700
+_PLAN_TOKENS = 300
 _THINKING_TOKENS = 2000
 _THINKING_TEMPERATURE = 0.6  # at least. Colder thinking goes round in circles.
 _THINKING_RECALLED = 1500  # characters
@@ -54,8 +57,9 @@ class Draft:
 class Author:
     """Writes every query of a run. Its tool rounds, and what they found, serve all candidates."""
 
-    def __init__(self, actions: Actions, models: Models, grounded: Grounded) -> None:
-        self._grounded = grounded
+    def __init__(self, actions: Actions, models: Models, grounder: Grounder) -> None:
+        self.grounder = grounder
+        self._plans: dict[int, list[Message]] = {}  # by candidate
         self._looked: list[Message] = []  # the tool rounds
         self._actions = actions
         self._models = models
@@ -64,14 +68,11 @@ class Author:
 
     def turns(self, method: Method = _PLAIN) -> list[Message]:
         """The question and the tool rounds, which every later turn follows."""
-        grounded = self._grounded
+        actions = self._actions
         question = prompts.question_turn(
-            self._actions.question,
-            grounded.hints,
-            grounded.columns if method.columns else (),
-            grounded.examples if method.examples else (),
+            actions.question, actions.grounded, method.columns, method.examples
         )
-        return [question, *self._looked]
+        return [*prompts.answered_turns(actions.earlier), question, *self._looked]
 
     async def draft(
         self, candidate: int, method: Method, purpose: Purpose, tail: Sequence[Message] = ()
@@ -79,7 +80,7 @@ class Author:
         """`tail` is this candidate's own turns: its failed queries, and what was said of them."""
         main, react = self._models.main, self._models.react
         if method.plan:
-            tail = [prompts.user(prompts.PLAN_FIRST), *tail]
+            tail = [*await self._planned(candidate, method), *tail]
         while self._has_rounds and (self._is_looking or react is main):
             reply = await self._ask(react, purpose, candidate, tail, method)
             if calls := self._calls_in(reply):
@@ -92,6 +93,24 @@ class Author:
             return await self._insist(candidate, method, tail, self._answer_now)
         reply = await self._ask(main, purpose, candidate, tail, method)
         return await self._read(reply, candidate, method, tail)
+
+    async def _planned(self, candidate: int, method: Method) -> list[Message]:
+        """The turns in which the candidate's plan is made, and its SQL asked for."""
+        if candidate not in self._plans:
+            actions, asked = self._actions, prompts.user(prompts.PLAN)
+            main = self._models.main
+            reply = await self._ask(main, "plan", candidate, [asked], method, Decomposition)
+            self._plans[candidate] = []
+            if plan := first_valid(reply.text, Decomposition):
+                actions.plan = plan
+                actions.run.emit(Planned(candidate=candidate, plan=plan))
+                said = Message(role="assistant", content=reply.text)
+                compile_it = prompts.user(prompts.COMPILE.format(question=actions.question))
+                self._plans[candidate] = [asked, said, compile_it]
+            else:
+                message = "The model's plan could not be read, so the SQL is written without one."
+                actions.judge(candidate, "meaning", "skipped", "plan", message)
+        return self._plans[candidate]
 
     @property
     def _has_rounds(self) -> bool:
@@ -152,7 +171,8 @@ class Author:
         thinks = method.think and model.info.thinking
         sampling = Sampling(
             temperature=max(method.temperature, _THINKING_TEMPERATURE * thinks),
-            max_tokens=_REPLY_TOKENS + _THINKING_TOKENS * thinks,
+            max_tokens=(_PLAN_TOKENS if purpose == "plan" else _REPLY_TOKENS)
+            + _THINKING_TOKENS * thinks,
             think=thinks,
         )
         turns = [*self.turns(method), *tail]

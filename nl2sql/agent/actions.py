@@ -10,17 +10,21 @@ from nl2sql.agent.replies.thinking import without_thinking
 from nl2sql.agent.run import Run
 from nl2sql.agent.tools import run_tool
 from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.knowledge.binding import without_remark
 from nl2sql.checks.execution import Checked, check_query
+from nl2sql.checks.subject import Context
 from nl2sql.checks.verdict import Doubt, Layer, Outcome, Verdict
 from nl2sql.checks.vote import digest
 from nl2sql.models.chat import ChatModel, ChatRequest, Message, Reply, Sampling, ToolCall
+from nl2sql.sources.query_error import EXPENSIVE, estimate_in
 from nl2sql.sources.result import QueryResult
 from nl2sql.sources.source import Connection, Source
-from nl2sql.trace.answer import Answer
+from nl2sql.trace.answer import Answer, Decomposition, Turn
 from nl2sql.trace.events import (
     KEPT_ROWS,
     CheckFinished,
     CheckRequested,
+    Grounded,
     ModelReplied,
     ModelRequested,
     Purpose,
@@ -46,6 +50,10 @@ class Candidate:
     decline: Answer | None = None  # the reason that the model gave in place of a query
 
     @property
+    def is_expensive(self) -> bool:
+        return any(verdict.rule == EXPENSIVE for verdict in self.verdicts)
+
+    @property
     def doubts(self) -> list[Doubt]:
         return [
             Doubt(rule=v.rule, message=v.message) for v in self.verdicts if v.outcome == "doubt"
@@ -58,10 +66,23 @@ class Actions:
         self.catalog = catalog
         self.question = run.start.question
         self.options = run.start.options
-        self._source = source
+        self.source = source
+        self.grounded = Grounded(hints=[])
+        self.assumptions: list[str] = []  # made since the grounding
+        self.plan: Decomposition | None = None
         self._calls: list[ToolCall] = []
         self._checked: dict[str, CheckFinished] = {}
         self._results: dict[str, QueryResult] = {}
+
+    def adopt(self, grounded: Grounded) -> None:
+        self.grounded, self.question = grounded, grounded.question or self.question
+        self.run.emit(grounded)
+
+    @property
+    def earlier(self) -> list[Turn]:
+        """The answers that the question builds on."""
+        thread = self.run.start.thread
+        return thread.earlier if self.grounded.follows or thread.is_follow_up else []
 
     async def call_model(
         self,
@@ -110,7 +131,7 @@ class Actions:
         async def observe(action: ToolRequested) -> ToolReturned:
             if action.call in self._calls:
                 return ToolReturned(observation=_REPEATED, ok=False)
-            text, ok = await self._source.use(lambda c: run_tool(c, self.catalog, action.call))
+            text, ok = await self.source.use(lambda c: run_tool(c, self.catalog, action.call))
             return ToolReturned(observation=text, ok=ok)
 
         proposed = ToolRequested(candidate=candidate, round=round, call=call)
@@ -133,29 +154,61 @@ class Actions:
             return self._checked[action.sql]
 
         def work(connection: Connection) -> tuple[Checked, RowSample | None]:
+            connection.allowed = allowed
             checked = check_query(
                 connection,
                 self.catalog,
-                self.question,
+                self._spelt_out,
                 action.sql,
                 as_written=action.edited,
                 mends=self.options.mends,
                 doubts=self.options.doubts,
+                context=Context(self.grounded.periods, "".join(t.sql for t in self.earlier[-1:])),
             )
             return checked, _sample(checked.result, checked.sql) if checked.result else None
 
-        checked, rows = await self._source.use(work)
+        allowed: str | None = None
+        checked, rows = await self.source.use(work)
+        if (last := checked.verdicts[-1]).rule == EXPENSIVE:
+            estimate = estimate_in(last.message)
+            # With rows in hand, another candidate is not worth the user's or the server's time.
+            if (action.edited or not self._results) and await self._may_run(estimate):
+                allowed = checked.sql
+                checked, rows = await self.source.use(work)
+                message = f"{estimate} It was allowed."
+                consent = Verdict(
+                    layer="execution", outcome="passed", rule=EXPENSIVE, message=message
+                )
+                checked.verdicts.insert(0, consent)
         if checked.result:
             self._results[checked.sql] = checked.result
         outcome = CheckFinished(sql=checked.sql, verdicts=checked.verdicts, rows=rows)
         return self._checked.setdefault(action.sql, outcome) if not action.edited else outcome
+
+    @property
+    def _spelt_out(self) -> str:
+        """The question with its terms' meanings, so that the checks hold a query to those."""
+        question = self.question
+        for phrase, meaning in self.grounded.terms.items():
+            question = question.replace(phrase, without_remark(meaning))
+        return question
+
+    async def _may_run(self, estimate: str) -> bool:
+        if self.source.limits.allow_expensive:
+            return True
+        return self.run.confirm is not None and await self.run.confirm(estimate)
 
     async def all_rows(self, sql: str, sample: RowSample) -> QueryResult:
         """A replayed result is run again only where its event did not keep every row."""
         if sql not in self._results:
             if sample.count == len(sample.rows):
                 return sample.as_result()
-            self._results[sql] = await self._source.use(lambda connection: connection.run(sql))
+
+            def again(connection: Connection) -> QueryResult:
+                connection.allowed = sql  # It was allowed when it first ran.
+                return connection.run(sql)
+
+            self._results[sql] = await self.source.use(again)
         return self._results[sql]
 
     def judge(

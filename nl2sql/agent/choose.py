@@ -8,7 +8,7 @@ from nl2sql.agent.revise import Reviser
 from nl2sql.agent.run import Concluded
 from nl2sql.errors import ModelError
 from nl2sql.settings import Effort
-from nl2sql.sources.query_error import TIME_LIMIT
+from nl2sql.sources.query_error import LOCK_LIMIT, TIME_LIMIT
 from nl2sql.trace.answer import Answer
 
 METHODS = [
@@ -18,6 +18,7 @@ METHODS = [
     Method(temperature=0.7, plan=True, examples=True),
     Method(temperature=1.0),
 ]
+_PIPELINE = Method(temperature=0, plan=True, examples=True)
 # The most candidates, and how many must agree to stop sooner. Three of five cannot be outvoted.
 _RULES = {Effort.FAST: (2, 1), Effort.BALANCED: (3, 2), Effort.THOROUGH: (5, 3)}
 
@@ -26,27 +27,32 @@ async def choose(actions: Actions, author: Author, poll: Poll) -> Choice:
     most, enough = _RULES[actions.options.effort]
     most = min(most, actions.options.candidates or most)
     reviser = Reviser(actions, author)
-    for number, method in enumerate(METHODS[:most], 1):
+    methods = [_PIPELINE] if actions.options.pipeline else METHODS[:most]
+    for number, method in enumerate(methods, 1):
         try:
-            candidate = await write_candidate(actions, author, number, method, not poll.leader)
+            candidate = await write_candidate(actions, author, number, method)
         except ModelError as error:
             if poll.leader is None:
                 raise
             actions.judge(number, "execution", "skipped", "candidate", str(error))
             break
         # Beside a candidate with no doubt, a doubted one has lost, and is not worth a model call.
-        if not poll.leader or poll.leader.candidate.doubts:
+        if (not poll.leader or poll.leader.candidate.doubts) and not actions.options.pipeline:
             candidate = await reviser.revise(candidate, method)
         poll.candidates.append(candidate)
         if leader := poll.leader:
             is_enough = leader.agreement.agree >= enough and not leader.candidate.doubts
             if is_enough or leader.candidate.edited or number == most:
                 break
+            if leader.candidate.is_expensive:
+                message = "The query is expensive, so no other candidate is run."
+                actions.judge(number, "execution", "skipped", "vote", message)
+                break
             await poll.show(leader, provisional=True)
-        elif candidate.verdicts[-1].rule == TIME_LIMIT:
+        elif candidate.is_expensive or candidate.verdicts[-1].rule in (TIME_LIMIT, LOCK_LIMIT):
             break  # More tries would each keep the user waiting as long.
-        elif number > 1 and poll.declined:
-            break  # A small model declines clear questions too, so one decline is not enough.
+        elif poll.declined and (number > 1 or actions.grounded.doubts):
+            break  # A small model declines clear questions too, so one decline alone is not enough.
     if leader := poll.leader:
         return leader
     raise Concluded(failure(actions.question, poll))
@@ -54,8 +60,11 @@ async def choose(actions: Actions, author: Author, poll: Poll) -> Choice:
 
 def failure(question: str, poll: Poll) -> Answer:
     """The answer where no candidate ran."""
-    if poll.declined and (decline := poll.declined[0].decline):
-        return decline
+    has_failed = any(candidate.sql for candidate in poll.candidates)
+    for decline in filter(None, (candidate.decline for candidate in poll.declined)):
+        # A query that failed is no reason to ask the user anything.
+        if not (decline.clarification and has_failed):
+            return decline
     last = next((c for c in reversed(poll.candidates) if c.sql), poll.candidates[-1])
     verdict = last.verdicts[-1]
     if verdict.outcome == "refused":

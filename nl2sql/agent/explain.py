@@ -8,7 +8,7 @@ from nl2sql.agent import prompts
 from nl2sql.agent.actions import Actions
 from nl2sql.agent.poll import Choice
 from nl2sql.agent.replies.json_text import first_valid
-from nl2sql.checks.summary import plain_summary, unsupported_claim
+from nl2sql.checks.summary import plain_summary, unsupported_claim, with_row_count
 from nl2sql.checks.verdict import Outcome
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import ChatModel, Message, Reply, Sampling
@@ -47,7 +47,7 @@ async def explain(
     if claim := unsupported_claim(summary, actions.question, result, count):
         return from_rows("failed", f"The model's summary says '{claim}', which the rows do not.")
     actions.judge(number, "meaning", "passed", "summary", "Its numbers and names are in the rows.")
-    return summary
+    return with_row_count(summary, count)
 
 
 def _summary_in(reply: Reply) -> str:

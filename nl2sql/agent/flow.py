@@ -7,11 +7,14 @@ from nl2sql.agent.act import Author
 from nl2sql.agent.actions import Actions, Candidate
 from nl2sql.agent.choose import choose, failure
 from nl2sql.agent.explain import explain
-from nl2sql.agent.ground import ground
+from nl2sql.agent.ground import Grounder
 from nl2sql.agent.poll import Choice, Poll
+from nl2sql.agent.readings import readings
 from nl2sql.agent.repair import NO_SQL
 from nl2sql.agent.replies.sql_text import find_sql
 from nl2sql.agent.review import Reviewer
+from nl2sql.agent.run import Concluded
+from nl2sql.checks.explaining.clauses import how_computed
 from nl2sql.checks.summary import plain_summary
 from nl2sql.checks.verdict import Doubt
 from nl2sql.models.provider import Models
@@ -19,9 +22,27 @@ from nl2sql.trace.answer import Answer
 
 
 async def answer_question(
-    actions: Actions, models: Models, indexing: "asyncio.Task[None]"
+    actions: Actions, models: Models, grounder: Grounder, indexing: "asyncio.Task[None]"
 ) -> Answer:
-    author = Author(actions, models, await ground(actions, models.embedder, indexing))
+    await grounder.ground(indexing)
+    try:
+        answer = await _with_model(actions, models, Author(actions, models, grounder))
+    except Concluded as conclusion:
+        answer = conclusion.answer
+    grounded, asked = actions.grounded, answer.clarification
+    history = actions.run.start.thread.clarified
+    assumptions = [*grounded.assumptions, *actions.assumptions, *map(str, grounded.periods)]
+    return answer.model_copy(
+        update={
+            "doubts": [*grounded.doubts, *answer.doubts],
+            "assumptions": list(dict.fromkeys(assumptions)),
+            "clarification": asked and asked.model_copy(update={"history": history}),
+            "decomposition": actions.plan,
+        }
+    )
+
+
+async def _with_model(actions: Actions, models: Models, author: Author) -> Answer:
     poll = Poll(actions)
     choice = await choose(actions, author, poll)  # Act, Check and Repair, for each candidate
     choice, objections = await Reviewer(actions, author, models.main, poll).review(choice)
@@ -51,19 +72,30 @@ async def vote_on_recorded(actions: Actions, replies: Sequence[str]) -> Answer:
 async def _answer(actions: Actions, poll: Poll, choice: Choice, doubts: list[Doubt]) -> Answer:
     """`doubts` are those beside the chosen candidate's own."""
     result = await poll.show(choice, provisional=False)
+    sql, dialect, others = (
+        choice.candidate.sql,
+        actions.catalog.dialect,
+        poll.alternatives_to(choice),
+    )
     return Answer(
         status="answered",
         question=actions.question,
-        sql=choice.candidate.sql,
+        sql=sql,
         summary=plain_summary(result, len(result.rows)),
         doubts=[*choice.candidate.doubts, *doubts],
         agreement=choice.agreement,
-        alternatives=poll.alternatives_to(choice),
+        alternatives=others,
+        clarification=None if choice.is_firm else readings(sql, others, dialect),
+        explanation=how_computed(sql, dialect),
+        follows=next(reversed(actions.earlier), None),
     ).with_rows(result)
 
 
-async def run_written_sql(actions: Actions, sql: str) -> Answer:
+async def run_written_sql(actions: Actions, sql: str, is_saved: bool = False) -> Answer:
     """The user's own SQL goes through the same checks, with no model."""
+    if is_saved:
+        message = "You confirmed this question before, so its saved SQL runs with no model."
+        actions.judge(1, "meaning", "passed", "saved", message)
     candidate = await actions.check(1, 0, sql, edited=True)
     if candidate.rows is None:
         verdict = candidate.verdicts[-1]
@@ -72,10 +104,9 @@ async def run_written_sql(actions: Actions, sql: str) -> Answer:
             question=actions.question,
             sql=sql,
             error=verdict.message,
+            saved=is_saved,
         )
     poll = Poll(actions)
     poll.candidates.append(candidate)
-    result = await poll.show(poll.choice_of(candidate), provisional=False)
-    summary = plain_summary(result, len(result.rows))
-    answer = Answer(status="answered", question=actions.question, sql=sql, summary=summary)
-    return answer.with_rows(result)
+    answer = await _answer(actions, poll, poll.choice_of(candidate), [])
+    return answer.model_copy(update={"agreement": None, "saved": is_saved})

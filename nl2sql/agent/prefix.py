@@ -3,54 +3,79 @@
 It never varies between calls, so the model server reads it once and keeps it.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 
 from nl2sql.agent import prompts
+from nl2sql.agent.tools import tools_for
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.catalog.examples.worked import worked_examples
-from nl2sql.models.chat import ModelInfo, PromptTooLong, ToolSpec
-from nl2sql.trace.events import Prefix
+from nl2sql.models.chat import CHARACTERS_PER_TOKEN, ModelInfo
+from nl2sql.models.provider import Models
+from nl2sql.trace.events import Prefix, RunOptions
 
-_CHARACTERS_PER_TOKEN = 3  # on the safe side for SQL
 _ROOM_FOR_TURNS = 4096
 _SMALLEST_CONTEXT = 8192
 _LARGEST_CONTEXT = 32_768  # unless the user asks: context costs the server memory
+_LONGEST_NOTES = 4000  # tokens, and at most a quarter of the context
 
 
-def build_prefix(
-    model: ModelInfo,
-    catalog: Catalog,
-    tools: Sequence[ToolSpec],
-    notes: str,
-    today: date,
-    context_tokens: int | None,
-    sample_values: bool = True,
-    examples: bool = True,
-) -> Prefix:
-    """`context_tokens` is the user's choice, if they made one."""
-    ceiling = min(model.max_context, context_tokens or _LARGEST_CONTEXT)
-    worked = prompts.worked_turns(worked_examples(catalog)) if examples else ()
-    for samples in (sample_values, False):  # Sample values are the first thing to give up.
+@dataclass(frozen=True)
+class PrefixBuilder:
+    catalog: Catalog
+    notes: str
+    today: date
+    options: RunOptions
+    context_tokens: int | None  # the user's choice, if they made one
+
+    def build(self, models: Models) -> list[Prefix]:
+        """The main model's first. What does not fit one model is left out for both."""
+        both = list(dict.fromkeys([models.main, models.react]))
+        room = min(self._ceiling(model.info) for model in both)
+        has_notes = len(self.notes) // CHARACTERS_PER_TOKEN <= min(_LONGEST_NOTES, room // 4)
+
+        def with_schema(schema: str | None) -> list[Prefix]:
+            return [
+                self._prefix(m.info, schema, has_notes, m is models.main, m is models.react)
+                for m in both
+            ]
+
+        # A column takes a few tokens at the least, which spares writing out a huge schema.
+        if 3 * sum(len(table.columns) for table in self.catalog.tables) < room:
+            for samples in dict.fromkeys([self.options.sample_values, False]):
+                prefixes = with_schema(schema_ddl(self.catalog, samples))
+                if all(each.tokens + min(_ROOM_FOR_TURNS, room // 4) <= room for each in prefixes):
+                    return prefixes
+        return with_schema(None)
+
+    def _ceiling(self, model: ModelInfo) -> int:
+        return min(model.max_context, self.context_tokens or _LARGEST_CONTEXT)
+
+    def _prefix(
+        self, model: ModelInfo, schema: str | None, has_notes: bool, is_main: bool, is_react: bool
+    ) -> Prefix:
+        catalog, options, is_pruned = self.catalog, self.options, schema is None
+        tools = tools_for(is_pruned) if is_react and options.tool_rounds else []
         parts = {
-            "instructions": f"{prompts.instructions(catalog.dialect)}\nToday is {today}.",
+            "instructions": f"{prompts.instructions(catalog.dialect)}\nToday is {self.today}.",
             "tools": prompts.text_tools(tools) if tools and not model.native_tools else "",
-            "schema": f"Schema:\n{schema_ddl(catalog, samples)}",
-            "notes": f"Notes on the data:\n{notes}" if notes else "",
+            "schema": prompts.PRUNED.format(count=len(catalog.tables))
+            if is_pruned
+            else f"Schema:\n{schema}",
+            "notes": f"Notes on the data:\n{self.notes}" if self.notes and has_notes else "",
         }
-        texts = [*parts.values(), *(turn.content for turn in worked)]
-        estimate = sum(map(len, texts)) // _CHARACTERS_PER_TOKEN
-        if estimate + min(_ROOM_FOR_TURNS, ceiling // 4) <= ceiling:
-            break
-    if estimate > 2 * ceiling:  # Nearer the limit, the provider's own count decides.
-        raise PromptTooLong(model, ceiling)
-    # Few and round sizes, since a change of size makes Ollama reload the model.
-    wanted = max(_SMALLEST_CONTEXT, 1 << (estimate + _ROOM_FOR_TURNS).bit_length())
-    return Prefix(
-        model=model,
-        context_tokens=min(context_tokens or wanted, ceiling),
-        parts={name: text for name, text in parts.items() if text},
-        tools=tuple(tools) if model.native_tools else (),
-        worked=worked,
-    )
+        # They call no tool, which would be a poor lead for a model that is there for that.
+        has_examples = options.examples and is_main and not is_pruned
+        prefix = Prefix(
+            model=model,
+            context_tokens=0,
+            parts={name: text for name, text in parts.items() if text},
+            tools=tuple(tools) if model.native_tools else (),
+            worked=prompts.answered_turns(worked_examples(catalog), ";") if has_examples else (),
+            is_pruned=is_pruned,
+        )
+        needed = prefix.tokens + _ROOM_FOR_TURNS + options.schema_tokens * is_pruned
+        # Few and round sizes, since a change of size makes Ollama reload the model.
+        wanted = self.context_tokens or max(_SMALLEST_CONTEXT, 1 << needed.bit_length())
+        return prefix.model_copy(update={"context_tokens": min(wanted, self._ceiling(model))})

@@ -3,15 +3,23 @@
 import json
 from collections.abc import Sequence
 
-from nl2sql.catalog.ddl import as_name, quoted
+from nl2sql.catalog.ddl import as_name, as_path, quoted
 from nl2sql.catalog.examples.bank import Example
 from nl2sql.catalog.examples.worked import Worked
 from nl2sql.catalog.mentions import Mention
 from nl2sql.models.chat import Message, ToolCall, ToolSpec
 from nl2sql.printable import counted, one_line
 from nl2sql.sources.result import QueryResult
+from nl2sql.trace.answer import Turn
+from nl2sql.trace.events import Grounded
 
-_DIALECT_NAMES = {"duckdb": "DuckDB", "sqlite": "SQLite"}
+_DIALECT_NAMES = {
+    "duckdb": "DuckDB",
+    "sqlite": "SQLite",
+    "postgres": "PostgreSQL",
+    "mysql": "MySQL",
+    "trino": "Trino",
+}
 
 _INSTRUCTIONS = """\
 You answer questions about a database by writing {dialect} SQL.
@@ -23,11 +31,15 @@ UNANSWERABLE: what the database lacks
 OFF TOPIC: why the question is not about the database
 CLARIFY: your question | first choice | second choice"""
 
+PRUNED = "The schema has {count:,} tables. A question comes with those that seem to bear on it."
+
 CALL_FORM = '<tool_call>{"name": "TOOL", "arguments": {"PARAMETER": "VALUE"}}</tool_call>'
 
-PLAN_FIRST = (
-    "First say which tables, joins and filters are needed, in one SQL comment above the query."
-)
+PLAN = """\
+Plan the query before writing it. Reply in JSON, with a list of short strings for each of \
+"tables", "columns", "joins", "filters", "aggregates" and "order". A list may be empty."""
+COMPILE = "Now write that plan as one SELECT statement in a ```sql block, for: {question}"
+ASSUME = "Nobody can be asked. Take it to mean: {reading}\nWrite the SQL query for: {question}"
 ANSWER_NOW = "No more tools can be called. Write the SQL query for the question now: {question}"
 STOP_THINKING = "Your thinking ended with:\n{thinking}\n\nStop thinking, and write the SQL query."
 NO_SQL = "That reply held no SQL. Write one SELECT statement in a ```sql block for: {question}"
@@ -40,7 +52,8 @@ The query returned {rows}
 Reply in JSON: {{"correct": true}} if it does, or {{"correct": false, "problem": "..."}}."""
 EXPLAIN = """\
 The query returned {rows}
-Answer the question "{question}" in one or two plain sentences, using only these rows.
+Answer the question "{question}" in one or two plain sentences, in the language of the \
+question, using only these rows.
 Reply in JSON: {{"summary": "your answer"}}."""
 
 
@@ -67,27 +80,35 @@ def user(content: str) -> Message:
     return Message(role="user", content=content)
 
 
-def question_turn(
-    question: str,
-    hints: Sequence[str] = (),
-    columns: Sequence[str] = (),
-    examples: Sequence[str] = (),
-) -> Message:
-    parts = ["\n".join(["Patterns from another database:", *examples, ""])] if examples else []
-    if hints:
-        parts.append(f"Stored values that the question names: {', '.join(hints)}")
-    if columns:
-        parts.append(f"Columns that the question names: {', '.join(columns)}")
+def question_turn(question: str, grounded: Grounded, columns: bool, examples: bool) -> Message:
+    """`columns` and `examples` say whether this candidate is shown those."""
+    saved = [f"-- {' '.join(each.question.split())}\n{each.sql};" for each in grounded.saved]
+    blocks = {
+        "Schema:": [grounded.ddl] if grounded.ddl else [],
+        "Notes on the data:": grounded.notes,
+        "Patterns from another database:": grounded.examples if examples else [],
+        "Similar questions on this database, with their right queries:": saved,
+    }
+    lines = {
+        "Stored values that the question names": grounded.hints,
+        "Columns that the question names": grounded.columns if columns else [],
+        "Defined terms": [f'"{term}" means {meaning}' for term, meaning in grounded.terms.items()],
+        "Dates": [*map(str, grounded.periods)],
+    }
+    parts = ["\n".join([heading, *texts, ""]) for heading, texts in blocks.items() if texts]
+    parts += [f"{label}: {', '.join(items)}" for label, items in lines.items() if items]
+    if grounded.follows:
+        parts.append("Change the last query to answer this, and keep its filters that still apply.")
     return user("\n".join([*parts, f"Question: {question}"]))
 
 
-def worked_turns(examples: Sequence[Worked]) -> tuple[Message, ...]:
-    pairs = ((question_turn(each.question), sql_turn(f"{each.sql};")) for each in examples)
+def answered_turns(examples: Sequence[Worked | Turn], ending: str = "") -> tuple[Message, ...]:
+    pairs = ((user(f"Question: {e.question}"), sql_turn(e.sql + ending)) for e in examples)
     return tuple(turn for pair in pairs for turn in pair)
 
 
-def hint_text(mention: Mention) -> str:
-    place = ".".join(map(as_name, [*mention.table.split("."), mention.column]))
+def hint_text(mention: Mention, dialect: str) -> str:
+    place = f"{as_path(mention.table, dialect)}.{as_name(mention.column, dialect)}"
     return f"{place} = {quoted(mention.value)}"
 
 

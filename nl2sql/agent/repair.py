@@ -1,12 +1,14 @@
 """Check and Repair: a draft goes through the checks, and back to the model while it fails."""
 
+from dataclasses import replace
+
 from nl2sql.agent import prompts
 from nl2sql.agent.act import Author, Method
 from nl2sql.agent.actions import Actions, Candidate
 from nl2sql.agent.run import Concluded
 from nl2sql.models.chat import Message
 from nl2sql.printable import one_line
-from nl2sql.sources.query_error import READ_ONLY
+from nl2sql.sources.query_error import LOCK_LIMIT, READ_ONLY
 from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import Purpose
 
@@ -14,11 +16,11 @@ NO_SQL = "no-sql"
 
 
 async def write_candidate(
-    actions: Actions, author: Author, number: int, method: Method, may_conclude: bool
+    actions: Actions, author: Author, number: int, method: Method
 ) -> Candidate:
     """The candidate as it stands after its last repair, whether it runs or not.
 
-    With `may_conclude`, a query that would change data ends the run.
+    A query that would change data ends the run.
     """
     question = actions.question
     tail: list[Message] = []
@@ -26,6 +28,14 @@ async def write_candidate(
     for attempt in range(actions.options.repairs + 1):
         purpose: Purpose = "repair" if attempt else "act"
         draft = await author.draft(number, method, purpose, tail)
+        if draft.decline and (asked := draft.decline.clarification) and actions.options.assume:
+            reading = next(iter(asked.choices), "the likeliest reading")
+            actions.assumptions.append(one_line(f"{asked.question} It is taken as: {reading}", 300))
+            request = prompts.ASSUME.format(reading=reading, question=question)
+            tail += [Message(role="assistant", content=draft.text), prompts.user(request)]
+            draft = await author.draft(number, method, purpose, tail)
+            if draft.decline and draft.decline.clarification:
+                draft = replace(draft, decline=None)
         # Having written a query, a model that declines is only giving up on its repair.
         if draft.decline and not attempt:
             message = f"The model wrote no query for candidate {number}: {draft.decline.reason}"
@@ -43,15 +53,17 @@ async def write_candidate(
             continue
         candidate = await actions.check(number, attempt, draft.sql)
         verdict = candidate.verdicts[-1]
-        if verdict.rule == READ_ONLY and may_conclude:
+        if verdict.rule == READ_ONLY:
             raise Concluded(
                 Answer(
                     status="refused", question=question, sql=candidate.sql, error=verdict.message
                 )
             )
+        await author.grounder.widen(candidate.sql)
         # A model that sends back what it was asked to repair will not do better a third time.
         written = " ".join(candidate.sql.split())
-        if candidate.rows or verdict.rule == READ_ONLY or written in failed:
+        is_final = verdict.rule == LOCK_LIMIT or candidate.is_expensive
+        if candidate.rows or is_final or written in failed:
             break
         failed.add(written)
         tail += [

@@ -11,7 +11,7 @@ from nl2sql.trace.events import Action, Event, Grounded, Outcome
 class Replay:
     def __init__(self, before: Sequence[Event] = (), edit: Action | None = None) -> None:
         """`before` is the parent's events ahead of the action that `edit` replaces."""
-        self.grounded = next((event for event in before if isinstance(event, Grounded)), None)
+        self.groundings = deque(event for event in before if isinstance(event, Grounded))
         self._steps: deque[tuple[Action, Outcome | None]] = deque(
             (action, outcome)
             for action, outcome in pairwise(before)

@@ -133,8 +133,9 @@ class Reviewer:
 
 
 def _problem(review: Review) -> str:
-    said = (review.problem or "").strip(". ") and review.problem  # It may copy the form's dots.
-    return one_line(said or "The query may not answer the question.", 300)
+    if not review.problem or not review.problem.strip(". "):  # It may copy the form's dots.
+        return "The query may not answer the question."
+    return one_line(review.problem, 300)
 
 
 def _improves(fixed: Candidate, choice: Choice) -> bool:

@@ -3,6 +3,7 @@
 from nl2sql.agent import prompts
 from nl2sql.agent.act import Author, Method
 from nl2sql.agent.actions import Actions, Candidate
+from nl2sql.checks.doubts.period import DATA_ENDS
 from nl2sql.errors import ModelError
 from nl2sql.trace.events import REVISION
 
@@ -18,6 +19,8 @@ class Reviser:
         doubts = [doubt.message for doubt in candidate.doubts]
         if not candidate.rows or not actions.options.repairs or self._told.issuperset(doubts):
             return candidate
+        if any(doubt.rule == DATA_ENDS for doubt in candidate.doubts):
+            return candidate  # The query is not at fault, and other dates would be no answer.
         self._told.update(doubts)
         request = prompts.REVISE.format(doubts="\n".join(doubts), question=actions.question)
         tail = [prompts.sql_turn(candidate.sql), prompts.user(request)]

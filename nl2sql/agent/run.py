@@ -37,6 +37,8 @@ class Run:
         self.path = path  # of the trace file; None once it cannot be written
         self.replay = replay or Replay()
         self.gate = Gate()
+        # Given the server's estimate, says whether an expensive query may run. None: nobody to ask.
+        self.confirm: Callable[[str], Awaitable[bool]] | None = None
         self.events: list[Event] = []
         self.failure: Exception | None = None  # what ended it, where something did
         self._flow = flow
@@ -71,7 +73,8 @@ class Run:
             self.failure = error
             answer = Answer(status="failed", question=question, error=_explained(error))
         finally:
-            answer = answer.model_copy(update={"run_id": self.start.run_id})
+            summary = answer.summary or answer.reason
+            answer = answer.model_copy(update={"run_id": self.start.run_id, "summary": summary})
             kept = answer.model_copy(update={"rows": answer.rows[:KEPT_ROWS]})
             self.emit(RunFinished(answer=kept, seconds=time.perf_counter() - began))
         return answer

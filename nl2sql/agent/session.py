@@ -2,34 +2,42 @@
 
 import asyncio
 import threading
-import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from nl2sql.agent.actions import Actions
+from nl2sql.agent.conversation import Previous, Request
 from nl2sql.agent.flow import answer_question, run_written_sql, vote_on_recorded
-from nl2sql.agent.prefix import build_prefix
+from nl2sql.agent.ground import Grounder
+from nl2sql.agent.intent.follow_up import points_back
+from nl2sql.agent.prefix import PrefixBuilder
 from nl2sql.agent.question import checked_question
 from nl2sql.agent.replay import Replay
 from nl2sql.agent.run import Run
-from nl2sql.agent.tools import TOOL_SPECS
 from nl2sql.catalog.cache import CatalogCache
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.errors import SourceError
+from nl2sql.catalog.knowledge.binding import why_stale
+from nl2sql.catalog.knowledge.entries import question_key
+from nl2sql.catalog.knowledge.notes import Notes, notes_beside, read_notes
+from nl2sql.catalog.knowledge.store import KnowledgeFile
+from nl2sql.catalog.periods import periods_in
+from nl2sql.errors import SourceError, UsageError
 from nl2sql.models.provider import Models
 from nl2sql.settings import Effort, Settings
 from nl2sql.sources.opening import open_source
 from nl2sql.sources.source import Source
+from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import (
     Action,
     Event,
     ModelRequested,
     Parent,
-    Prefix,
     RunOptions,
     RunStarted,
+    Thread,
 )
 from nl2sql.trace.files import new_run_id, started, trace_path
 
@@ -39,13 +47,14 @@ Report = Callable[[str], None]
 class Session:
     source: Source
     catalog: Catalog
+    notes: Notes
+    knowledge: KnowledgeFile
     _cache: CatalogCache
 
     def __init__(self, names: Sequence[str], settings: Settings, notes: str) -> None:
         self.names = list(names)
         self.settings = settings
-        self.notes = notes
-        self.conversation_id = uuid.uuid4().hex
+        self._given_notes = notes
         self._fingerprint: object = None
         self._indexing: asyncio.Task[None] | None = None
 
@@ -76,12 +85,21 @@ class Session:
             )
         finally:
             cancelled.set()
+        notes = self._notes_for(source)
         fingerprint = source.fingerprint()
         cache = CatalogCache(source, self.settings.folders.cache)
         catalog = await source.use(cache.load)
         self.close()
         self.source, self.catalog, self._fingerprint = source, catalog, fingerprint
-        self._cache = cache
+        self._cache, self.notes = cache, notes
+        self.knowledge = KnowledgeFile(self.settings, source.names)
+
+    def _notes_for(self, source: Source) -> Notes:
+        if self._given_notes or not self.settings.read_notes:
+            return Notes(self._given_notes)
+        files = notes_beside(source.names)
+        source.notices += [f"The model reads the notes in {file}." for file in files]
+        return Notes("\n\n".join(map(read_notes, files)))
 
     def indexed(self) -> "asyncio.Task[None]":
         """Start indexing the stored values in the background. Await it to have them all."""
@@ -95,19 +113,54 @@ class Session:
             self._indexing.cancel()
         self._indexing = None
 
-    def new_conversation(self) -> None:
-        self.conversation_id = uuid.uuid4().hex
+    def require_own(self, run: Previous) -> Previous:
+        if sorted(run.start.source_names) != sorted(self.source.names):
+            raise UsageError(
+                f"Run {run.start.run_id} is about another source, {run.start.source}. "
+                "Continue it there, or ask a new question."
+            )
+        return run
 
-    def ask(self, question: str, models: Models, effort: Effort, today: date | None = None) -> Run:
-        options = RunOptions.of(self.settings, effort)
-        return self._question_run(question, models, options, today or date.today())
+    async def without_model(self, request: Request) -> Run | None:
+        """A run of a reading that the user picked, or of the SQL saved for this very question."""
+        if request.sql:
+            return self.run_sql(request.sql, request)
+        question, thread = request.question, request.thread
+        key = question_key(question)
+        saved = next((e for e in self.knowledge.read().examples if e.key == key), None)
+        if not saved or not saved.stands_alone or periods_in(question, date.today()):
+            return None
+        if thread.is_follow_up or (thread.earlier and points_back(question, self.catalog)):
+            return None
+        if await self.source.use(lambda connection: why_stale(saved, self.catalog, connection)):
+            return None
+        start = self._start(request, today=date.today())
+        return Run(
+            start,
+            lambda run: run_written_sql(self._actions(run), saved.sql, is_saved=True),
+            self._path(start),
+        )
 
-    def vote_on(self, question: str, replies: Sequence[str]) -> Run:
+    def ask(
+        self,
+        request: Request | str,
+        models: Models,
+        effort: Effort,
+        today: date | None = None,
+        pipeline: bool = False,
+    ) -> Run:
+        request = Request(checked_question(request)) if isinstance(request, str) else request
+        switches = {"assume": request.assume, "pipeline": pipeline}
+        settings = self.settings.model_copy(update={k: on for k, on in switches.items() if on})
+        if not settings.history:
+            request = replace(request, thread=request.thread.model_copy(update={"earlier": []}))
+        options = RunOptions.of(settings, effort)
+        return self._question_run(request, models, options, today or date.today())
+
+    def vote_on(self, request: Request, replies: Sequence[str]) -> Run:
         """A run in which recorded SQL stands in for the model."""
         options = RunOptions.of(self.settings, Effort.THOROUGH)
-        start = self._start(
-            question=checked_question(question), today=date.today(), options=options
-        )
+        start = self._start(request, today=date.today(), options=options)
         return Run(
             start, lambda run: vote_on_recorded(self._actions(run), replies), self._path(start)
         )
@@ -117,11 +170,13 @@ class Session:
         origin = started(events)
         parent = Parent(run_id=origin.run_id, seq=0 if isinstance(edit, str) else edit.seq)
         if isinstance(edit, str):
-            return self._question_run(edit, models, origin.options, origin.today, parent=parent)
+            thread = Thread(run_id=origin.thread.run_id, earlier=origin.thread.earlier)
+            request = Request(checked_question(edit), origin.conversation_id, thread)
+            return self._question_run(request, models, origin.options, origin.today, parent=parent)
         before = events[: edit.seq]
         calls = {(e.model, e.replayed) for e in before if isinstance(e, ModelRequested)}
         return self._question_run(
-            origin.question,
+            Request(origin.question, origin.conversation_id, origin.thread),
             models,
             origin.options,
             origin.today,
@@ -130,9 +185,12 @@ class Session:
             replayed_prefixes=[origin.prefix(*call) for call in sorted(calls)],
         )
 
-    def run_sql(self, sql: str, title: str, parent: Parent | None = None, keep: bool = True) -> Run:
-        """Guard and run the user's own SQL. With `keep`, the run has a trace file."""
-        start = self._start(question=title, today=date.today(), parent=parent)
+    def run_sql(
+        self, sql: str, request: Request | str, parent: Parent | None = None, keep: bool = True
+    ) -> Run:
+        """Guard and run the user's own SQL, under a title. With `keep`, it has a trace file."""
+        request = Request(request) if isinstance(request, str) else request
+        start = self._start(request, today=date.today(), parent=parent)
         return Run(
             start,
             lambda run: run_written_sql(self._actions(run), sql),
@@ -141,7 +199,7 @@ class Session:
 
     def _question_run(
         self,
-        question: str,
+        request: Request,
         models: Models,
         options: RunOptions,
         today: date,
@@ -150,44 +208,28 @@ class Session:
     ) -> Run:
         if not self.catalog.tables:
             raise SourceError(f"{self.source.name} has no tables. Open another source.")
-        start = self._start(
-            question=checked_question(question),
-            today=today,
-            options=options,
-            prefixes=self._prefixes(models, options, today),
-            **particulars,
+        knowledge, context = self.knowledge.read(), self.settings.context_tokens
+        prefixes = PrefixBuilder(self.catalog, self.notes.text, today, options, context).build(
+            models
         )
-        return Run(
-            start,
-            lambda run: answer_question(self._actions(run), models, self.indexed()),
-            self._path(start),
-            replay,
-        )
+        start = self._start(request, today=today, options=options, prefixes=prefixes, **particulars)
+
+        async def flow(run: Run) -> Answer:
+            actions = self._actions(run)
+            grounder = Grounder(actions, self.notes, knowledge, models.embedder)
+            return await answer_question(actions, models, grounder, self.indexed())
+
+        return Run(start, flow, self._path(start), replay)
 
     def _actions(self, run: Run) -> Actions:
         return Actions(run, self.source, self.catalog)
 
-    def _prefixes(self, models: Models, options: RunOptions, today: date) -> list[Prefix]:
-        tools = list(TOOL_SPECS.values()) if options.tool_rounds else []
-        return [
-            build_prefix(
-                model.info,
-                self.catalog,
-                tools if model is models.react else [],
-                self.notes,
-                today,
-                self.settings.context_tokens,
-                options.sample_values,
-                # They call no tool, which would be a poor lead for a model that is there for that.
-                examples=bool(options.examples) and model is models.main,
-            )
-            for model in dict.fromkeys([models.main, models.react])
-        ]
-
-    def _start(self, **particulars: Any) -> RunStarted:
+    def _start(self, request: Request, **particulars: Any) -> RunStarted:
         return RunStarted(
             run_id=new_run_id(),
-            conversation_id=self.conversation_id,
+            conversation_id=request.conversation_id,
+            question=request.question,
+            thread=request.thread,
             source=self.source.name,
             source_names=self.source.names,
             dialect=self.source.dialect,

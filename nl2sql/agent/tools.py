@@ -10,12 +10,13 @@ from nl2sql.catalog.names import nearest, nearest_columns
 from nl2sql.catalog.profile import MAX_DISTINCT_VALUES, profile_column
 from nl2sql.checks.failure import failure_verdict
 from nl2sql.models.chat import ToolCall, ToolSpec
-from nl2sql.printable import counted
+from nl2sql.printable import counted, one_line
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.schema import Table
 from nl2sql.sources.source import Connection
 
 _PEEKED_ROWS = 10
+_LISTED_TABLES = 10
 _LONGEST_OBSERVATION = 2000
 
 
@@ -26,7 +27,11 @@ class Misuse(Exception):
 def _search_value(connection: Connection, catalog: Catalog, term: str) -> str:
     matches = catalog.values.search(connection, catalog.tables, term)
     lines = (f"{match.table}.{match.column} = {quoted(match.value)}" for match in matches)
-    return "\n".join(lines) or f"No text column holds a value like {quoted(term)}."
+    if any(table.is_remote and not catalog.values.is_complete(table) for table in catalog.tables):
+        nothing = f"No value like {quoted(term)} was found, in what is only a sample of the data."
+    else:
+        nothing = f"No text column holds a value like {quoted(term)}."
+    return "\n".join(lines) or nothing
 
 
 def _get_distinct_values(connection: Connection, catalog: Catalog, table: str, column: str) -> str:
@@ -45,6 +50,7 @@ def _get_distinct_values(connection: Connection, catalog: Catalog, table: str, c
     return (
         f"{found.full_name}.{wanted.name} has {counted(profile.distinct, 'distinct value')}"
         + (f" and {counted(profile.nulls, 'NULL')}" if profile.nulls else "")
+        + (f" ({profile.basis})" if profile.basis else "")
         + (f"; the {MAX_DISTINCT_VALUES} commonest" if is_cut else "")
         + (f": {values}" if values else ".")
     )
@@ -52,6 +58,12 @@ def _get_distinct_values(connection: Connection, catalog: Catalog, table: str, c
 
 def _get_columns(connection: Connection, catalog: Catalog, table: str) -> str:
     return table_ddl(catalog, _table(catalog, table))
+
+
+def _list_tables(connection: Connection, catalog: Catalog, term: str) -> str:
+    found = [each.table for each in catalog.ranking.ranked(term)[:_LISTED_TABLES]]
+    lines = (f"{t.full_name}({one_line(', '.join(t.names[1:]), 140)})" for t in found)
+    return "\n".join(lines) or f"No table or column is named like {quoted(term)}."
 
 
 def _run_query(connection: Connection, catalog: Catalog, sql: str) -> str:
@@ -66,7 +78,7 @@ def _table(catalog: Catalog, name: str) -> Table:
     if table := catalog.table(name) or catalog.table(_unquoted(name)):
         return table
     names = [table.full_name for table in catalog.tables]
-    raise Misuse(f"There is no table {name}. Try {', '.join(nearest(name, names) or names)}.")
+    raise Misuse(f"There is no table {name}. Try {', '.join(nearest(name, names) or names[:30])}.")
 
 
 def _unquoted(name: str) -> str:
@@ -93,11 +105,17 @@ _TOOLS = {
     ),
     "get_columns": _Tool(_get_columns, "List the columns of a table.", {"table": "table name"}),
     "run_query": _Tool(_run_query, "See the first rows of a query.", {"sql": "a SELECT"}),
+    "list_tables": _Tool(_list_tables, "Find more tables.", {"term": "what they are about"}),
 }
 TOOL_SPECS = {
     name: ToolSpec(name=name, description=tool.description, parameters=tool.parameters)
     for name, tool in _TOOLS.items()
 }
+
+
+def tools_for(is_pruned: bool) -> list[ToolSpec]:
+    """With the whole schema in the prompt, there is no table to look for."""
+    return [spec for spec in TOOL_SPECS.values() if is_pruned or spec.name != "list_tables"]
 
 
 def run_tool(connection: Connection, catalog: Catalog, call: ToolCall) -> tuple[str, bool]:
@@ -115,7 +133,7 @@ def run_tool(connection: Connection, catalog: Catalog, call: ToolCall) -> tuple[
 def _checked_arguments(call: ToolCall) -> tuple[dict[str, str], str]:
     """The arguments to use, and a remark on any that were left out."""
     if (spec := TOOL_SPECS.get(call.name)) is None:
-        tools = ", ".join(map(prompts.signature, TOOL_SPECS.values()))
+        tools = ", ".join(map(prompts.signature, tools_for(is_pruned=False)))
         if not call.name:
             raise Misuse(f"The call cannot be read. Write {prompts.CALL_FORM}. Tools: {tools}.")
         guess = "".join(f" Did you mean {name}?" for name in nearest(call.name, TOOL_SPECS, 1))

@@ -34,10 +34,13 @@ class CatalogCache:
         self._path = folder / "catalogs" / f"{_digest([source.names, source.paths])}.json"
         # What was piped in is spooled under our own folder, and must not outlast its source.
         self._is_lasting = not source.names or not any(folder in p.parents for p in source.paths)
+        self._is_lasting &= not source.servers  # A server does not say when it has changed.
         self._state = ""
         self._stored_columns: int | None = None
 
     def load(self, connection: Connection) -> Catalog:
+        if self._source.servers:
+            return build_catalog(connection, self._source.dialect)
         # The tables say how each file was read, which settings can change.
         self._state = _digest([__version__, self._fingerprint, connection.tables()])
         with suppress(OSError, ValueError):

@@ -3,11 +3,17 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 
+from nl2sql.catalog.joins import KeyGraph
 from nl2sql.catalog.keys import with_inferred_keys
+from nl2sql.catalog.pruning.ranking import Ranking
+from nl2sql.catalog.sampling import first_look
 from nl2sql.catalog.values import ValueIndex
+from nl2sql.catalog.words import fold, name_words, stem
 from nl2sql.sources.query_error import QueryError
-from nl2sql.sources.schema import Table, quote
+from nl2sql.sources.schema import Column, Table, quote
 from nl2sql.sources.source import Connection
 
 _SAMPLED_ROWS = 500
@@ -23,23 +29,55 @@ class Catalog:
     samples: dict[tuple[str, str], list[str]]  # by table and column
     values: ValueIndex = field(default_factory=ValueIndex)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        return [name for table in self.tables for name in table.names]
+        return list(dict.fromkeys(name for table in self.tables for name in table.names))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Those of its names, in the singular."""
+        return frozenset(word for name in self.names for word in name_words(name))
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        """Of its names and comments."""
+        commented: list[Table | Column] = [
+            *self.tables,
+            *(column for table in self.tables for column in table.columns),
+        ]
+        said = fold(" ".join(filter(None, (each.comment for each in commented)))).split()
+        return frozenset(map(stem, [*self.words, *said]))
+
+    @cached_property
+    def keys(self) -> KeyGraph:
+        return KeyGraph(self.tables)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Table]:
+        backwards = self.tables[::-1]  # so that the first of a name stands
+        by_name = {table.name.casefold(): table for table in backwards}
+        return by_name | {table.full_name.casefold(): table for table in backwards}
 
     def table(self, name: str) -> Table | None:
-        wanted = name.casefold()
-        by_full_name = (table for table in self.tables if table.full_name.casefold() == wanted)
-        by_name = (table for table in self.tables if table.name.casefold() == wanted)
-        return next(by_full_name, None) or next(by_name, None)
+        return self._by_name.get(name.casefold())
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(self.tables, self.keys)
 
 
 def build_catalog(connection: Connection, dialect: str) -> Catalog:
-    tables = [_counted(connection, table) for table in connection.tables()]
-    samples: dict[tuple[str, str], list[str]] = {}
+    listed = connection.tables()
+    remote, seen = first_look(connection, [table for table in listed if table.is_remote])
+    looked = iter(remote)
+    tables = [next(looked) if t.is_remote else _counted(connection, t) for t in listed]
+    samples = {
+        key: list(islice((v for v in values if 0 < len(v) <= _LONGEST_SAMPLE), _SAMPLES_PER_COLUMN))
+        for key, values in seen.items()
+    }
     for table in tables:
         with suppress(QueryError):
-            samples |= _samples(connection, table)
+            samples |= {} if table.is_remote else _samples(connection, table)
     return Catalog(dialect, with_inferred_keys(connection, tables), samples)
 
 

@@ -3,7 +3,7 @@
 import re
 
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.printable import one_line
+from nl2sql.printable import counted, one_line
 from nl2sql.sources.result import NUMERIC_KINDS, Kind, as_text
 from nl2sql.sources.schema import Column, Table, literal, quote
 
@@ -16,21 +16,42 @@ _RESERVED = frozenset(
     select set show some table then to transaction true union unique update using values when
     where window with""".split()  # noqa: SIM905
 )
+_ALSO_RESERVED = {
+    "postgres": """analyse analyze authorization binary collation concurrently current_date
+    current_role current_time current_timestamp current_user freeze grant initially lateral
+    localtime overlaps placing returning session_user similar trailing user verbose""",
+    "mysql": """add before call change character condition current_date current_time current_user
+    cursor database databases dec decimal div double explain float force function grant groups if
+    ignore int integer interval key keys kill lag lead leave lines load lock long loop match mod
+    option out partition precision procedure range rank read real release rename repeat replace
+    require return row rows schema signal sql system trigger usage use write""",
+    "trino": """alter cube current_date current_role current_time current_user deallocate escape
+    execute extract grouping localtime normalize prepare recursive rollup skip trim unnest""",
+}
+_RESERVED_BY = {name: _RESERVED | set(words.split()) for name, words in _ALSO_RESERVED.items()}
+_LONGEST_COMMENT = 160
 
 
-def as_name(name: str) -> str:
+def as_name(name: str, dialect: str = "") -> str:
     """Quoted only where it must be, since a model copies the quoting that it sees."""
-    is_bare = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.lower() not in _RESERVED
-    return name if is_bare else quote(name)
+    # PostgreSQL reads a bare name in lower case.
+    form = r"[a-z_][a-z0-9_]*" if dialect == "postgres" else r"[A-Za-z_][A-Za-z0-9_]*"
+    is_bare = re.fullmatch(form, name) and name.lower() not in _RESERVED_BY.get(dialect, _RESERVED)
+    return name if is_bare else quote(name, dialect)
+
+
+def as_path(name: str, dialect: str = "") -> str:
+    """Of a name with dots, such as a table's full name."""
+    return ".".join(as_name(part, dialect) for part in name.split("."))
 
 
 def as_table_name(table: Table) -> str:
-    return ".".join(as_name(part) for part in (table.namespace, table.name) if part)
+    return ".".join(as_name(part, table.dialect) for part in (table.namespace, table.name) if part)
 
 
 def quoted(value: object, kind: Kind = "text") -> str:
     """Stored text as one short SQL string, so that it cannot pass for a turn or an instruction."""
-    text = one_line(as_text(value), 80).replace("<|", "< |")  # the opening of a chat marker
+    text = _inert(as_text(value), 80)
     is_text = isinstance(value, list | dict) or (
         isinstance(value, str) and kind not in NUMERIC_KINDS
     )
@@ -41,29 +62,47 @@ def schema_ddl(catalog: Catalog, samples: bool = True) -> str:
     return "\n".join(table_ddl(catalog, table, samples) for table in catalog.tables)
 
 
-def table_ddl(catalog: Catalog, table: Table, samples: bool = True) -> str:
-    key = [as_name(column.name) for column in table.columns if column.primary_key]
+def table_ddl(catalog: Catalog, table: Table, samples: bool = True, left_out: int = 0) -> str:
+    """`left_out` is how many more columns the table has."""
+    dialect = catalog.dialect
+    key = [as_name(column.name, dialect) for column in table.columns if column.primary_key]
     entries = [
         (
-            _definition(column, is_sole_key=column.primary_key and len(key) == 1),
-            catalog.samples.get((table.full_name, column.name)) if samples else None,
+            _definition(column, dialect, is_sole_key=column.primary_key and len(key) == 1),
+            _remark(
+                column.comment,
+                catalog.samples.get((table.full_name, column.name)) if samples else None,
+            ),
         )
         for column in table.columns
     ]
     if len(key) > 1:
-        entries.append((f"PRIMARY KEY ({', '.join(key)})", None))
-    lines = [f"CREATE TABLE {as_table_name(table)} ("]
-    for position, (definition, values) in enumerate(entries, 1):
-        examples = f" -- e.g. {', '.join(map(quoted, values))}" if values else ""
-        lines.append(f" {definition}{',' if position < len(entries) else ''}{examples}")
+        entries.append((f"PRIMARY KEY ({', '.join(key)})", ""))
+    lines = [f"CREATE TABLE {as_table_name(table)} ({_remark(table.comment, None)}"]
+    for position, (definition, remark) in enumerate(entries, 1):
+        lines.append(f" {definition}{',' if position < len(entries) else ''}{remark}")
+    if left_out:
+        lines.append(f" -- and {counted(left_out, 'more column')}")
     return "\n".join([*lines, ");"])
 
 
-def _definition(column: Column, is_sole_key: bool) -> str:
-    words = [as_name(column.name), column.type]
+def _remark(comment: str | None, values: list[str] | None) -> str:
+    said = _inert(" ".join(comment.split()), _LONGEST_COMMENT) if comment else ""
+    examples = f"e.g. {', '.join(map(quoted, values))}" if values else ""
+    return f" -- {'; '.join(filter(None, [said, examples]))}" if said or examples else ""
+
+
+def _inert(text: str, width: int) -> str:
+    return one_line(text, width).replace("<|", "< |")  # the opening of a chat marker
+
+
+def _definition(column: Column, dialect: str, is_sole_key: bool) -> str:
+    # A server's enum spells out its labels, which are stored text.
+    kind = _inert(column.type, 300) if dialect in _RESERVED_BY else column.type
+    words = [as_name(column.name, dialect), kind]
     if is_sole_key:
         words.append("PRIMARY KEY")
     if target := column.references:
-        table = ".".join(map(as_name, target.table.split(".")))
-        words.append(f"REFERENCES {table}({as_name(target.column)})")
+        table = as_path(target.table, dialect)
+        words.append(f"REFERENCES {table}({as_name(target.column, dialect)})")
     return " ".join(filter(None, words))

@@ -37,7 +37,7 @@ class _Phrase:
 
 def mentions(question: str, catalog: Catalog) -> list[Mention]:
     """In the question's order. It looks only at what `catalog.values.fill` has indexed so far."""
-    ordinary = COMMON_WORDS | {word for name in catalog.names for word in name_words(name)}
+    ordinary = COMMON_WORDS | catalog.words
     phrases = sorted(_phrases(question), key=lambda phrase: -len(phrase.words))
     found: dict[int, list[Mention]] = {}
     taken: set[int] = set()

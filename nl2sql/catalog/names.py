@@ -1,6 +1,5 @@
 """The real names nearest to a wrong one."""
 
-import re
 from collections.abc import Iterable
 
 from rapidfuzz import fuzz, process, utils
@@ -10,7 +9,6 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import fold, name_words
 
 _DATE_PARTS = frozenset({"date", "year", "quarter", "month", "day"})
-_DATE_TYPE = re.compile("date|timestamp", re.I)
 _SHORTEST_MISSPELT = 5  # letters, or one fewer beside other words. Less is one slip from too much.
 
 
@@ -32,13 +30,17 @@ def nearest_columns(name: str, catalog: Catalog, limit: int = 4) -> list[str]:
     for table in catalog.tables:
         for column in table.columns:
             owners.setdefault(column.name.casefold(), []).append(f"{table.full_name}.{column.name}")
-    if name.casefold() in _DATE_PARTS and name.casefold() not in owners:
-        dated = [(t, c) for t in catalog.tables for c in t.columns if _DATE_TYPE.match(c.type)]
-        if dated:  # The biggest table's dates are the likeliest to be asked about.
-            dated.sort(key=lambda pair: -(pair[0].row_count or 0))
-            return [f"{table.full_name}.{column.name}" for table, column in dated[:limit]]
-    near = owners.get(name.casefold()) or [o for n in nearest(name, owners) for o in owners[n]]
-    return near[:limit]
+    wanted = name.casefold()
+    near = owners.get(wanted) or (_dated(catalog) if wanted in _DATE_PARTS else [])
+    return (near or [owner for real in nearest(name, owners) for owner in owners[real]])[:limit]
+
+
+def _dated(catalog: Catalog) -> list[str]:
+    """The biggest table's dates are the likeliest to be asked about."""
+    tables = sorted(catalog.tables, key=lambda table: -(table.row_count or 0))
+    return [
+        f"{t.full_name}.{column.name}" for t in tables for column in t.columns if column.is_date
+    ]
 
 
 def respellings(name: str, names: Iterable[str]) -> list[str]:

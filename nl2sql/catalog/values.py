@@ -1,12 +1,20 @@
 """An index of the text that a source stores, and a fuzzy search of it."""
 
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from rapidfuzz import fuzz, process
 
+from nl2sql.catalog.sampling import (
+    LONGEST_TEXT,
+    MOST_SAMPLED_TABLES,
+    as_sql_text,
+    sampled_texts,
+    text_statistics,
+)
 from nl2sql.catalog.words import fold
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.schema import Column, Table, literal, quote
@@ -14,8 +22,9 @@ from nl2sql.sources.source import Connection
 
 _INDEXED_PER_COLUMN = 20_000
 _INDEXED_AHEAD = 500_000  # values in all. Past that, a column is read when it is searched.
-_LONGEST_INDEXED = 200
 _SECONDS_PER_COLUMN = 5
+_ROWS_FROM_A_SERVER = 10_000
+_SECONDS_TO_SEARCH_A_SERVER = 5
 _LOWEST_SCORE = 75
 _MATCHES_PER_COLUMN = 3
 
@@ -44,6 +53,7 @@ class ValueIndex:
         self.columns: dict[Key, ColumnValues] = {}
         self._places: dict[str, list[tuple[Key, str]]] = {}  # by folded value
         self._adding = threading.Lock()
+        self._sampled: set[str] = set()  # tables on a server
 
     def add(self, key: Key, found: ColumnValues) -> None:
         with self._adding:
@@ -51,10 +61,35 @@ class ValueIndex:
                 for value, folded in zip(found.values, found.folded, strict=True):
                     self._places.setdefault(folded, []).append((key, value))
 
-    def fill(self, connection: Connection, tables: Iterable[Table]) -> None:
-        for table, column in _text_columns(tables):
+    def _extend(self, key: Key, texts: Iterable[str], complete: bool) -> None:
+        with self._adding:
+            known = self.columns.get(key) or ColumnValues([], [], False)
+            new = sorted({text for text in texts if len(text) <= LONGEST_TEXT} - {*known.values})
+            folded = [fold(value) for value in new]
+            complete = complete or known.complete
+            self.columns[key] = ColumnValues(known.values + new, known.folded + folded, complete)
+            for value, spelling in zip(new, folded, strict=True):
+                self._places.setdefault(spelling, []).append((key, value))
+
+    def fill(self, connection: Connection, tables: Sequence[Table]) -> None:
+        remote = [table for table in tables if table.is_remote]
+        for key, known in text_statistics(connection, remote).items():
+            if len(self._places) < _INDEXED_AHEAD:
+                self._extend(key, known.values, complete=False)
+        for table in remote if len(remote) <= MOST_SAMPLED_TABLES else ():
+            self._sample(connection, table, _SECONDS_PER_COLUMN)
+        for table, column in _text_columns(table for table in tables if not table.is_remote):
             if len(self._places) < _INDEXED_AHEAD:
                 self._column(connection, table, column)
+
+    def _sample(self, connection: Connection, table: Table, seconds: float) -> None:
+        if table.full_name not in self._sampled:
+            with suppress(QueryError):
+                found, is_whole = sampled_texts(connection, table, _ROWS_FROM_A_SERVER, seconds)
+                for key, texts in found.items():
+                    is_short = all(len(text) <= LONGEST_TEXT for text in texts)
+                    self._extend(key, texts, complete=is_whole and is_short)
+            self._sampled.add(table.full_name)
 
     def places(self, folded: str) -> list[tuple[Key, str]]:
         """Where a folded text is stored, and how it is spelt there, as far as it is indexed."""
@@ -64,14 +99,26 @@ class ValueIndex:
         with self._adding:
             return list(self._places)
 
+    def is_complete(self, table: Table) -> bool:
+        found = (self.columns.get((table.full_name, c.name)) for _, c in _text_columns([table]))
+        return all(each and each.complete for each in found)
+
     def search(
-        self, connection: Connection, tables: Iterable[Table], term: str, limit: int = 8
+        self, connection: Connection, tables: Sequence[Table], term: str, limit: int = 8
     ) -> list[ValueMatch]:
+        """A server is asked only about the first of its `tables`, and only for a few seconds."""
         matches: list[ValueMatch] = []
+        deadline = time.monotonic() + _SECONDS_TO_SEARCH_A_SERVER
+        asked = [table.full_name for table in tables if table.is_remote][:MOST_SAMPLED_TABLES]
         for table, column in _text_columns(tables):
+            may_ask = table.full_name in asked and time.monotonic() < deadline
+            if may_ask:
+                self._sample(connection, table, 1)
             indexed = self._column(connection, table, column)
             scores = _scores(term, indexed)
-            if not indexed.complete:
+            if may_ask and not indexed.complete:
+                scores |= _scores(term, _find_on_server(connection, table, column, term))
+            elif not indexed.complete and not table.is_remote:
                 # What the index left out can still be found by its exact spelling.
                 scores |= _scores(term, _read(connection, table, column, containing=term))
             best = sorted(scores, key=lambda value: -scores[value])[:_MATCHES_PER_COLUMN]
@@ -80,6 +127,8 @@ class ValueIndex:
 
     def _column(self, connection: Connection, table: Table, column: Column) -> ColumnValues:
         key = (table.full_name, column.name)
+        if table.is_remote:
+            return self.columns.get(key) or ColumnValues([], [], complete=False)
         if key not in self.columns:
             self.add(key, _read(connection, table, column, containing=""))
         return self.columns[key]
@@ -98,9 +147,23 @@ def _read(connection: Connection, table: Table, column: Column, containing: str)
     with suppress(QueryError):
         found = connection.run(sql, _INDEXED_PER_COLUMN, _SECONDS_PER_COLUMN)
         texts = sorted(value for (value,) in found.rows if isinstance(value, str))
-        values = [text for text in texts if containing or len(text) <= _LONGEST_INDEXED]
+        values = [text for text in texts if containing or len(text) <= LONGEST_TEXT]
         complete = not found.truncated and len(values) == len(texts)
         return ColumnValues(values, [fold(value) for value in values], complete)
+    return ColumnValues([], [], complete=False)
+
+
+def _find_on_server(
+    connection: Connection, table: Table, column: Column, term: str
+) -> ColumnValues:
+    """Where a scan would cost too much, an index may still find the exact value."""
+    name, wanted = quote(column.name, table.dialect), literal(term, table.dialect)
+    holds = f"position(lower({wanted}) IN lower({as_sql_text(table, column)})) > 0"
+    for test in (holds, f"{name} = {wanted}"):
+        with suppress(QueryError):
+            sql = f"SELECT {name} FROM {table.sql_name} WHERE {test} LIMIT 200"
+            values = sorted({str(value) for [value] in connection.run(sql, seconds=1).rows})
+            return ColumnValues(values, [fold(value) for value in values], complete=False)
     return ColumnValues([], [], complete=False)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 COMMON_WORDS = frozenset(
     """a about after all also an and any are as at be been before between both but by can did do
@@ -41,3 +41,10 @@ def spaced(name: str) -> str:
 def name_words(name: str) -> tuple[str, ...]:
     """In the singular: `OrderItems` is order, item."""
     return tuple(map(singular, spaced(name).split()))
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    """What `shipped`, `shipping` and `shipments` share. Only ever compared with another stem."""
+    word = re.sub(r"(?<=...)(ing|ed|ment|ion|er|or|e)$", "", singular(word))
+    return re.sub(r"(?<=..)(.)\1$", r"\1", word)

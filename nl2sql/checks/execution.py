@@ -12,7 +12,7 @@ from nl2sql.checks.failure import failure_verdict
 from nl2sql.checks.mends import MENDS, When
 from nl2sql.checks.probes import Probes
 from nl2sql.checks.reading.text import Unplaced
-from nl2sql.checks.subject import Subject
+from nl2sql.checks.subject import Context, Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.printable import counted
 from nl2sql.sources.guard import guard
@@ -39,17 +39,19 @@ def check_query(
     as_written: bool = False,
     mends: bool = True,
     doubts: bool = True,
+    context: Context | None = None,
 ) -> Checked:
     """`as_written` is for the user's own SQL, which is neither mended nor doubted."""
     probes = Probes(connection, catalog)
+    context = context or Context()
 
     def attempt(sql: str) -> tuple[Subject, QueryResult | None]:
         tree: exp.Expr = exp.Select()
         try:
             tree = guard(sql, catalog.dialect)
-            return Subject(question, sql, tree, catalog, probes), connection.run(sql)
+            return Subject(question, sql, tree, catalog, probes, None, context), connection.run(sql)
         except QueryError as error:
-            return Subject(question, sql, tree, catalog, probes, error), None
+            return Subject(question, sql, tree, catalog, probes, error, context), None
 
     verdicts: list[Verdict] = []
     subject, result = attempt(sql)

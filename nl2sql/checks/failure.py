@@ -11,8 +11,14 @@ from nl2sql.sources.query_error import QueryError, Span
 
 _UNKNOWN_COLUMN = re.compile(
     r'no such column: (?:.+\.)?(.+)|(?:Referenced column|column named|column name) "([^"]+)"'
+    r'|^column "?(?:\S+\.)?(.+?)"? does not exist'
+    r"|Unknown column '(?:[^']+\.)?([^']+)'|Column '(?:[^']+\.)?([^']+)' cannot be resolved"
 )
-_UNKNOWN_TABLE = re.compile(r'no such table: (?:.+\.)?(.+)|Table with name "?(.+?)"? does not')
+_UNKNOWN_TABLE = re.compile(
+    r'no such table: (?:.+\.)?(.+)|Table with name "?(.+?)"? does not'
+    r'|relation "(?:[^"]+\.)?([^"]+)" does not'
+    r"|Table '(?:[^']+\.)?([^']+)' does"
+)
 _QUOTED = re.compile(r'"([^"]+)"|: (?:\w+\.)?(\w+)$')
 
 

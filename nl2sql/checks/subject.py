@@ -1,15 +1,16 @@
 """What a mend or a doubt rule is given to judge."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from sqlglot import Dialect, exp
+from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
 from nl2sql.catalog.joins import KeyGraph
+from nl2sql.catalog.periods import Period
 from nl2sql.checks.probes import Probes
 from nl2sql.checks.reading.scopes import Relation, Scopes
 from nl2sql.checks.reading.text import Edit, Text, Unplaced
@@ -21,6 +22,14 @@ from nl2sql.sources.schema import Table
 
 
 @dataclass(frozen=True)
+class Context:
+    """What a question asks for besides its own words."""
+
+    periods: Sequence[Period] = ()
+    earlier_sql: str = ""  # of the answer that it follows up
+
+
+@dataclass(frozen=True)
 class Subject:
     question: str
     sql: str
@@ -28,6 +37,7 @@ class Subject:
     catalog: Catalog
     probes: Probes
     error: QueryError | None = None  # why it does not run
+    context: Context = field(default_factory=Context)
 
     @cached_property
     def text(self) -> Text:
@@ -37,9 +47,9 @@ class Subject:
     def scopes(self) -> Scopes:
         return Scopes(self.tree, self.catalog)
 
-    @cached_property
+    @property
     def keys(self) -> KeyGraph:
-        return KeyGraph(self.catalog.tables)
+        return self.catalog.keys
 
     @cached_property
     def wording(self) -> Wording:
@@ -58,11 +68,7 @@ class Subject:
 
     def spelt(self, name: str) -> str:
         """A real name as this engine needs it written."""
-        dialect = Dialect.get_or_raise(self.catalog.dialect)
-        is_bare = as_name(name) == name and (
-            self.catalog.dialect == "mysql" or not dialect.case_sensitive(name)
-        )
-        return exp.to_identifier(name, quoted=not is_bare).sql(dialect)
+        return as_name(name, self.catalog.dialect)
 
     def spelt_table(self, table: Table) -> str:
         return ".".join(self.spelt(part) for part in (table.namespace, table.name) if part)

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from nl2sql.printable import counted, one_line
+from nl2sql.printable import counted
 from nl2sql.sources.result import QueryResult, as_text
 
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|\d+(?:\.\d+)?")
@@ -48,8 +48,20 @@ def plain_summary(result: QueryResult, count: int) -> str:
     if not result.rows:
         return "The query returned no rows."
     pairs = list(zip(result.columns, result.rows[0], strict=True))[:4]
-    first = ", ".join(f"{one_line(name, 40)} is {one_line(as_text(v), 60)}" for name, v in pairs)
+    first = ", ".join(f"{_short(name, 40)} is {_short(as_text(v), 60)}" for name, v in pairs)
     if count == 1 and not result.truncated:
         return f"1 row: {first}."
     cut = ", cut at the row cap" if result.truncated else ""
     return f"{counted(count, 'row')}{cut}. In the first, {first}."
+
+
+def with_row_count(summary: str, count: int) -> str:
+    if count != 1 and Decimal(count) in map(_number, _NUMBER.findall(summary)):
+        return summary
+    return f"{summary} ({counted(count, 'row')})"
+
+
+def _short(text: str, width: int) -> str:
+    """Neither half a number nor a control character's code may pass for a value."""
+    text = "".join(c if c.isprintable() else " " for c in text[: width + 1])
+    return text if len(text) <= width else re.sub(r"[\d.,]+$", "", text[: width - 1]) + "…"

@@ -5,7 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from nl2sql.cli.options import EffortFlag, ModelFlag, NotesFlag, ReviewFlag, Sources
+from nl2sql.cli.options import (
+    EffortFlag,
+    ExpensiveFlag,
+    ModelFlag,
+    NotesFlag,
+    PipelineFlag,
+    ReviewFlag,
+    Sources,
+)
 from nl2sql.cli.reading_flags import with_reading_flags
 from nl2sql.settings import load_settings
 
@@ -19,7 +27,9 @@ class AskFormat(StrEnum):
 
 @with_reading_flags
 def ask(
-    question: str,
+    question: Annotated[
+        str, typer.Argument(help="With --continue, an answer or a follow-up.", show_default=False)
+    ] = "",
     sources: Sources = None,
     effort: EffortFlag = None,
     review: ReviewFlag = None,
@@ -27,30 +37,44 @@ def ask(
     notes: NotesFlag = None,
     form: Annotated[AskFormat, typer.Option("--format")] = AskFormat.TABLE,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Do not tell the steps.")] = False,
+    run: Annotated[
+        str | None, typer.Option("--continue", metavar="RUN", help="Go on from a run, or `last`.")
+    ] = None,
+    no_clarify: Annotated[
+        bool, typer.Option("--no-clarify", help="Print a question back, and do not wait.")
+    ] = False,
+    assume: Annotated[
+        bool, typer.Option("--assume", help="Take the likeliest reading, and say which.")
+    ] = False,
+    keep_term: Annotated[
+        bool, typer.Option("--keep-term", help="Keep what you clarify as a term.")
+    ] = False,
+    pipeline: PipelineFlag = False,
+    allow_expensive: ExpensiveFlag = False,
     **reading: Any,
 ) -> None:
     """Answer one question."""
     from nl2sql.agent.question import checked_question
 
-    question = checked_question(question)
+    is_skipping = run and assume and not question
+    question = question if is_skipping else checked_question(question)
+    switches = {"assume": assume, "pipeline": pipeline, "allow_expensive": allow_expensive}
+    reading |= {name: True for name, is_on in switches.items() if is_on}
     settings = load_settings(effort=effort, review=review, ollama_model=model, **reading)
 
-    from nl2sql.catalog.notes import read_notes
-    from nl2sql.cli.asking import ask_once
-    from nl2sql.cli.output import print_answer
+    from nl2sql.agent.conversation import stored_run
+    from nl2sql.catalog.knowledge.notes import read_notes
+    from nl2sql.cli.asking import Asking
+    from nl2sql.cli.console import has_terminal
+    from nl2sql.cli.output import print_answer, print_for_people
     from nl2sql.cli.running import until_stopped
-    from nl2sql.printable import printable
 
-    work = ask_once(
-        question, sources or [], settings, read_notes(notes) if notes else "", not quiet
-    )
+    previous = stored_run(settings, run) if run else None
+    names = sources or (previous.start.source_names if previous else [])
+    asking = Asking(settings, not quiet, has_terminal() and not no_clarify, keep_term)
+    work = asking.ask(question, names, read_notes(notes) if notes else "", previous)
     answer, kinds = until_stopped(work, question)
     is_for_people = form == AskFormat.TABLE and answer.status == "answered"
-    if is_for_people:
-        print(printable(f"{answer.sql}\n"))
-    code = print_answer(answer, form, kinds)
-    if is_for_people:
-        print(printable(f"\n{answer.summary} ({answer.agreement})"))
-        for other in answer.alternatives:
-            print(printable(f"{other}\n  {' '.join(other.sql.split())}"))
-    raise typer.Exit(code)
+    raise typer.Exit(
+        print_for_people(answer, kinds) if is_for_people else print_answer(answer, form, kinds)
+    )

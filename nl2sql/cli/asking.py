@@ -1,71 +1,86 @@
-"""Get a model ready on the command line, and put one question to it."""
+"""Put one question on the command line, with whatever has to be asked back."""
 
-import signal
-from contextlib import aclosing
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import dataclass
 
+from nl2sql.agent.conversation import Previous, Request
+from nl2sql.agent.learning import keep_terms, terms_of
+from nl2sql.agent.run import Run
 from nl2sql.agent.session import Session
-from nl2sql.cli.console import ProgressReport, has_terminal, say
+from nl2sql.cli.console import read_line, say
+from nl2sql.cli.readying import ready_models
 from nl2sql.cli.running import Result, follow
 from nl2sql.cli.sending import sent_to_langfuse
-from nl2sql.errors import ModelError
-from nl2sql.models.chat import ModelNotPulled
-from nl2sql.models.provider import Models, Provider
+from nl2sql.errors import ModelError, UsageError
+from nl2sql.models.provider import Provider
 from nl2sql.settings import Settings
 from nl2sql.trace.answer import Answer
+from nl2sql.trace.events import RunStarted
 
 
-async def ask_once(
-    question: str, sources: list[str], settings: Settings, notes: str, show_steps: bool
-) -> Result:
-    session = await Session.open(sources, settings, notes, say)
-    for notice in session.source.notices:
-        say(notice)
-    async with aclosing(await Provider.choose(settings)) as provider:
-        if provider.notice:
-            say(provider.notice)
-        try:
-            models = await ready_models(provider, download=False)
-            run = session.ask(question, models, settings.effort or provider.default_effort)
-        except ModelError as error:
-            return Answer(status="failed", question=question, error=str(error)), []
-        with sent_to_langfuse(settings, run.start.run_id, show_steps):
-            return await follow(run, show_steps)
+@dataclass
+class Asking:
+    settings: Settings
+    show_steps: bool
+    may_wait: bool  # for the user's answer
+    keep_term: bool
+    _provider: Provider | None = None
+
+    async def ask(
+        self, typed: str, sources: list[str], notes: str, previous: Previous | None
+    ) -> Result:
+        session = await Session.open(sources, self.settings, notes, say)
+        for notice in session.source.notices:
+            say(notice)
+        request = _next(session.require_own(previous), typed) if previous else Request(typed)
+        async with AsyncExitStack() as stack:
+            while True:
+                if request.thread.clarified:
+                    say(f"Asking: {request.question}")
+                try:
+                    run = await session.without_model(request)
+                    run = run or await self._with_model(session, request, stack)
+                except ModelError as error:
+                    return Answer(status="failed", question=request.question, error=str(error)), []
+                with sent_to_langfuse(self.settings, run.start.run_id, self.show_steps):
+                    result = await follow(run, self.show_steps)
+                previous = Previous.of(run.events)
+                if not (previous.asked_back and self.may_wait):
+                    self._keep(session, run.start, result[0])
+                    return result
+                request = _answered(previous)
+
+    async def _with_model(self, session: Session, request: Request, stack: AsyncExitStack) -> Run:
+        if (provider := self._provider) is None:
+            provider = await stack.enter_async_context(
+                aclosing(await Provider.choose(self.settings))
+            )
+            self._provider = provider
+            if provider.notice:
+                say(provider.notice)
+        models = await ready_models(provider, download=False)
+        return session.ask(request, models, self.settings.effort or provider.default_effort)
+
+    def _keep(self, session: Session, start: RunStarted, answer: Answer) -> None:
+        terms = terms_of(start)
+        if terms and self.may_wait and not self.keep_term and answer.status == "answered":
+            say(f'Keep "{terms[0].term}" as a term, so that it is not asked again? (y/N)')
+            self.keep_term = read_line().lower() in ("y", "yes")
+        if self.keep_term and terms:
+            keep_terms(session.knowledge, start)
+            say(f"Kept in {session.knowledge.path}.")
+        elif self.keep_term:
+            say("No word was clarified, so there is no term to keep.")
 
 
-async def ready_models(provider: Provider, download: bool) -> Models:
-    """The embedding model is used if it is on this machine, and with `download` is fetched."""
-    loading = provider.embedder.start(say, download) if provider.embedder else None
-    models = await _chat_models(provider)
-    if loading:
-        await loading
-    return models
+def _next(previous: Previous, typed: str) -> Request:
+    return previous.then(typed) if typed else previous.assuming()
 
 
-async def _chat_models(provider: Provider) -> Models:
+def _answered(previous: Previous) -> Request:
+    say(f"{previous.asked_back}\nType a number or your own words. Enter alone takes the likeliest.")
     while True:
         try:
-            return await provider.models(ProgressReport())
-        except ModelNotPulled as missing:
-            choice = _choose(missing) if has_terminal() else None
-            if choice is None or provider.ollama is None:
-                raise
-            if choice == missing.name:
-                await provider.ollama.pull(choice, ProgressReport())
-            else:
-                provider.switch_model(choice, instead_of=missing.name)
-
-
-def _choose(missing: ModelNotPulled) -> str | None:
-    choices = dict(enumerate([missing.name, *missing.installed], 1))
-    say(f"Ollama does not have {missing.name}.")
-    for number, name in choices.items():
-        say(f"  {number}  {'pull (download)' if number == 1 else 'use'} {name}")
-    say("Type a number, or press Enter to stop:")
-    # asyncio's own handler would only note a Ctrl+C, and leave `input` waiting.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        return choices.get(int(input()))
-    except (ValueError, EOFError, KeyboardInterrupt):
-        return None
-    finally:
-        signal.signal(signal.SIGINT, handler)
+            return _next(previous, read_line().strip("\x1b"))
+        except UsageError as error:
+            say(str(error))

@@ -1,5 +1,6 @@
 """Notices and progress. They go to stderr, so that stdout holds results alone."""
 
+import signal
 import sys
 
 from nl2sql.models.chat import Progress
@@ -37,3 +38,14 @@ class ProgressReport:
         elif (state := (progress.message, int(share * 10))) != self._last:
             self._last = state
             say(f"{progress.message} {progress.amount}".strip())
+
+
+def read_line() -> str:
+    # asyncio's own handler would only note a Ctrl+C, and leave the read waiting.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return input().strip()
+    except EOFError:
+        return ""
+    finally:
+        signal.signal(signal.SIGINT, handler)

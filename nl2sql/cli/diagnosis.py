@@ -21,7 +21,7 @@ from nl2sql.trace.langfuse.trouble import SetupError, Trouble, cannot_store
 
 
 class Finding(NamedTuple):
-    level: Literal["ok", "note", "PROBLEM"]
+    level: Literal["ok", "note", "warning", "PROBLEM"]
     topic: str
     message: str
 
@@ -55,12 +55,16 @@ def _source(settings: Settings, names: list[str]) -> Iterator[Finding]:
         source = open_source(names, settings)
         with source.connect() as connection:
             tables = counted(len(connection.tables()), "table")
+        powers = [server.write_access() for server in source.servers]
     except Nl2sqlError as error:
         yield Finding("PROBLEM", "source", str(error))
         return
     yield Finding("ok", "source", f"{source.name}: {tables}, read-only, on {source.dialect}")
     for notice in source.notices:
         yield Finding("note", "source", notice)
+    for access in filter(None, powers):
+        advice = "nl2sql only reads, but a role that can do no more is safer. To make one:"
+        yield Finding("warning", "role", f"{access.warning} {advice}\n{access.remedy}")
 
 
 async def _models(settings: Settings) -> AsyncIterator[Finding]:

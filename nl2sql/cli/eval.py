@@ -7,7 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from nl2sql.cli.options import EffortFlag, ModelFlag, NotesFlag, ReviewFlag, Sources, TableOrJson
+from nl2sql.cli.options import (
+    EffortFlag,
+    ModelFlag,
+    NotesFlag,
+    PipelineFlag,
+    ReviewFlag,
+    Sources,
+    TableOrJson,
+)
 from nl2sql.cli.reading_flags import with_reading_flags
 from nl2sql.errors import UsageError
 from nl2sql.settings import ReviewMode, load_settings
@@ -24,6 +32,9 @@ SWITCHES: dict[str, dict[str, Any]] = {
     "vote": {"candidates": 1},
     "review": {"review": ReviewMode.NEVER},
     "summary": {"summary": False},
+    "intent": {"intent": False},
+    "history": {"history": False},
+    "notes": {"read_notes": False},
 }
 Part = StrEnum("Part", list(SWITCHES))  # type: ignore[misc]
 
@@ -57,6 +68,7 @@ def evaluate(
     langfuse: Annotated[
         bool, typer.Option("--langfuse", help="Send the runs to Langfuse, with a `match` score.")
     ] = False,
+    pipeline: PipelineFlag = False,
     effort: EffortFlag = None,
     review: ReviewFlag = None,
     model: ModelFlag = None,
@@ -70,13 +82,14 @@ def evaluate(
     if databases and not databases.is_dir():
         raise UsageError(f"{databases} is not a folder. Give --databases the one with NAME/.")
     flags = {"effort": effort, "review": review, "ollama_model": model, **reading}
+    flags["pipeline"] = pipeline or None
     for part in without or []:
         flags |= SWITCHES[part]
     settings = load_settings(**flags)
     if settings.seed is None:  # The same command should give the same figures.
         settings = settings.model_copy(update={"seed": 0})
 
-    from nl2sql.catalog.notes import read_notes
+    from nl2sql.catalog.knowledge.notes import read_notes
     from nl2sql.cli.evaluating import run_evaluation
     from nl2sql.cli.results import print_figures
     from nl2sql.evaluation.evaluation import Evaluation
@@ -94,7 +107,7 @@ def evaluate(
         settings,
         databases,
         sources or [],
-        notes=read_notes(notes) if notes else "",
+        notes=read_notes(notes) if notes and settings.read_notes else "",
         today=today.date() if today else None,
         recorded=recorded,
         cache=ReplyCache(cache) if cache else None,

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import typer
 
-from nl2sql.cli.asking import ready_models
 from nl2sql.cli.console import say
+from nl2sql.cli.readying import ready_models
 from nl2sql.cli.running import interrupt_on_terminate
 from nl2sql.errors import UsageError
 from nl2sql.evaluation.evaluation import Evaluation
@@ -19,6 +19,7 @@ from nl2sql.evaluation.results import Result, result_file
 from nl2sql.models.provider import Provider
 from nl2sql.printable import counted, one_line
 from nl2sql.settings import Settings
+from nl2sql.trace.files import find_trace, read_trace
 from nl2sql.trace.langfuse.destination import HOW_TO_SET_UP, destination_of
 from nl2sql.trace.langfuse.outbox import Outbox
 from nl2sql.trace.marks import write_match
@@ -73,6 +74,9 @@ def _finished(
                 f"{out} has an answer to '{question.id}' from other settings, or to another "
                 "question. Name a new file in --out, or discard its results with --restart."
             )
+        if question.conversation is not None and result.run_id:
+            traces = evaluation.settings.folders.traces
+            evaluation.recall(question, read_trace(find_trace(traces, result.run_id)))
     if pairs:
         say(f"{out} already has {len(pairs):,} of the {counted(len(questions), 'answer')}.")
     return [result for _, result in pairs]

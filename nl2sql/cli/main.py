@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from nl2sql import __version__
-from nl2sql.cli import ask, doctor, open_app, results, schema, sql, trace
+from nl2sql.cli import ask, doctor, knowledge, open_app, results, schema, sql, trace
 from nl2sql.cli.console import complain
 from nl2sql.cli.eval import evaluate
 from nl2sql.errors import Nl2sqlError, SourceError, UsageError
+from nl2sql.sources.servers.names import without_password
 
 app = typer.Typer(
     help="Ask a database plain questions with a local model, and watch it work.\n\n"
@@ -24,6 +25,8 @@ app.command("app")(open_app.open_app)
 app.command()(ask.ask)
 app.command()(sql.sql)
 app.command()(schema.schema)
+app.command()(knowledge.mark)
+app.command()(knowledge.knowledge)
 app.command("eval")(evaluate)
 app.command()(results.results)
 app.add_typer(trace.app, name="trace")
@@ -54,7 +57,7 @@ def main(arguments: list[str] | None = None) -> None:
     if not arguments or arguments[0] not in {*own_words, "--help"}:
         arguments = ["app", *arguments]
     try:
-        command(arguments, prog_name="nl2sql")
+        command(list(map(without_password, arguments)), prog_name="nl2sql")
     except Nl2sqlError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, UsageError | SourceError) else 1)

@@ -8,6 +8,7 @@ import typer
 from nl2sql.cli.options import SOURCE_HELP, EffortFlag, ModelFlag, NotesFlag, ReviewFlag, Sources
 from nl2sql.cli.reading_flags import with_reading_flags
 from nl2sql.errors import UsageError
+from nl2sql.settings import load_settings
 
 
 @with_reading_flags
@@ -21,11 +22,11 @@ def open_app(
     **reading: Any,
 ) -> None:
     """Open the full-screen app. The word `app` can be left out."""
-    from nl2sql.sources.naming import check_named
+    from nl2sql.sources.naming import check_source
 
     names = [*(source or []), *(more_sources or [])]
     for name in names:
-        check_named(name)
+        check_source(name, load_settings())
     require_terminal("`nl2sql ask`")
 
     from nl2sql.ui.launch import make_app

@@ -16,6 +16,7 @@ class TableOrJson(StrEnum):
 
 SOURCE_HELP = (
     "A DuckDB or SQLite file, a data file, or a folder or glob of them; - is standard input. "
+    "Or a server: a postgresql://, mysql:// or trino:// URL, env:VARIABLE, or a connection's name. "
     "Several are joined into one schema. Default: the demo."
 )
 
@@ -30,6 +31,16 @@ ReviewFlag = Annotated[
     ReviewMode | None, typer.Option(help="When the model reviews the result. Default: auto.")
 ]
 ModelFlag = Annotated[str | None, typer.Option(help="The Ollama model, in place of OLLAMA_MODEL.")]
+ExpensiveFlag = Annotated[
+    bool,
+    typer.Option("--allow-expensive", help="Run a query even if the server expects much work."),
+]
 NotesFlag = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Notes on the data, for the model to read.")
+]
+PipelineFlag = Annotated[
+    bool,
+    typer.Option(
+        "--pipeline", help="The fixed chain: plan, write, run, one retry. No tools or vote."
+    ),
 ]

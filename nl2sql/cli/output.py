@@ -13,6 +13,7 @@ from nl2sql.printable import counted, one_line, printable
 from nl2sql.sources.csv_text import csv_line
 from nl2sql.sources.result import NUMERIC_KINDS, Kind, as_text
 from nl2sql.trace.answer import Answer
+from nl2sql.trace.comparison import marked_changes
 
 EXIT_CODES = {"answered": 0, "clarify": 3, "off_topic": 3, "unanswerable": 3}
 
@@ -47,7 +48,9 @@ def print_answer(answer: Answer, form: str, kinds: Sequence[Kind]) -> int:
     elif form == "sql":
         # A caller always gets SQL that runs.
         reason = "".join(f"-- {line}\n" for line in printable(answer.reason).splitlines())
-        _print_data(f"{answer.sql}\n" if is_answered else f"{reason}SELECT 1 WHERE 1=0\n")
+        _print_data(
+            f"{answer.sql}\n" if is_answered and answer.sql else f"{reason}SELECT 1 WHERE 1=0\n"
+        )
     elif form == "csv" and is_answered:
         _print_data("".join(map(csv_line, [answer.columns, *answer.rows])))
     elif is_answered:
@@ -56,11 +59,37 @@ def print_answer(answer: Answer, form: str, kinds: Sequence[Kind]) -> int:
     sys.stdout.flush()
     if not is_answered:
         complain(answer.reason)
+    if answer.status == "clarify":
+        say(f"Answer with: nl2sql ask --continue {answer.run_id} ANSWER")
+    for assumption in answer.assumptions:
+        say(f"Assumed: {assumption}")
     if answer.truncated:
         say(f"Cut at {counted(len(answer.rows), 'row')}. Raise NL2SQL_MAX_ROWS for more.")
     for doubt in answer.doubts:
         say(f"Doubt: {doubt.message}")
     return EXIT_CODES.get(answer.status, 1)
+
+
+def print_for_people(answer: Answer, kinds: Sequence[Kind]) -> int:
+    """An answer's rows, between its SQL and what there is to say of them."""
+    before = [answer.sql, ""] if answer.sql else []
+    if answer.follows and answer.sql:
+        changes = marked_changes(answer.follows.sql, answer.sql)
+        before[:0] = [f"Follows: {answer.follows.question}", f"Changed: {changes}", ""]
+    print(printable("".join(f"{line}\n" for line in before)), end="")
+    code = print_answer(answer, "table", kinds)
+    basis = "saved answer" if answer.saved else answer.agreement
+    after = ["", f"{answer.summary} ({basis})" if basis else str(answer.summary)]
+    if answer.explanation:
+        after += ["How this was computed:", *(f"  {step}" for step in answer.explanation)]
+    after += [f"{other}\n  {' '.join(other.sql.split())}" for other in answer.alternatives]
+    if answer.clarification:
+        after += [
+            str(answer.clarification),
+            f"For another: nl2sql ask --continue {answer.run_id} 2",
+        ]
+    print(printable("\n".join(after)))
+    return code
 
 
 def _print_data(text: str) -> None:

@@ -1,4 +1,4 @@
-"""The flags that say how to read a data file, for every command that opens one."""
+"""The flags that say how to read a source, for every command that opens one."""
 
 import inspect
 from collections.abc import Callable
@@ -15,6 +15,10 @@ _FLAGS = {
     "delimiter": ("CHARACTER", "What separates a CSV file's fields, or `tab`."),
     "encoding": ("NAME", "A text file's encoding, such as cp1251 or shift_jis."),
 }
+_REPEATABLE = {
+    "include": ("PATTERN", "Show only these tables or columns, as in `sales.*`. Repeatable."),
+    "exclude": ("PATTERN", "Hide these tables or columns, as in `*.salary`. Repeatable."),
+}
 
 
 def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -22,8 +26,9 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
     signature = inspect.signature(command)
     own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
     added = []
-    for name, (metavar, text) in _FLAGS.items():
-        flag: Any = Annotated[str | None, typer.Option(metavar=metavar, help=text)]
+    for name, (metavar, text) in (_FLAGS | _REPEATABLE).items():
+        given: Any = list[str] | None if name in _REPEATABLE else str | None
+        flag: Any = Annotated[given, typer.Option(metavar=metavar, help=text)]
         kind = inspect.Parameter.KEYWORD_ONLY
         added.append(inspect.Parameter(name, kind, default=None, annotation=flag))
     command.__dict__["__signature__"] = signature.replace(parameters=[*own, *added])

@@ -10,6 +10,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from nl2sql.agent.conversation import Previous, Request
+from nl2sql.agent.question import checked_question
 from nl2sql.agent.run import Run
 from nl2sql.agent.session import Session
 from nl2sql.errors import ModelError, Nl2sqlError, SourceError
@@ -20,7 +22,7 @@ from nl2sql.evaluation.scoring import score
 from nl2sql.models.provider import Models, Provider
 from nl2sql.settings import Effort, Settings
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import EVALUATION, ResultChosen, RunOptions
+from nl2sql.trace.events import EVALUATION, Event, ResultChosen, RunOptions
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Evaluation:
     recorded: Sequence[dict[str, str]] = ()
     cache: ReplyCache | None = None
     _conversation_id: str = field(default_factory=lambda: EVALUATION + uuid.uuid4().hex)
+    _last: dict[str | int, Previous] = field(default_factory=dict)  # by conversation
 
     def setup_of(self, question: Question) -> str:
         settings = self.settings
@@ -44,7 +47,7 @@ class Evaluation:
             RunOptions.of(settings, self.effort),
             [self.provider.model_name, *models, self.notes, self.today] if self.provider else None,
             self._recorded_for(question),
-            list(self.sources),
+            [*self.sources, settings.history, settings.read_notes],
         ]
         return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
@@ -75,7 +78,6 @@ class Evaluation:
                 raise SourceError("The question's `db` does not name a folder. Correct it.")
             names = [str(self.databases / name / f"{name}.sqlite")]
         session = await Session.open(names, self.settings, self.notes)
-        session.conversation_id = self._conversation_id
         await session.indexed()  # An answer must not depend on how far the index has got.
         return session
 
@@ -83,11 +85,13 @@ class Evaluation:
         began = self._clock()
         run: Run | None = None
         try:
+            request = self._request(asked)
             if models:
-                run = session.ask(asked.text, models, self.effort, self.today)
+                run = session.ask(request, models, self.effort, self.today)
             else:
-                run = session.vote_on(asked.text, self._recorded_for(asked))
+                run = session.vote_on(request, self._recorded_for(asked))
             answer = await run.execute()
+            self.recall(asked, run.events)
         except Nl2sqlError as error:
             answer = Answer(status="failed", question=asked.text, error=str(error))
         seconds = round(self._clock() - began, 3)
@@ -101,6 +105,17 @@ class Evaluation:
         model = models.main.info.name if models else None
         facts = {"seconds": seconds, "model": model, **cost_of(events), **vars(scored)}
         return self._result(asked, answer, **facts)
+
+    def recall(self, question: Question, events: Sequence[Event]) -> None:
+        """Have the next question of its conversation follow this run."""
+        # A file's next line is a question, and no answer to one that was asked back.
+        if question.conversation is not None and not (run := Previous.of(events)).asked_back:
+            self._last[question.conversation] = run
+
+    def _request(self, question: Question) -> Request:
+        if question.conversation is not None and question.conversation in self._last:
+            return self._last[question.conversation].then(question.text)
+        return Request(checked_question(question.text), self._conversation_id)
 
     def _result(self, question: Question, answer: Answer, **facts: Any) -> Result:
         setup = self.setup_of(question)

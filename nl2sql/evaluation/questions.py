@@ -32,6 +32,7 @@ class Question(_Line):
     gold_sql: str | None = None
     gold_alternatives: list[str] | None = None
     evidence: str | None = None  # a hint that goes with the question
+    conversation: str | int | None = None  # Questions that share one follow each other.
 
     @property
     def text(self) -> str:
@@ -57,10 +58,11 @@ def read_recorded(path: Path) -> dict[str, str]:
 
 
 def sample_of(questions: Sequence[Question], size: int) -> list[Question]:
-    """The same every time, and a part of any larger sample."""
+    """The same every time, and a part of any larger sample. A conversation counts as one."""
+    units = [(q.conversation, q.id if q.conversation is None else None) for q in questions]
     draws = random.Random(0)
-    chosen = sorted(range(len(questions)), key=lambda _: draws.random())[:size]
-    return [questions[index] for index in sorted(chosen)]
+    chosen = set(sorted(dict.fromkeys(units), key=lambda _: draws.random())[:size])
+    return [question for question, unit in zip(questions, units, strict=True) if unit in chosen]
 
 
 def _validated(path: Path, entries: list[tuple[int, Entry]], shape: type[L]) -> list[L]:
@@ -87,8 +89,9 @@ def _entries(path: Path, needed: str) -> Iterator[tuple[int, Entry]]:
         raise UsageError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
     if text is None:
         raise UsageError(f"{path} is not text. Save it as JSON Lines or CSV, in UTF-8.")
-    lines = list(io.StringIO(str(text), newline=None))
-    is_json = path.suffix.lower() in (".jsonl", ".json") or str(text).lstrip()[:1] in "{["
+    written = str(text)
+    lines = list(io.StringIO(written, newline=None))
+    is_json = path.suffix.lower() in (".jsonl", ".json") or written.lstrip()[:1] in "{["
     return _json_entries(path, lines) if is_json else _csv_entries(path, lines, needed)
 
 

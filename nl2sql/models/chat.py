@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict
 
 from nl2sql.errors import ModelError
 
+CHARACTERS_PER_TOKEN = 3  # on the safe side for SQL
+
 
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)

@@ -34,7 +34,7 @@ class Embedder:
         return earlier
 
     async def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:
-        """The cosine to each of `others`, or None while the model is not there to ask."""
+        """The cosine to each of `others`, or None while the model is loading or reading them."""
         async with self._turn:
             if self._worker is None or not self.is_ready:
                 return None
@@ -44,7 +44,7 @@ class Embedder:
                 async with asyncio.timeout(_PATIENCE):
                     while (packet := await self._worker.receive())["number"] != self._requests:
                         pass  # the reply to a run that was cancelled
-                    return list(packet["similarities"])
+                    return list(packet["similarities"] or ()) or None
             return None
 
     async def close(self) -> None:

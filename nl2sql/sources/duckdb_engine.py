@@ -110,7 +110,7 @@ class DuckDbConnection(Connection):
         ]
         self._db.execute(";".join(statements))
 
-    def tables(self) -> list[Table]:
+    def _tables(self) -> list[Table]:
         if self._source.database:
             return read_tables(self._db)
         return sorted((mount.table for mount in self._source.mounts), key=lambda t: t.name.lower())

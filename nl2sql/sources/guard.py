@@ -4,6 +4,7 @@ The second is each engine's own, and must hold without this one.
 """
 
 import logging
+import re
 from itertools import accumulate
 
 import sqlglot
@@ -12,6 +13,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from nl2sql.sources.query_error import OPENED_ONLY, READ_ONLY, QueryError, Span, refusal
+from nl2sql.sources.side_effects import has_side_effects
 
 MAX_SQL_CHARACTERS = 100_000
 MAX_SQL_DEPTH = 30
@@ -36,7 +38,8 @@ _QUERIES = (exp.Query, exp.Values, exp.Pivot, exp.Summarize, exp.Describe)
 _CHANGES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock)
 # Any other function in FROM may read a file, run SQL held in a string, or change a setting.
 ROW_MAKERS = frozenset({"generate_series", "json_each", "json_tree", "range", "unnest"})
-_SIDE_EFFECTS = frozenset({"load_extension", "nextval", "setval", "write_log", "writefile"})
+# There a function can do no more in FROM than anywhere else.
+_ANY_ROW_MAKER = ("postgres", "mysql")
 
 
 def guard(sql: str, dialect: str) -> exp.Expr:
@@ -46,7 +49,7 @@ def guard(sql: str, dialect: str) -> exp.Expr:
     tree = _parse_one(sql, dialect)
     for node in tree.walk():
         if isinstance(node, _CHANGES):
-            raise _change(node.key.upper())
+            raise _change("FOR UPDATE or SHARE" if isinstance(node, exp.Lock) else node.key.upper())
         if isinstance(node, exp.Placeholder | exp.Parameter):
             message = "The query has a placeholder such as ? or $1. Write the value in its place."
             raise QueryError("guard", "syntax", message)
@@ -61,6 +64,8 @@ def _parse_one(sql: str, dialect: str) -> exp.Expr:
     try:
         tokens = sqlglot.tokenize(sql, read=dialect)
         _check_statements(tokens)
+        if dialect == "mysql":
+            _check_mysql(sql, tokens)
         if max(accumulate(_DEPTH_STEPS.get(t.token_type, 0) for t in tokens)) > MAX_SQL_DEPTH:
             raise _too_deep()
         budget = _SPARE_NODES + 2 * len(tokens)
@@ -99,15 +104,25 @@ def _check_statements(tokens: list[Token]) -> None:
         raise refusal("select-only", f"{starts[0].text.upper()} is not run. Write a SELECT.")
 
 
+def _check_mysql(sql: str, tokens: list[Token]) -> None:
+    """What its parser here would skip, or take for a slip of syntax."""
+    if into := next((token for token in tokens if token.token_type == TokenType.INTO), None):
+        raise _change("INTO", (into.start, into.end + 1))
+    ends, starts = [-1, *(t.end for t in tokens)], [*(t.start for t in tokens), len(sql)]
+    comments = " ".join(sql[end + 1 : start] for end, start in zip(ends, starts, strict=True))
+    if re.search(r"/\*M?!", comments) or any(t.token_type == TokenType.HINT for t in tokens):
+        raise refusal("active-comment", "MySQL acts on a /*! or /*+ comment. Remove it.")
+
+
 def _check_function(function: exp.Func, dialect: str) -> None:
     in_from = isinstance(function.parent, exp.Table | exp.Lateral) and function.arg_key == "this"
     if not in_from and not isinstance(function, exp.Anonymous):
         return
     written = function.name if isinstance(function, exp.Anonymous) else function.sql(dialect)
     name = written.partition("(")[0].lower()
-    if name in _SIDE_EFFECTS:
+    if has_side_effects(name, dialect):
         raise _change(f"{name}()")
-    if in_from and name not in ROW_MAKERS:
+    if in_from and name not in ROW_MAKERS and dialect not in _ANY_ROW_MAKER:
         raise refusal(
             OPENED_ONLY,
             f"{name}() could reach beyond the opened source. Select from its tables instead.",

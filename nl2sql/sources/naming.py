@@ -2,15 +2,23 @@
 
 import glob
 import os
+import re
 from pathlib import Path
 
 from nl2sql.errors import SourceError
+from nl2sql.settings import Settings
+from nl2sql.sources.servers.names import address_of
 
 KINDS = (
     "a DuckDB or SQLite database, a CSV, Excel, JSON or Parquet file, "
-    "or a folder or glob of such files"
+    "a folder or glob of such files, or a server's URL"
 )
 STANDARD_INPUT = "-"
+
+
+def check_source(name: str, settings: Settings) -> None:
+    if address_of(name, settings) is None:
+        check_named(name)
 
 
 def check_named(name: str) -> Path:
@@ -20,11 +28,10 @@ def check_named(name: str) -> Path:
             "The app needs standard input for its keys. "
             "Save the data to a file, or use `-s -` with `nl2sql ask` or `nl2sql sql`."
         )
-    if "://" in name:
-        # Only the scheme is repeated, since the rest may hold a password.
-        raise SourceError(f"{name.partition('://')[0]}:// sources cannot be opened. Name {KINDS}.")
     path = os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on an unknown ~user)
     if not os.path.exists(path) and not matching(path):  # noqa: PTH110 (and on a name too long)
+        if re.search(r":.*@|password *=", name, re.I):  # It is not repeated, for its password.
+            raise SourceError("Name a server by a URL: postgresql://USER:PASSWORD@HOST/DATABASE.")
         raise SourceError(f"The source '{name}' does not exist. Check the path, and name {KINDS}.")
     return Path(path)
 

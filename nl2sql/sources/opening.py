@@ -17,10 +17,16 @@ from nl2sql.sources.files.ambiguity import AmbiguousSource, answers_file, recall
 from nl2sql.sources.files.contents import Contents
 from nl2sql.sources.files.job import Job
 from nl2sql.sources.files.kinds import kind_of_file
+from nl2sql.sources.hiding import Hiding
 from nl2sql.sources.listing import Named, is_stream, named_path, named_stream
 from nl2sql.sources.mount import Mount
 from nl2sql.sources.mounting import mount_file
 from nl2sql.sources.naming import STANDARD_INPUT
+from nl2sql.sources.schema import Table
+from nl2sql.sources.servers.engines import server_at
+from nl2sql.sources.servers.joining.joined import JoinedSource
+from nl2sql.sources.servers.names import address_of, storable
+from nl2sql.sources.servers.server import ServerSource
 from nl2sql.sources.source import Limits, Source, state_of
 from nl2sql.sources.sqlite_engine import SqliteSource
 
@@ -32,17 +38,32 @@ def open_source(
     cancelled: threading.Event | None = None,
 ) -> Source:
     """Open the named sources as one, or the demo database when there are none."""
+    addresses = {name: address_of(name, settings) for name in names}
+    servers = [server_at(each, Limits.of(settings)) for each in addresses.values() if each]
+    files = [name for name, address in addresses.items() if address is None]
     try:
         opening = _Opening(settings, progress, cancelled or threading.Event())
-        source = opening.open(list(dict.fromkeys(names))) if names else opening.open_demo()
+        source = opening.open(files, servers) if names else opening.open_demo()
     except OSError as error:
         raise _unusable(error) from None
-    source.names = [
-        name if name == STANDARD_INPUT else str(Path(name).expanduser().absolute())
-        for name in names
+    source.names = [storable(name) if addresses[name] else _absolute(name) for name in names]
+    with source.connect(cancelled) as connection:
+        if settings.include or settings.exclude:
+            _hide(source, connection.tables(), settings)
+    return source
+
+
+def _absolute(name: str) -> str:
+    return name if name == STANDARD_INPUT else str(Path(name).expanduser().absolute())
+
+
+def _hide(source: Source, tables: list[Table], settings: Settings) -> None:
+    patterns = (settings.include, settings.exclude)
+    source.hiding = Hiding(tables, *patterns, source.dialect, source.default_namespace)
+    source.notices += [
+        f"The pattern `{pattern}` matches no table or column. A column's is TABLE.COLUMN."
+        for pattern in source.hiding.unused_patterns
     ]
-    with source.connect(cancelled):
-        return source
 
 
 class _Opening:
@@ -61,7 +82,9 @@ class _Opening:
         database = demo_database(self._cache)
         return DuckDbSource("demo shop", self._limits, self._cache, database=database)
 
-    def open(self, names: list[str]) -> Source:
+    def open(self, names: list[str], servers: list[ServerSource]) -> Source:
+        if len(servers) == 1 and not names:
+            return servers[0]
         named = [self._spooled(name) if is_stream(name) else named_path(name) for name in names]
         files = [file for each in named for file in each.files()]
 
@@ -71,7 +94,10 @@ class _Opening:
             return [*now, *(answers_file(self._settings, file) for file in now)]
 
         before = state_of(watched())
-        source = self._lone_database(files) or self._combined(named)
+        if servers:
+            source: Source = JoinedSource(self._combined(named), servers, self._cancelled)
+        else:
+            source = self._lone_database(files) or self._combined(named)
         source.paths = list(dict.fromkeys(files))
         source.watch(watched, before)
         return source
@@ -89,7 +115,7 @@ class _Opening:
             return DuckDbSource(files[0].stem, self._limits, self._cache, database=files[0])
         return SqliteSource(files[0], self._limits) if kind == "sqlite" else None
 
-    def _combined(self, named: list[Named]) -> Source:
+    def _combined(self, named: list[Named]) -> DuckDbSource:
         mounts: list[Mount] = []
         blocked: list[Contents] = []
         for each in named:

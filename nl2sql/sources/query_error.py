@@ -11,6 +11,10 @@ Span = tuple[int, int]
 READ_ONLY = "read-only"
 OPENED_ONLY = "opened-sources-only"
 TIME_LIMIT = "time-limit"
+LOCK_LIMIT = "lock-limit"
+COPY_LIMIT = "copy-limit"
+EXPENSIVE = "expensive"
+HIDDEN = "hidden"
 
 
 class QueryError(Nl2sqlError):
@@ -30,6 +34,20 @@ class QueryError(Nl2sqlError):
 
 def refusal(rule: str, reason: str, span: Span | None = None) -> QueryError:
     return QueryError("guard", rule, f"Refused ({rule}): {reason}", span)
+
+
+def too_expensive(work: float, limit: float) -> QueryError:
+    return refusal(
+        EXPENSIVE,
+        f"The server expects as much work as reading {float(f'{work:.2g}'):,.0f} rows, "
+        f"and the limit is {limit:,.0f}.\n"
+        "Narrow it, pass --allow-expensive, or raise NL2SQL_COST_LIMIT.",
+    )
+
+
+def estimate_in(refused: str) -> str:
+    """The cause that `too_expensive` gives, without the advice."""
+    return refused.partition(": ")[2].splitlines()[0]
 
 
 class QueryCancelled(Exception):

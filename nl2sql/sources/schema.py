@@ -1,6 +1,7 @@
 """Tables and columns, as an engine declares them."""
 
 import re
+from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -25,11 +26,20 @@ class Column(BaseModel):
     primary_key: bool = False
     references: Reference | None = None
     note: str | None = None  # what its values mean, where the type does not say: "in €"
+    comment: str | None = None  # the database's own
 
     @property
     def is_text(self) -> bool:
         # SQLite lets a column go without a type, and then it may hold anything.
         return not self.type or bool(_TEXT_TYPE.fullmatch(self.type))
+
+    @property
+    def is_number(self) -> bool:
+        return bool(_NUMBER_TYPE.fullmatch(self.type))
+
+    @property
+    def is_date(self) -> bool:
+        return bool(_DATE_TYPE.match(self.type))
 
     @property
     def key(self) -> str:
@@ -49,6 +59,10 @@ class Table(BaseModel):
     row_count: int | None = None
     read_as: str | None = None  # how a data file was read, in words
     origin: str | None = None  # the file that it is from, where a source has several
+    comment: str | None = None
+    is_remote: bool = False  # on a server, where we read samples and never scan
+    is_estimate: bool = False  # `row_count` is from the server's statistics
+    dialect: str = ""  # in which it is queried, where that is a server's
 
     @property
     def full_name(self) -> str:
@@ -56,12 +70,13 @@ class Table(BaseModel):
 
     @property
     def sql_name(self) -> str:
-        return ".".join(quote(part) for part in (self.namespace, self.name) if part)
+        return ".".join(quote(part, self.dialect) for part in (self.namespace, self.name) if part)
 
     @property
     def facts(self) -> str:
         rows = "rows not counted" if self.row_count is None else counted(self.row_count, "row")
-        return "; ".join(filter(None, ["view" * self.is_view, rows, self.read_as]))
+        rows = f"about {rows}" if self.is_estimate else rows
+        return "; ".join(filter(None, ["view" * self.is_view, rows, self.read_as, self.comment]))
 
     @property
     def names(self) -> list[str]:
@@ -72,14 +87,32 @@ class Table(BaseModel):
         return next((c for c in self.columns if c.name.casefold() == name.casefold()), None)
 
 
+class ColumnStatistics(NamedTuple):
+    """A server's estimates. Its values are in their text form."""
+
+    rows: int
+    nulls: int
+    distinct: int
+    commonest: list[tuple[str, int]]  # values with their counts
+    others: list[str]
+
+    @property
+    def values(self) -> list[str]:
+        return [*(value for value, _ in self.commonest), *self.others]
+
+
+_NUMBER_TYPE = re.compile(r"\w*(int(eger)?\d*|real|float\d*|double|dec\w*|num\w*)\b[^\[]*", re.I)
+_DATE_TYPE = re.compile("date|timestamp", re.I)
 _TEXT_TYPE = re.compile(r"[\w ]*(char|text|clob|string|enum)[\w ]*(\(.*\))?", re.I | re.S)
 
 
-def quote(name: str) -> str:
+def quote(name: str, dialect: str = "") -> str:
     """A name as an SQL identifier."""
-    return '"' + name.replace('"', '""') + '"'
+    mark = "`" if dialect == "mysql" else '"'
+    return mark + name.replace(mark, 2 * mark) + mark
 
 
-def literal(text: str) -> str:
+def literal(text: str, dialect: str = "") -> str:
     """Text as an SQL string."""
+    text = text.replace("\\", "\\\\") if dialect == "mysql" else text
     return "'" + text.replace("'", "''") + "'"

@@ -10,14 +10,18 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from nl2sql.settings import Settings
 from nl2sql.sources.files.ambiguity import Ambiguity
 from nl2sql.sources.guard import guard
+from nl2sql.sources.hiding import Hiding
 from nl2sql.sources.query_error import TIME_LIMIT, QueryCancelled, QueryError, Stage
 from nl2sql.sources.result import QueryResult
-from nl2sql.sources.schema import Table
+from nl2sql.sources.schema import Column, ColumnStatistics, Table
+
+if TYPE_CHECKING:
+    from nl2sql.sources.servers.server import ServerSource
 
 T = TypeVar("T")
 Fetch = Callable[[int], Sequence[Sequence[Any]]]
@@ -30,10 +34,20 @@ class Limits:
     max_rows: int = 100_000
     seconds: float = 30
     memory_mb: int = 2048
+    cost: float = 50_000_000  # a server's work, as rows read
+    allow_expensive: bool = False  # past `cost`, the user's own question goes on unasked
+    copied_rows: int = 100_000  # of a server's table, to join it with a file
 
     @classmethod
     def of(cls, settings: Settings) -> "Limits":
-        return cls(settings.max_rows, settings.query_timeout, settings.memory_limit_mb)
+        return cls(
+            settings.max_rows,
+            settings.query_timeout,
+            settings.memory_limit_mb,
+            settings.cost_limit,
+            settings.allow_expensive,
+            settings.copy_limit,
+        )
 
     def out_of_memory(self, stage: Stage) -> QueryError:
         return QueryError(
@@ -47,24 +61,38 @@ class Limits:
 class Connection(ABC):
     """A short-lived, read-only connection, used from one thread."""
 
-    driver_error: ClassVar[type[Exception]]
+    driver_error: ClassVar[type[Exception] | tuple[type[Exception], ...]]
+    hiding: Hiding | None = None
+    allowed: str | None = None  # the one query that may run whatever it costs
 
     def __init__(self, dialect: str, limits: Limits, cancelled: threading.Event) -> None:
         self._dialect = dialect
         self._limits = limits
         self._cancelled = cancelled
 
-    def bind(self, sql: str) -> None:
-        """Have the engine resolve every name, without running the query."""
-        guard(sql, self._dialect)
+    def tables(self) -> list[Table]:
+        return self.hiding.visible if self.hiding else self._tables()
+
+    def statistics(
+        self, columns: Sequence[tuple[Table, Column]]
+    ) -> dict[tuple[str, str], ColumnStatistics]:
+        """By table and column, where a server keeps them."""
+        return {}
+
+    def bind(self, sql: str) -> str:
+        """Have the engine resolve every name, without running the query. Returns what would run."""
+        tree = guard(sql, self._dialect)
+        sql = self.hiding.confined(sql, tree) if self.hiding else sql
         with self._watched("bind", self._limits.seconds):
             self._bind(sql)
+        return sql
 
     def run(
         self, sql: str, max_rows: int | None = None, seconds: float | None = None
     ) -> QueryResult:
+        """A query that is given its own `seconds` is a probe, which a server keeps cheap."""
         cap = max_rows or self._limits.max_rows
-        self.bind(sql)
+        sql = self.bind(sql)
         with self._watched("run", seconds or self._limits.seconds):
             columns, fetch = self._execute(sql)
             rows = self._fetch_within_memory(fetch, cap + 1)
@@ -83,7 +111,7 @@ class Connection(ABC):
 
     def batches(self, sql: str, size: int) -> Iterator[tuple[list[str], Sequence[Sequence[Any]]]]:
         """The whole result in the driver's own values. The time limit applies to each batch."""
-        self.bind(sql)
+        sql = self.bind(sql)
         with self._watched("run", self._limits.seconds):
             columns, fetch = self._execute(sql)
             rows = fetch(size)
@@ -122,13 +150,17 @@ class Connection(ABC):
                     f"The query was stopped at its time limit of {seconds:g} s. "
                     "Narrow it, or raise NL2SQL_QUERY_TIMEOUT.",
                 ) from None
-            raise self._explain(stage, error) from None
+            explained = self._explain(stage, error)
+            if self.hiding and getattr(explained, "rule", None) == "bind":
+                # The engine's guesses at a name follow, and may be hidden ones.
+                explained = QueryError(stage, "bind", str(explained).partition("\n")[0])
+            raise explained from None
         finally:
             done.set()
             watcher.join()
 
     @abstractmethod
-    def tables(self) -> list[Table]: ...
+    def _tables(self) -> list[Table]: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -151,6 +183,9 @@ class Source(ABC):
     """An opened source. It holds no connection, so an idle app locks nobody out."""
 
     dialect: ClassVar[str]
+    default_namespace = "main"
+    hiding: Hiding | None = None
+    servers: Sequence["ServerSource"] = ()  # that it reads
 
     def __init__(self, name: str, paths: Sequence[Path], limits: Limits) -> None:
         self.name = name
@@ -165,6 +200,7 @@ class Source(ABC):
     @contextmanager
     def connect(self, cancelled: threading.Event | None = None) -> Iterator[Connection]:
         with closing(self._connect(cancelled or threading.Event())) as connection:
+            connection.hiding = self.hiding
             yield connection
 
     async def use(self, work: Callable[[Connection], T]) -> T:

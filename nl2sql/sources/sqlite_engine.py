@@ -51,7 +51,7 @@ class SqliteConnection(Connection):
         self._db.text_factory = lambda data: data.decode(errors="replace")
         self._db.set_authorizer(_authorize)
 
-    def tables(self) -> list[Table]:
+    def _tables(self) -> list[Table]:
         self._db.set_authorizer(None)  # for our own pragmas
         try:
             listed = self._db.execute(

@@ -43,12 +43,57 @@ class Alternative(BaseModel):
         return f"Candidate{'s' * (len(self.candidates) > 1)} {who} lost. {self.summary}"
 
 
+class Clarified(BaseModel):
+    """A question that was asked back, and the user's answer."""
+
+    model_config = ConfigDict(frozen=True)
+
+    question: str
+    answer: str
+    phrase: str | None = None
+
+
 class Clarification(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     question: str
     choices: list[str] = []
-    history: list[dict[str, str]] = []
+    history: list[Clarified] = []
+    phrase: str | None = None  # the words that are unclear, where they are known
+
+    def __str__(self) -> str:
+        choices = (f"{number}. {choice}" for number, choice in enumerate(self.choices, 1))
+        return "\n".join([self.question, *choices])
+
+    def rewritten(self, question: str, answer: str) -> str:
+        if self.phrase and self.phrase in question:
+            return question.replace(self.phrase, f"{self.phrase} ({answer})", 1)
+        return f"{question} ({answer})"
+
+
+class Turn(BaseModel):
+    """An earlier question of a conversation, with the SQL that answered it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    question: str
+    sql: str
+
+
+class Decomposition(BaseModel):
+    """The parts of a query, as a model plans them before it writes the SQL."""
+
+    model_config = ConfigDict(frozen=True)
+
+    tables: list[str]
+    columns: list[str]
+    joins: list[str]
+    filters: list[str]
+    aggregates: list[str]
+    order: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join(f"{part}: {'; '.join(items)}" for part, items in self if items)
 
 
 class Answer(BaseModel):
@@ -65,6 +110,11 @@ class Answer(BaseModel):
     agreement: Agreement | None = None
     alternatives: list[Alternative] = []
     clarification: Clarification | None = None
+    explanation: list[str] = []  # how the rows were computed
+    assumptions: list[str] = []
+    follows: Turn | None = None
+    saved: bool = False  # the SQL is one that the user confirmed for this question
+    decomposition: Decomposition | None = None
     error: str | None = None
     run_id: str | None = None
 
@@ -79,7 +129,6 @@ class Answer(BaseModel):
     @property
     def reason(self) -> str:
         """Why there are no rows, for any status but `answered`."""
-        if asked := self.clarification:
-            choices = (f"{number}. {choice}" for number, choice in enumerate(asked.choices, 1))
-            return "\n".join([asked.question, *choices])
+        if self.status == "clarify":
+            return str(self.clarification)
         return self.error or self.summary or self.status

@@ -50,6 +50,17 @@ def sql_changes(before: str, after: str) -> list[Change]:
     return changes
 
 
+def marked_change(change: Change) -> str:
+    """Removed words are [-so-] and added ones {+so+}, as in git's word diff."""
+    kind, words = change
+    form = {"removed": "[-{}-]", "added": "{{+{}+}}", "same": "{}"}[kind]
+    return words[: len(words) - len(words.lstrip())] + form.format(words.lstrip())
+
+
+def marked_changes(before: str, after: str) -> str:
+    return " ".join("".join(map(marked_change, sql_changes(before, after))).split())
+
+
 def rows_only_in(first: QueryResult, second: QueryResult) -> list[Row]:
     """The rows of `first` that `second` lacks, counting repeats."""
     # Columns are paired by name where both have the same ones, and otherwise by position.

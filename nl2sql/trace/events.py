@@ -9,19 +9,33 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from nl2sql.checks.verdict import Verdict
-from nl2sql.models.chat import Message, ModelInfo, Reply, Sampling, ToolCall, ToolSpec
+from nl2sql.catalog.periods import Period
+from nl2sql.catalog.pruning.kept import Kept
+from nl2sql.checks.verdict import Doubt, Verdict
+from nl2sql.models.chat import (
+    CHARACTERS_PER_TOKEN,
+    Message,
+    ModelInfo,
+    Reply,
+    Sampling,
+    ToolCall,
+    ToolSpec,
+)
 from nl2sql.settings import Effort, ReviewMode, Settings
 from nl2sql.sources.result import Kind, QueryResult
 from nl2sql.sources.schema import Table
-from nl2sql.trace.answer import Agreement, Answer
+from nl2sql.trace.answer import Agreement, Answer, Clarified, Decomposition, Turn
 
 FORMAT_VERSION = 1
 KEPT_ROWS = 200
 EVALUATION = "evaluation-"  # starts the conversation id of an evaluation's runs
+INTENT = "intent"  # the rule of a verdict on the question itself
 REVISION = "revision"  # the rule of a verdict that takes a candidate back to its query before
 
-Purpose = Literal["act", "answer", "repair", "revise", "review", "fix", "explain"]
+Purpose = Literal["act", "answer", "repair", "revise", "review", "fix", "explain", "plan"]
+
+
+_PIPELINE = {"tool_rounds": 0, "candidates": 1, "repairs": 1, "review": ReviewMode.NEVER}
 
 
 class _Frozen(BaseModel):
@@ -50,6 +64,13 @@ class Prefix(_Frozen):
     parts: dict[str, str]  # of the system message: instructions, tools, schema, notes
     tools: tuple[ToolSpec, ...] = ()  # offered natively
     worked: tuple[Message, ...] = ()  # examples on this source, as turns after the system message
+    is_pruned: bool = False  # the schema did not fit, so each question brings its own part
+
+    @property
+    def tokens(self) -> int:
+        """An estimate."""
+        texts = [*self.parts.values(), *(turn.content for turn in self.worked)]
+        return sum(map(len, texts)) // CHARACTERS_PER_TOKEN
 
     @property
     def system(self) -> Message:
@@ -68,13 +89,16 @@ class RunOptions(_Frozen):
     mends: bool = True
     doubts: bool = True
     summary: bool = True
+    intent: bool = True
+    assume: bool = False
+    pipeline: bool = False
+    schema_tokens: int = 3000
     seed: int | None = None
 
     @classmethod
     def of(cls, settings: Settings, effort: Effort) -> "RunOptions":
-        return cls.model_validate(
-            settings.model_dump(include=set(cls.model_fields)) | {"effort": effort}
-        )
+        chosen = settings.model_dump(include=set(cls.model_fields)) | {"effort": effort}
+        return cls.model_validate(chosen | (_PIPELINE if settings.pipeline else {}))
 
 
 class Parent(_Frozen):
@@ -82,6 +106,15 @@ class Parent(_Frozen):
 
     run_id: str
     seq: int
+
+
+class Thread(_Frozen):
+    """What led up to a question."""
+
+    run_id: str | None = None  # that it continues
+    earlier: list[Turn] = []  # the answers that it may build on, oldest first
+    clarified: list[Clarified] = []  # how it came to be rewritten
+    is_follow_up: bool | None = None  # None where its own words must tell
 
 
 class _Event(_Frozen):
@@ -106,6 +139,7 @@ class RunStarted(_Event):
     today: date
     options: RunOptions = RunOptions()
     parent: Parent | None = None
+    thread: Thread = Thread()
     prefixes: list[Prefix] = []  # the main model's first; none when the user wrote the SQL
     replayed_prefixes: list[Prefix] = []  # of the calls that a fork copies from its parent
     tables: list[Table] = []
@@ -128,6 +162,22 @@ class Grounded(_Outcome):
     columns: list[str] = []  # that the question names
     examples: list[str] = []  # as the model reads them
     by_meaning: bool = False  # whether embeddings chose the examples, or else words did
+    ddl: str = ""  # the part of a pruned schema that the model is given
+    kept: list[Kept] = []  # its tables
+    question: str = ""  # as the model reads it, where that is not as it was asked
+    follows: bool = False  # it builds on the thread's earlier answers
+    terms: dict[str, str] = {}  # its phrases that the user has defined
+    periods: list[Period] = []
+    saved: list[Turn] = []  # confirmed examples that are like it
+    notes: list[str] = []  # sections of notes that are too long for the prefix
+    assumptions: list[str] = []
+    doubts: list[Doubt] = []  # about the question, whatever its SQL
+
+
+class Planned(_Event):
+    kind: Literal["planned"] = "planned"
+    candidate: int
+    plan: Decomposition
 
 
 class ModelRequested(_Event):
@@ -200,6 +250,8 @@ class RunFinished(_Outcome):
 
 Action = ModelRequested | ToolRequested | CheckRequested
 Outcome = ModelReplied | ToolReturned | CheckFinished
-Event = RunStarted | Grounded | Action | Outcome | VerdictGiven | ResultChosen | RunFinished
+Event = (
+    RunStarted | Grounded | Planned | Action | Outcome | VerdictGiven | ResultChosen | RunFinished
+)
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

@@ -9,6 +9,7 @@ from nl2sql.trace.events import (
     CheckFinished,
     CheckRequested,
     Event,
+    Grounded,
     ModelReplied,
     ModelRequested,
     ResultChosen,
@@ -22,6 +23,7 @@ from nl2sql.trace.events import (
 @dataclass
 class Moment:
     start: RunStarted
+    grounded: Grounded | None = None
     candidate: int = 0
     sql: str | None = None  # the query being worked on, or the chosen one
     failure: Verdict | None = None  # why that query did not run
@@ -45,6 +47,8 @@ class Moment:
 
     def _apply(self, event: Event) -> None:
         match event:
+            case Grounded():
+                self.grounded = event
             case ModelRequested():
                 self.waiting_on = event
                 if shown := self.chosen:  # A candidate that did not take the lead gives way again.

@@ -24,12 +24,21 @@ def token_budget(start: RunStarted, request: ModelRequested, counted: int | None
         lengths["tools"] = len(tools)
     if worked := start.prefix_of(request).worked:
         lengths["examples"] = sum(len(_text(message)) for message in worked)
-    question, *later = request.messages
+    said_before = 2 * len(start.thread.earlier) if _follows(start, request) else 0
+    if said_before:
+        lengths["conversation"] = sum(len(_text(each)) for each in request.messages[:said_before])
+    question, *later = request.messages[said_before:]
     lengths["question"] = len(_text(question))
     if later:
         lengths["later turns"] = sum(len(_text(message)) for message in later)
     per_character = counted / sum(lengths.values()) if counted else 1 / 3.3
     return {name: round(length * per_character) for name, length in lengths.items()}
+
+
+def _follows(start: RunStarted, request: ModelRequested) -> bool:
+    earlier, messages = start.thread.earlier, request.messages
+    is_long_enough = len(messages) > 2 * len(earlier) > 0
+    return is_long_enough and messages[0].content == f"Question: {earlier[0].question}"
 
 
 def _native_tools(start: RunStarted, request: ModelRequested) -> str:

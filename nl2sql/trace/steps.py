@@ -1,6 +1,6 @@
 """A run as the numbered steps that people read, on the screen and on the command line."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +16,7 @@ from nl2sql.trace.events import (
     ModelReplied,
     ModelRequested,
     Outcome,
+    Planned,
     ResultChosen,
     RunFinished,
     RunStarted,
@@ -24,7 +25,9 @@ from nl2sql.trace.events import (
     VerdictGiven,
 )
 
-StepKind = Literal["ask", "ground", "model", "tool", "sql", "check", "review", "result", "end"]
+StepKind = Literal[
+    "ask", "ground", "plan", "model", "tool", "sql", "check", "review", "result", "end"
+]
 Tone = Literal["plain", "good", "warning", "bad", "muted"]
 
 _TONES: dict[str, Tone] = {
@@ -44,6 +47,7 @@ _PURPOSES = {
     "review": "review candidate {}",
     "fix": "fix, as candidate {}",
     "explain": "summary",
+    "plan": "plan candidate {}",
 }
 
 
@@ -84,10 +88,11 @@ def _steps(event: Event, following: Event | None) -> Iterator[Step]:
     match event:
         case RunStarted():
             yield Step("ask", " ".join(event.question.split()), event)
-        case Grounded() if event.hints or event.columns or event.examples:
-            found = {"value": event.hints, "column": event.columns, "example": event.examples}
-            title = ", ".join(counted(len(each), noun) for noun, each in found.items() if each)
+        case Grounded() if title := _found(event):
             yield Step("ground", title, event, seconds=event.seconds)
+        case Planned():
+            title = f"{event.candidate}: {', '.join(event.plan.tables)}"
+            yield Step("plan", title, event, candidate=event.candidate)
         case ModelRequested():
             yield _model_step(event, following if isinstance(following, ModelReplied) else None)
         case ToolRequested():
@@ -110,6 +115,22 @@ def _steps(event: Event, following: Event | None) -> Iterator[Step]:
             status = event.answer.status
             word, tone = status.upper().replace("_", " "), _TONES.get(status, "warning")
             yield Step("end", "", event, word=word, tone=tone, seconds=event.seconds)
+
+
+def _found(event: Grounded) -> str:
+    found: dict[str, Sized] = {
+        "table": event.kept,
+        "term": event.terms,
+        "period": event.periods,
+        "value": event.hints,
+        "column": event.columns,
+        "note": event.notes,
+        "example": [*event.saved, *event.examples],
+        "assumption": event.assumptions,
+        "doubt": event.doubts,
+    }
+    counts = [counted(len(each), noun) for noun, each in found.items() if each]
+    return ", ".join([*["follow-up"] * event.follows, *counts])
 
 
 def _model_step(event: ModelRequested, replied: ModelReplied | None) -> Step:

@@ -9,7 +9,7 @@ from textual.highlight import HighlightTheme, highlight
 
 from nl2sql.printable import one_line, printable
 from nl2sql.sources.query_error import Span
-from nl2sql.trace.comparison import sql_changes
+from nl2sql.trace.comparison import marked_change, sql_changes
 
 QUIET = "$secondary"
 CURSOR = "on $primary 30%"
@@ -70,14 +70,8 @@ def sql(source: str, marked: Span | None = None) -> Content:
 
 
 def sql_diff(before: str, after: str) -> Content:
-    """Removed words are [-so-] and added ones {+so+}, as in git's word diff."""
     changes = sql_changes(before, after)
     if all(kind == "same" for kind, _ in changes):
         return text("The SQL is the same.", QUIET)
-    forms = {"removed": ("[-{}-]", "$error"), "added": ("{{+{}+}}", "bold $success")}
-    parts = []
-    for kind, words in changes:
-        form, style = forms.get(kind, ("{}", ""))
-        space = words[: len(words) - len(words.lstrip())]
-        parts += [text(space), text(form.format(words.lstrip()), style)]
-    return Content("").join(parts)
+    styles = {"removed": "$error", "added": "bold $success", "same": ""}
+    return Content("").join(text(marked_change(change), styles[change[0]]) for change in changes)

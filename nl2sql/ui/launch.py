@@ -5,7 +5,7 @@ from typing import Any
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.settings import load_settings
-from nl2sql.sources.naming import check_named
+from nl2sql.sources.naming import check_source
 from nl2sql.trace.events import Event
 from nl2sql.trace.files import started
 from nl2sql.ui.app import Nl2sqlApp
@@ -16,12 +16,12 @@ def make_app(
     names: list[str], notes: Path | None = None, trace: list[Event] | None = None, **flags: Any
 ) -> Nl2sqlApp:
     remembered, problems = Remembered(), []
-    folders = load_settings(**flags).folders
+    settings = load_settings(**flags)
     try:
-        remembered = recall(folders)
+        remembered = recall(settings.folders)
         if trace is None and not names:
             for name in remembered.source:
-                check_named(name)
+                check_source(name, settings)
             names = remembered.source
     except Nl2sqlError as error:
         problems.append(str(error))

@@ -16,12 +16,14 @@ from nl2sql.sources.schema import Table
 from nl2sql.ui.commands import asking
 from nl2sql.ui.commands.table import COMMANDS, bindings, key_of
 from nl2sql.ui.content import TONES, text
+from nl2sql.ui.dialogs.choice import Choice
 from nl2sql.ui.messages import Noted, Noticed, Progressed, RunShown
 from nl2sql.ui.panes.ask_box import AskBox
 from nl2sql.ui.panes.layout import Panes
 from nl2sql.ui.panes.schema import SchemaPane
 from nl2sql.ui.panes.status import hint_line, status_line
 from nl2sql.ui.panes.trace import TracePane
+from nl2sql.ui.widgets.entry_box import EntryBox
 from nl2sql.ui.workbench import Workbench
 
 _STREAM_FRAME_SECONDS = 0.05
@@ -34,7 +36,7 @@ class MainScreen(Screen[None]):
 
     def __init__(self, settings: Settings, names: list[str], notes: Path | None) -> None:
         super().__init__()
-        self.bench = Workbench(settings, names, notes, self.post_message)
+        self.bench = Workbench(settings, names, notes, self.post_message, self.confirm_cost)
         self.panes: Panes = Panes()
         self.ask_box: AskBox = AskBox()
         self.job: Worker[None] | None = None  # the one long task that Ctrl+C stops
@@ -99,6 +101,14 @@ class MainScreen(Screen[None]):
 
         self.require_idle()
         self.job = self.run_worker(reported)
+
+    async def confirm_cost(self, estimate: str) -> bool:
+        dialog = Choice("An expensive query", estimate, ["Do not run it", "Run it"])
+        try:
+            return await self.app.push_screen_wait(dialog) == 1
+        finally:
+            if self.app.screen is dialog:  # Its run was stopped.
+                self.app.pop_screen()
 
     def notice(self, message: str) -> None:
         self._notice = message
@@ -177,7 +187,7 @@ class MainScreen(Screen[None]):
     def on_progressed(self, message: Progressed) -> None:
         self.panes.conversation.show_progress(message.progress)
 
-    def on_entry_box_submitted(self, message: AskBox.Submitted) -> None:
+    def on_entry_box_submitted(self, message: EntryBox.Submitted) -> None:
         self.notice("")
         self.attempt(lambda screen: asking.ask(screen, message.text))
 

@@ -38,6 +38,13 @@ class RunView:
             self._moment = None
 
     @property
+    def is_of_a_question(self) -> bool:
+        """As against a preview, or SQL that the user wrote from nothing."""
+        start, last = self.start, self.events[-1]
+        is_saved = isinstance(last, RunFinished) and last.answer.saved
+        return bool(start.prefixes or start.parent or start.thread.run_id or is_saved)
+
+    @property
     def cursor(self) -> int:
         return len(self.steps) - 1 if self._pinned is None else self._pinned
 

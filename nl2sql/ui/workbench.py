@@ -4,7 +4,7 @@ import asyncio
 import functools
 import gc
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from textual.message import Message
 from nl2sql.agent.gate import Breakpoint, Gate
 from nl2sql.models.chat import Progress
 from nl2sql.settings import Effort, Settings
-from nl2sql.sources.naming import check_named
+from nl2sql.sources.naming import check_source
 from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import Event, RunStarted
 from nl2sql.trace.langfuse.courier import Courier
@@ -24,6 +24,7 @@ from nl2sql.ui.remembered import remember
 from nl2sql.ui.run_view import RunView
 
 if TYPE_CHECKING:
+    from nl2sql.agent.conversation import Previous
     from nl2sql.agent.run import Run
     from nl2sql.agent.session import Session
     from nl2sql.models.provider import Provider
@@ -31,7 +32,11 @@ if TYPE_CHECKING:
 
 @functools.cache
 def _import_libraries() -> None:
-    for module in ("nl2sql.catalog.usage", "nl2sql.agent.session", "nl2sql.catalog.notes"):
+    for module in (
+        "nl2sql.catalog.usage",
+        "nl2sql.agent.session",
+        "nl2sql.catalog.knowledge.notes",
+    ):
         importlib.import_module(module)
     gc.freeze()  # Scanning their objects would stall a key for 100 ms, every dozen keys.
 
@@ -43,6 +48,7 @@ class Workbench:
         names: Sequence[str],
         notes: Path | None,
         post: Callable[[Message], object],
+        confirm: Callable[[str], Awaitable[bool]],
     ) -> None:
         self.settings = settings
         self.names = list(names)  # of the source that is open, or that will be when it is needed
@@ -50,11 +56,13 @@ class Workbench:
         self.provider: Provider | None = None
         self.run: Run | None = None  # while one is going
         self.view: RunView | None = None
+        self.previous: Previous | None = None  # the run that the next question follows
         self.step_mode = False
         self.breakpoints: set[Breakpoint] = set()
         self.courier: Courier = Courier(settings, self.tell_langfuse_state)
         self._notes = notes
         self._post = post
+        self._confirm = confirm  # asks whether an expensive query may run
         self.opening = asyncio.Lock()  # held until a source is open, and its questions settled
         self.put_off: set[str] = set()  # questions about files that the user would not answer
         self._told_source: object = None
@@ -84,7 +92,7 @@ class Workbench:
         """
         await self.load_libraries()
         from nl2sql.agent.session import Session
-        from nl2sql.catalog.notes import read_notes
+        from nl2sql.catalog.knowledge.notes import read_notes
 
         def progress(message: str) -> None:
             self.report(Progress(message, total=0))
@@ -95,7 +103,7 @@ class Workbench:
                 await self.session.refresh(progress)
                 return self.session
             for name in names:  # Those of a past run may be gone, or have been standard input.
-                check_named(name)
+                check_source(name, self.settings)
             # Notes describe the source that they were given with, and what is added to it.
             is_same = names[: len(self.names)] == self.names and (self.names or not names)
             path = self._notes if is_same else None
@@ -148,17 +156,25 @@ class Workbench:
     async def execute(self, run: "Run") -> Answer:
         if run.start.prefixes:  # The user's own SQL is one action, which they have just seen.
             run.gate = Gate(self.step_mode, self.breakpoints)
-        if run.path:
+        if is_kept := run.path is not None:
             self.courier.start()
             self.courier.enqueue(run.start.run_id)
+        run.confirm = self._confirm
         run.subscribe(self._follow)
         self.run = run
         try:
             return await run.execute()
         finally:
             self.run = None
+            if is_kept:
+                self.follow_up(run.events)
             self.courier.wake()
             self.changed()
+
+    def follow_up(self, events: Sequence[Event]) -> None:
+        from nl2sql.agent.conversation import Previous
+
+        self.previous = Previous.of(events)
 
     def show(self, events: Sequence[Event], is_live: bool = False) -> RunView:
         if self.view:

@@ -1,6 +1,6 @@
 import pytest
 
-from nl2sql.catalog.notes import read_notes
+from nl2sql.catalog.knowledge.notes import read_notes
 from nl2sql.errors import UsageError
 
 

@@ -14,6 +14,8 @@ def find_decline(text: str, question: str) -> Answer | None:
     reason = match[2].strip("` ")
     if match[1] == "CLARIFY":
         asked, *choices = (part.strip() for part in reason.split("|"))
+        if asked == "your question":  # It has only copied the instructions.
+            return None
         clarification = Clarification(question=asked, choices=[c for c in choices if c])
         return Answer(status="clarify", question=question, clarification=clarification)
     if match[1] == "UNANSWERABLE":

@@ -12,8 +12,6 @@ from nl2sql.catalog.ddl import as_name, as_table_name
 from nl2sql.catalog.words import name_words, spaced
 from nl2sql.sources.schema import Column, Table
 
-_NUMBER_TYPE = re.compile(r"\w*(int(eger)?\d*|real|float\d*|double|dec\w*|num\w*)\b[^\[]*", re.I)
-
 
 class Worked(NamedTuple):
     question: str
@@ -40,21 +38,22 @@ def worked_examples(catalog: Catalog) -> list[Worked]:
 
 def _extreme(table: Table) -> Worked | None:
     label = _label(table)
-    numbers = [c for c in _unkeyed(table) if _NUMBER_TYPE.fullmatch(c.type)]
+    numbers = [c for c in _unkeyed(table) if c.is_number]
     if not label or not numbers:
         return None
     return Worked(
-        f"What is the {_said(label)} of the {_said(table)} with the highest {_said(numbers[-1])}?",
-        f"SELECT {as_name(label.name)} FROM {as_table_name(table)} "
-        f"ORDER BY {as_name(numbers[-1].name)} DESC LIMIT 1",
+        f"What is the {spaced(label.name)} of the {_said(table)} "
+        f"with the highest {spaced(numbers[-1].name)}?",
+        f"SELECT {_written(label, table)} FROM {as_table_name(table)} "
+        f"ORDER BY {_written(numbers[-1], table)} DESC LIMIT 1",
     )
 
 
 def _count_for_each(key: _Key) -> Worked:
     parent, child = as_table_name(key.parent), as_table_name(key.child)
-    label, target = f"{parent}.{as_name(key.label.name)}", f"{parent}.{key.target}"
+    label, target = f"{parent}.{_written(key.label, key.parent)}", f"{parent}.{key.target}"
     return Worked(
-        f"Show the {_said(key.label)} of each {_said(key.parent)} "
+        f"Show the {spaced(key.label.name)} of each {_said(key.parent)} "
         f"and its number of {_plural(key.child)}.",
         f"SELECT {label}, count(*) FROM {parent} JOIN {child} "
         f"ON {child}.{key.column} = {target} GROUP BY {target}, {label}",
@@ -63,9 +62,9 @@ def _count_for_each(key: _Key) -> Worked:
 
 def _without_any(key: _Key) -> Worked:
     return Worked(
-        f"What is the {_said(key.label)} of the {_plural(key.parent)} "
+        f"What is the {spaced(key.label.name)} of the {_plural(key.parent)} "
         f"without any {_said(key.child)}?",
-        f"SELECT {as_name(key.label.name)} FROM {as_table_name(key.parent)} "
+        f"SELECT {_written(key.label, key.parent)} FROM {as_table_name(key.parent)} "
         f"WHERE {key.target} NOT IN (SELECT {key.column} FROM {as_table_name(key.child)} "
         f"WHERE {key.column} IS NOT NULL)",
     )
@@ -85,7 +84,12 @@ def _keys(catalog: Catalog) -> Iterator[_Key]:
             if not target or not parent or parent is child or not parent.column(target.column):
                 continue
             if label := _label(parent):
-                yield _Key(child, as_name(column.name), parent, as_name(target.column), label)
+                theirs = as_name(target.column, parent.dialect)
+                yield _Key(child, _written(column, child), parent, theirs, label)
+
+
+def _written(column: Column, table: Table) -> str:
+    return as_name(column.name, table.dialect)
 
 
 def _unkeyed(table: Table) -> list[Column]:
@@ -96,8 +100,8 @@ def _label(table: Table) -> Column | None:
     return next((column for column in _unkeyed(table) if column.is_text), None)
 
 
-def _said(named: Table | Column) -> str:
-    return spaced(named.name) if isinstance(named, Column) else " ".join(name_words(named.name))
+def _said(table: Table) -> str:
+    return " ".join(name_words(table.name))
 
 
 def _plural(table: Table) -> str:

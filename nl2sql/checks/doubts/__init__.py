@@ -17,6 +17,7 @@ from nl2sql.checks.doubts.missing_operation import missing_operation
 from nl2sql.checks.doubts.no_limit import no_limit
 from nl2sql.checks.doubts.no_table import no_table
 from nl2sql.checks.doubts.not_in_nulls import not_in_nulls
+from nl2sql.checks.doubts.period import data_ends, ignored_period
 from nl2sql.checks.doubts.repeated_rows import repeated_rows
 from nl2sql.checks.doubts.reversed_comparison import reversed_comparison
 from nl2sql.checks.doubts.row_negation import row_negation
@@ -34,6 +35,7 @@ DoubtRule = Callable[[Subject, QueryResult], Verdict | None]
 # The surest first, since only the first few doubts are kept.
 DOUBTS: list[DoubtRule] = [
     no_table,
+    data_ends,
     value_not_stored,
     not_in_nulls,
     join_off_key,
@@ -41,6 +43,7 @@ DOUBTS: list[DoubtRule] = [
     empty_result,
     ignored_value,
     ignored_number,
+    ignored_period,
     unasked_filter,
     inflated_sum,
     integer_division,

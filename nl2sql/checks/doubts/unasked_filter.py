@@ -11,6 +11,7 @@ from nl2sql.checks.reading.conditions import text_filters
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.result import QueryResult
+from nl2sql.sources.schema import literal
 
 _STEM = 3  # letters, so that 'Europe' stands for "European"
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
@@ -28,7 +29,8 @@ def unasked_filter(subject: Subject, result: QueryResult) -> Verdict | None:
         words = fold(text).split()
         is_code = len(text) <= _STEM  # such as 'F' or 'Y', which a question says in other words
         is_echoed = any(a[:_STEM] == b[:_STEM] for a in words for b in asked)
-        if is_code or is_echoed or text in named or not column.is_text:
+        is_carried_over = literal(text) in subject.context.earlier_sql
+        if is_code or is_echoed or is_carried_over or text in named or not column.is_text:
             continue
         if isinstance(each.test.find_ancestor(exp.Where, exp.Select), exp.Where):
             message = (

@@ -17,6 +17,7 @@ from nl2sql.checks.mends.key_name import key_name
 from nl2sql.checks.mends.literal_case import literal_case
 from nl2sql.checks.mends.missing_group import missing_group
 from nl2sql.checks.mends.missing_join import missing_join
+from nl2sql.checks.mends.name_case import name_case
 from nl2sql.checks.mends.near_column import near_column
 from nl2sql.checks.mends.near_table import near_table
 from nl2sql.checks.mends.nested_aggregate import nested_aggregate
@@ -49,6 +50,7 @@ MENDS: list[tuple[Mend, When]] = [
     (apostrophe, When.FAILS),
     (row_limit, When.FAILS),
     (unquoted_name, When.FAILS),
+    (name_case, When.FAILS),
     (foreign_function, When.FAILS),
     (foreign_operator, When.FAILS),
     (quantifier, When.FAILS),

@@ -7,6 +7,9 @@ from typing import Any
 from nl2sql.models.embedded.cache import cached_folder
 from nl2sql.models.embedded.child import connect_to_parent
 
+_BATCH = 16
+_MOST_AWAITED = 300  # More new texts are read between requests, for a later one.
+
 
 def main(name: str) -> None:
     send, inbox = connect_to_parent()
@@ -25,10 +28,21 @@ def main(name: str) -> None:
     def encode(texts: list[str]) -> Any:
         return model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
 
+    def learn(texts: list[str]) -> None:
+        known.update(zip(texts, encode(texts), strict=True))
+
+    backlog: list[str] = []
     while True:
+        while backlog and inbox.empty():
+            learn(backlog[:_BATCH])
+            del backlog[:_BATCH]
         packet = inbox.get()
-        if new := [text for text in packet["others"] if text not in known]:
-            known.update(zip(new, encode(new), strict=True))
+        new = [text for text in dict.fromkeys(packet["others"]) if text not in known]
+        if len(new) > _MOST_AWAITED:
+            backlog = new
+            send(number=packet["number"], similarities=None)
+            continue
+        learn(new)
         [asked] = encode([packet["text"]])
         similarities = [float(known[text] @ asked) for text in packet["others"]]
         send(number=packet["number"], similarities=similarities)

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from nl2sql.trace.events import (
+    INTENT,
     Action,
     Event,
     Grounded,
     ModelRequested,
+    Planned,
     ResultChosen,
     RunFinished,
     VerdictGiven,
@@ -23,7 +25,7 @@ _LEVELS: dict[str, Level] = {
     "cancelled": "WARNING",
     "unfinished": "WARNING",
 }
-_OWN_STAGES = {"review": "review", "explain": "explain", "summary": "explain"}
+_OWN_STAGES = {"review": "review", "explain": "explain", "summary": "explain", INTENT: None}
 
 
 def observation_tree(events: Sequence[Event], shown: Disclosure) -> Observation:
@@ -87,17 +89,23 @@ def _steps(events: Sequence[Event], shown: Disclosure) -> Iterator[tuple[str | N
             yield _stage(event.verdict.rule, event.candidate), verdict
         elif isinstance(event, Grounded):
             yield None, _grounding(event, shown)
+        elif isinstance(event, Planned):
+            plan = shown.text(str(event.plan))
+            planned = Observation(str(event.seq), "plan", "event", event.at, event.at, output=plan)
+            yield _stage("plan", event.candidate), planned
         elif isinstance(event, ResultChosen):
             yield None, _result(event, shown)
 
 
-def _stage(topic: str, candidate: int) -> str:
+def _stage(topic: str, candidate: int) -> str | None:
     return _OWN_STAGES.get(topic, f"candidate {candidate}")
 
 
 def _grounding(event: Grounded, shown: Disclosure) -> Observation:
     start = event.at if event.replayed else max(shown.start.at, event.at - event.seconds)
     hints = [shown.text(hint) for hint in event.hints] + event.columns + event.examples
+    hints += [each.table for each in event.kept]
+    hints += [shown.text(f"{phrase}: {meaning}") for phrase, meaning in event.terms.items()]
     return Observation(
         str(event.seq), "ground", "retriever", start, event.at, shown.question(), hints
     )

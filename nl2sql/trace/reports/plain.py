@@ -1,6 +1,7 @@
 """A run as plain text."""
 
 import textwrap
+from collections.abc import Sequence
 from datetime import datetime
 
 from nl2sql.printable import one_line
@@ -8,6 +9,7 @@ from nl2sql.trace.events import (
     CheckRequested,
     Event,
     Grounded,
+    Planned,
     RunFinished,
     RunStarted,
     ToolReturned,
@@ -45,11 +47,27 @@ def step_body(step: Step) -> str:
     match step.outcome or step.event:
         case RunStarted(question=text) | CheckRequested(sql=text) | ToolReturned(observation=text):
             return text
-        case Grounded(hints=hints, columns=columns, examples=examples, by_meaning=by_meaning):
-            heading = f"Examples, matched by {'meaning' if by_meaning else 'words'}:"
-            return "\n".join([*hints, *columns, *([heading, *examples] if examples else [])])
+        case Grounded() as grounded:
+            return "\n".join(grounding_lines(grounded))
+        case Planned(plan=plan):
+            return str(plan)
         case RunFinished(answer=answer):
             doubts = (f"Doubt: {doubt.message}" for doubt in answer.doubts)
             others = (f"{other}\n{other.sql}" for other in answer.alternatives)
-            return "\n".join([answer.reason, *doubts, *others])
+            return "\n".join([answer.reason, *answer.explanation, *doubts, *others])
     return ""
+
+
+def grounding_lines(grounded: Grounded) -> list[str]:
+    sections: dict[str, Sequence[object]] = {
+        "Tables kept, of a schema too large to send:": grounded.kept,
+        "Terms:": [f"{phrase}: {meaning}" for phrase, meaning in grounded.terms.items()],
+        "From the notes:": grounded.notes,
+        "Confirmed examples:": [f"-- {each.question}\n{each.sql}" for each in grounded.saved],
+        f"Examples, matched by {'meaning' if grounded.by_meaning else 'words'}:": grounded.examples,
+    }
+    lines = [*grounded.assumptions, *grounded.periods, *grounded.hints, *grounded.columns]
+    lines += [doubt.message for doubt in grounded.doubts]
+    for heading, items in sections.items():
+        lines += [heading, *map(str, items)] if items else []
+    return list(map(str, lines))

@@ -1,20 +1,21 @@
 """Ask a question, stop it, and mark its answer."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from nl2sql.agent.question import checked_question
 from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.models.chat import ModelNotPulled
 from nl2sql.sources.schema import Table
-from nl2sql.trace.files import trace_path
-from nl2sql.trace.marks import write_mark
 from nl2sql.ui.commands.sources import open_settled
 from nl2sql.ui.dialogs.choice import Choice
+from nl2sql.ui.dialogs.clarifying import Clarifying
 from nl2sql.ui.messages import Noted, Progressed
 
 if TYPE_CHECKING:
+    from nl2sql.agent.conversation import Request
     from nl2sql.agent.run import Run
     from nl2sql.agent.session import Session
     from nl2sql.models.provider import Models
@@ -29,36 +30,62 @@ def ask(screen: "MainScreen", typed: str) -> None:
     question = examples.get(question, question)
     screen.require_idle()
     screen.ask_box.accept(question, typed)
-    bench = screen.bench
-    start_run(screen, lambda s, models: s.ask(question, models, bench.effort), question=question)
+
+    async def make_run(session: "Session") -> "Run":
+        from nl2sql.agent.conversation import Request
+
+        last = screen.bench.previous
+        is_own = last and last.start.source_names == session.source.names
+        request = last.then(question) if last and is_own else Request(question)
+        return await _run_for(screen, session, request)
+
+    start_run(screen, make_run, question=question)
+
+
+async def _run_for(screen: "MainScreen", session: "Session", request: "Request") -> "Run":
+    saved = await session.without_model(request)
+    return saved or session.ask(request, await ready_models(screen), screen.bench.effort)
 
 
 def start_run(
     screen: "MainScreen",
-    make_run: Callable[["Session", "Models"], "Run"],
+    make_run: Callable[["Session"], Awaitable["Run"]],
     names: Sequence[str] | None = None,
     question: str = "",
 ) -> None:
-    """Get the source and the model ready, then run. `names` is a source other than the open one."""
+    """Get the source ready, then run. `names` is a source other than the open one."""
+    bench = screen.bench
 
     async def work() -> None:
         try:
             session = await open_settled(screen, names)
-            run = make_run(session, await _ready_models(screen))
+            run = await make_run(session)
         except (Nl2sqlError, asyncio.CancelledError):
             screen.ask_box.restore(question)  # Nothing ran, so the question is still to be asked.
             raise
         screen.post_message(Progressed(None))
-        screen.bench.load_embedder(download=True)
-        answer = await screen.bench.execute(run)
-        if answer.status != "answered" and not screen.bench.step_mode:
+        bench.load_embedder(download=bool(run.start.prefixes))
+        answer = await bench.execute(run)
+        while answer.status == "clarify" and (request := await clarified(screen)):
+            answer = await bench.execute(await _run_for(screen, session, request))
+        if (answer.status != "answered" or not answer.sql) and not bench.step_mode:
             screen.panes.turn_to(screen.panes.conversation, focus=False)
 
     screen.start_job(work)
     screen.panes.turn_to(screen.panes.conversation, focus=False)
 
 
-async def _ready_models(screen: "MainScreen") -> "Models":
+async def clarified(screen: "MainScreen") -> "Request | None":
+    """None where the user drops the question."""
+    last = screen.bench.previous
+    assert last and last.asked_back
+    dialog = Clarifying(last.asked_back, last.then, last.assuming())
+    if (request := await screen.app.push_screen_wait(dialog)) is None:
+        screen.bench.previous = replace(last, answer=None)
+    return request
+
+
+async def ready_models(screen: "MainScreen") -> "Models":
     bench = screen.bench
     provider = await bench.chosen_provider()
     while True:
@@ -103,22 +130,7 @@ def stop(screen: "MainScreen") -> None:
 def start_over(screen: "MainScreen") -> None:
     screen.require_idle()
     bench = screen.bench
-    bench.view = None
-    if bench.session:
-        bench.session.new_conversation()
+    bench.view = bench.previous = None
     screen.panes.conversation.start_over(is_demo=not bench.names)
     screen.panes.turn_to(screen.panes.conversation, focus=False)
     screen.set_focus(screen.ask_box)
-
-
-def mark(screen: "MainScreen", right: bool) -> None:
-    bench, view = screen.bench, screen.bench.view
-    if view is None or view.is_live:
-        raise UsageError("Marking waits for the final answer.")
-    if not trace_path(bench.settings.folders.traces, view.start.run_id).exists():
-        raise UsageError("Only your own saved runs can be marked.")
-    write_mark(bench.settings, view.start.run_id, right)
-    view.mark = right
-    bench.courier.start()
-    bench.courier.wake()
-    screen.notice(f"Marked {'right' if right else 'wrong'}.")

@@ -7,6 +7,7 @@ from nl2sql.errors import UsageError
 from nl2sql.models.chat import Progress
 from nl2sql.printable import counted
 from nl2sql.sources.csv_text import csv_line
+from nl2sql.sources.query_error import EXPENSIVE, QueryError, estimate_in
 from nl2sql.ui.commands.sources import open_settled
 from nl2sql.ui.commands.stepping import shown_run
 from nl2sql.ui.dialogs.choice import Choice
@@ -14,6 +15,7 @@ from nl2sql.ui.dialogs.editor import Editor
 from nl2sql.ui.messages import Noticed
 
 if TYPE_CHECKING:
+    from nl2sql.sources.source import Connection
     from nl2sql.ui.main_screen import MainScreen
 
 _LONGEST_COPY = 1_000_000  # Terminals drop a longer clipboard sequence without a word.
@@ -73,8 +75,20 @@ async def export(screen: "MainScreen") -> None:
         screen.bench.report(Progress(message, total=0))
         screen.post_message(Noticed(message))
 
+    async def written(is_allowed: bool) -> int:
+        def write(connection: "Connection") -> int:
+            connection.allowed = sql if is_allowed else None
+            return export(connection, sql, path, on_rows)
+
+        return await source.use(write)
+
     async def work() -> None:
-        count = await source.use(lambda connection: export(connection, sql, path, on_rows))
+        try:
+            count = await written(source.limits.allow_expensive)
+        except QueryError as error:
+            if error.rule != EXPENSIVE or not await screen.confirm_cost(estimate_in(str(error))):
+                raise
+            count = await written(is_allowed=True)
         screen.post_message(Noticed(f"Wrote {counted(count, 'row')} to {path}."))
 
     screen.start_job(work)

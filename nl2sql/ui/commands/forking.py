@@ -10,13 +10,15 @@ from nl2sql.agent.question import checked_question
 from nl2sql.errors import UsageError
 from nl2sql.models.chat import ToolCall
 from nl2sql.trace.events import Action, CheckRequested, Parent, ResultChosen, ToolRequested
-from nl2sql.ui.commands.asking import start_run
+from nl2sql.ui.commands.asking import ready_models, start_run
 from nl2sql.ui.commands.sources import open_settled
 from nl2sql.ui.commands.stepping import shown_run
 from nl2sql.ui.dialogs.editor import Editor
 from nl2sql.ui.run_view import RunView
 
 if TYPE_CHECKING:
+    from nl2sql.agent.run import Run
+    from nl2sql.agent.session import Session
     from nl2sql.ui.main_screen import MainScreen
 
 _GOES_ON = "The run goes on from here as a new one. Earlier steps are replayed, with no model call."
@@ -31,7 +33,11 @@ async def edit_and_fork(screen: "MainScreen") -> None:
         await _make_way(screen)
         events = list(view.events)
         names = view.start.source_names
-        start_run(screen, lambda session, models: session.fork(events, edit, models), names)
+
+        async def forked(session: "Session") -> "Run":
+            return session.fork(events, edit, await ready_models(screen))
+
+        start_run(screen, forked, names)
     return None
 
 
@@ -101,11 +107,15 @@ async def edit_sql(screen: "MainScreen") -> None:
     if sql is None:
         return
     await _make_way(screen)
-    is_edit = view is not None and bool(current) and bool(view.start.prefixes or view.start.parent)
+    is_edit = view is not None and bool(current) and view.is_of_a_question
     parent = Parent(run_id=view.start.run_id, seq=view.step.seq) if view and is_edit else None
-    title = view.start.question if view and is_edit else " ".join(sql.split())[:200]
 
     async def work() -> None:
+        from nl2sql.agent.conversation import Previous
+
+        title = (
+            Previous.of(view.events).again() if view and is_edit else " ".join(sql.split())[:200]
+        )
         session = await open_settled(screen, view.start.source_names if view else None)
         await screen.bench.execute(session.run_sql(sql, title, parent))
 

@@ -1,10 +1,13 @@
 """Open, add and switch sources."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
+from nl2sql.settings import Settings
 from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource, remember
-from nl2sql.sources.naming import KINDS, check_named
+from nl2sql.sources.naming import KINDS, check_source
+from nl2sql.sources.servers.names import storable
 from nl2sql.ui.dialogs.choice import Choice
 from nl2sql.ui.dialogs.editor import Editor
 from nl2sql.ui.remembered import recall
@@ -44,15 +47,16 @@ async def _settle(screen: "MainScreen", ambiguity: Ambiguity) -> bool:
     return picked is not None
 
 
-def _read_name(typed: str) -> str:
+def _read_name(settings: Settings, typed: str) -> str:
     name = typed.strip().strip("'\"")  # A file dropped on a terminal arrives in quotes.
-    check_named(name)
-    return name
+    check_source(name, settings)
+    return storable(name)
 
 
 async def add_source(screen: "MainScreen") -> None:
     screen.require_idle()
-    name = await screen.app.push_screen_wait(Editor("Open", f"Name {KINDS}.", "", _read_name))
+    read = partial(_read_name, screen.bench.settings)
+    name = await screen.app.push_screen_wait(Editor("Open", f"Name {KINDS}.", "", read))
     if name is None:
         return
     opened = screen.bench.names if screen.bench.session else []
@@ -70,7 +74,7 @@ def switch_source(screen: "MainScreen", names: list[str]) -> None:
 
     async def work() -> None:
         session = await open_settled(screen, names)
-        bench.view = None
+        bench.view = bench.previous = None
         screen.call_later(_start_over, screen)
         screen.notice(f"Opened {session.source.name}.")
         others = [

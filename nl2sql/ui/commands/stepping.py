@@ -103,3 +103,4 @@ async def past_runs(screen: "MainScreen") -> None:
         await bench.load_libraries()
         bench.show(read_trace(path))
         screen.panes.turn_to(screen.panes.trace)
+        screen.notice("R resumes this run's conversation.")

@@ -10,7 +10,17 @@ from textual.keys import format_key
 
 from nl2sql.errors import UsageError
 from nl2sql.settings import Settings
-from nl2sql.ui.commands import asking, comparing, exporting, forking, moving, sources, stepping
+from nl2sql.ui.commands import (
+    asking,
+    comparing,
+    exporting,
+    forking,
+    moving,
+    resuming,
+    sources,
+    stepping,
+    teaching,
+)
 from nl2sql.ui.content import QUIET, cell, lines, text
 from nl2sql.ui.dialogs.reader import Reader
 
@@ -57,6 +67,7 @@ COMMANDS = {
     "copy_rows": Command(PANES, "Y", "Copy the rows as CSV", exporting.copy_rows),
     "export": Command(PANES, "w", "Export the whole result", exporting.export),
     "edit_sql": Command(PANES, "E", "Edit the SQL and run it", forking.edit_sql),
+    "knowledge": Command(PANES, "T", "Terms and examples", teaching.show_knowledge),
     "help": Command(PANES, "question_mark", "Help", _show_help),
     "step": Command(RUNS, "s", "Step", stepping.step),
     "continue": Command(RUNS, "c", "Continue", stepping.resume),
@@ -73,8 +84,12 @@ COMMANDS = {
     "fork": Command(RUNS, "e", "Edit this step and fork", forking.edit_and_fork),
     "compare": Command(RUNS, "d", "Compare candidates, or a fork", comparing.compare),
     "breakpoint": Command(RUNS, "b", "Set or clear a breakpoint", stepping.choose_breakpoint),
-    "mark_right": Command(RUNS, "plus", "Mark the answer right", lambda s: asking.mark(s, True)),
-    "mark_wrong": Command(RUNS, "minus", "Mark the answer wrong", lambda s: asking.mark(s, False)),
+    "mark_right": Command(RUNS, "plus", "Mark the answer right", lambda s: teaching.mark(s, True)),
+    "mark_wrong": Command(
+        RUNS, "minus", "Mark the answer wrong", lambda s: teaching.mark(s, False)
+    ),
+    "keep_term": Command(RUNS, "K", "Keep what you clarified as a term", teaching.keep_term),
+    "resume": Command(RUNS, "R", "Resume this run's conversation", resuming.resume_conversation),
     "copy_link": Command(RUNS, "L", "Copy the Langfuse link", exporting.copy_link),
     # The trace and detail panes bind these to their own arrows and Enter.
     "previous_tab": Command("", "", "", lambda s: s.panes.detail.turn(-1)),
@@ -102,7 +117,7 @@ _FIXED_KEYS = {
         "enter": "Ask",
         "^j": "New line",
         "↑ ↓": "Recall earlier questions",
-        "@": "Complete a name; Tab takes it",
+        "@": "Pin a name; Tab completes it",
     },
     PANES: {"enter": "Open a table, column, cell or step"},
 }

@@ -17,12 +17,13 @@ class Dialog(ModalScreen[T | None]):
 
     BINDINGS = [Binding("escape", "dismiss"), Binding("ctrl+c", "dismiss", priority=True)]
     hints = ""
+    way_back = "esc back"
 
     def __init__(self, title: str) -> None:
         super().__init__()
         self.frame = Vertical(id="frame")
         self.frame.border_title = text(title)
-        self.frame.border_subtitle = text(f"{self.hints}  esc back".strip())
+        self.frame.border_subtitle = text(f"{self.hints}  {self.way_back}".strip())
 
     def compose(self) -> ComposeResult:
         with self.frame:

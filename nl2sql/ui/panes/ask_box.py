@@ -80,7 +80,7 @@ class AskBox(EntryBox):
         row, column = self.cursor_location
         name = printable(self.suggestions[self.suggested])
         self.replace(
-            f"{name} ", (row, mention.start()), (row, column), maintain_selection_offset=False
+            f"@{name} ", (row, mention.start()), (row, column), maintain_selection_offset=False
         )
         return True
 

@@ -48,6 +48,7 @@ class ColumnPane(Pane):
             self._body.show(text(f"{counted(len(table.columns), 'column')}; {table.facts}"))
         else:
             heading = text(" ".join(filter(None, [column.type.lower(), column.note, column.key])))
+            heading = lines([heading, text(column.comment, QUIET) if column.comment else None])
             self._body.show(heading)
             if source:
                 self.run_worker(self._load(heading, table, column, source))
@@ -67,5 +68,5 @@ class ColumnPane(Pane):
             text(one_line(as_text(value), 200) or "''") + text(f" ×{count:,}" * (count > 1), QUIET)
             for value, count in profile.commonest
         )
-        counts = text(f"{profile.distinct:,} distinct, {nulls} null", QUIET)
+        counts = text(f"{profile.distinct:,} distinct, {nulls} null {profile.basis}".strip(), QUIET)
         self._body.show(lines([heading, counts, *values]))

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from textual.content import Content
 
 from nl2sql.printable import one_line
+from nl2sql.trace.answer import Turn
 from nl2sql.trace.events import ModelRequested
 from nl2sql.trace.moment import Moment
 from nl2sql.trace.steps import duration
-from nl2sql.ui.content import QUIET, lines, sql, text
+from nl2sql.ui.content import QUIET, lines, sql, sql_diff, text
 from nl2sql.ui.run_view import RunView
 
 _DOING = {
     "review": "Reviewing candidate {}",
     "explain": "Summing up",
+    "plan": "Planning candidate {}",
     "repair": "Repairing candidate {}",
     "revise": "Revising candidate {}",
     "fix": "Fixing, as candidate {}",
@@ -31,6 +33,7 @@ def exchange_content(view: RunView, is_paused: bool) -> Content:
     parts = [question_line(view.start.question)]
     if parent := view.start.parent:
         parts.append(text(f"Forked from {parent.run_id}", QUIET))
+    parts += _understanding(moment)
     parts += _query(moment)
     if moment.finished:
         parts += _ending(view, moment)
@@ -41,6 +44,23 @@ def exchange_content(view: RunView, is_paused: bool) -> Content:
     return lines(parts)
 
 
+def _follows(moment: Moment) -> Turn | None:
+    thread = moment.start.thread
+    is_follow_up = thread.is_follow_up or (moment.grounded and moment.grounded.follows)
+    return thread.earlier[-1] if is_follow_up and thread.earlier else None
+
+
+def _understanding(moment: Moment) -> Iterator[Content]:
+    if turn := _follows(moment):
+        yield text(f"Follows: {one_line(turn.question, 80)}", QUIET)
+    if grounded := moment.grounded:
+        for phrase, meaning in grounded.terms.items():
+            yield text(f'"{phrase}" means {one_line(meaning, 200)}', QUIET)
+        said = [*grounded.assumptions, *map(str, grounded.periods)]
+        said += moment.finished.answer.assumptions if moment.finished else []
+        yield from (text(f"ASSUMED {each}", "$accent") for each in dict.fromkeys(said))
+
+
 def _query(moment: Moment) -> Iterator[Content]:
     is_shown = moment.chosen is not None and moment.chosen.candidate == moment.candidate
     if moment.start.prefixes and moment.candidate:
@@ -49,7 +69,9 @@ def _query(moment: Moment) -> Iterator[Content]:
         yield text(" · ".join(filter(None, [f"Candidate {moment.candidate}", state])), QUIET)
         if replaced:
             yield text(f"This {replaced}, whose rows were different.", "$warning")
-    if moment.sql:
+    if moment.sql and is_shown and (turn := _follows(moment)):
+        yield sql_diff(turn.sql, moment.sql)
+    elif moment.sql:
         yield sql(moment.sql, moment.failure.span if moment.failure else None)
     if moment.failure and not moment.finished:
         yield text(moment.failure.message, "$error")
@@ -59,7 +81,7 @@ def _streaming(view: RunView, request: ModelRequested) -> Iterator[Content]:
     doing = _DOING.get(request.purpose, "Writing candidate {}").format(request.candidate)
     has_begun = view.streamed or view.streamed_thinking
     yield text(f"{doing}{'' if has_begun else ': the model is reading'}…", f"italic {QUIET}")
-    if view.streamed and request.purpose not in ("review", "explain"):
+    if view.streamed and request.purpose not in ("review", "explain", "plan"):
         yield sql(view.streamed.replace("```sql", "").replace("```", "").strip())
     elif view.streamed_thinking:
         yield text(one_line(" ".join(view.streamed_thinking[-200:].split())), QUIET)
@@ -68,6 +90,8 @@ def _streaming(view: RunView, request: ModelRequested) -> Iterator[Content]:
 def _ending(view: RunView, moment: Moment) -> Iterator[Content]:
     assert moment.finished
     answer = moment.finished.answer
+    if answer.explanation:
+        yield text(f"How this was computed: {' '.join(answer.explanation)}", QUIET)
     if answer.status == "answered":
         yield text(answer.summary or "", "bold")
     elif answer.status == "cancelled":
@@ -81,8 +105,13 @@ def _ending(view: RunView, moment: Moment) -> Iterator[Content]:
         yield text(f"DOUBT {doubt.message}", "$warning")
     for other in answer.alternatives:
         yield text(str(other), QUIET)
+    if answer.status == "answered" and answer.clarification:
+        yield text(f"{answer.clarification}\nType a number for another.", "$accent")
+    if any(step.phrase for step in view.start.thread.clarified) and answer.status == "answered":
+        yield text("Esc, then K keeps your answer as a term.", QUIET)
     mark = {True: "marked right", False: "marked wrong", None: ""}[view.mark]
-    facts = [str(answer.agreement or ""), duration(moment.finished.seconds), mark]
+    basis = "SAVED answer, run with no model" if answer.saved else str(answer.agreement or "")
+    facts = [basis, duration(moment.finished.seconds), mark]
     yield text(" · ".join(filter(None, facts)), QUIET)
     if view.link:
         yield text(f"Langfuse: {view.link}", QUIET)

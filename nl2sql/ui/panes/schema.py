@@ -31,6 +31,7 @@ class SchemaTree(LineList):
         self.used: Collection[tuple[str, str | None]] = ()
         self.wanted = ""
         self._unfolded: set[str] = set()
+        self._searched: dict[int, list[str]] = {}  # by a table's id: its columns' names
 
     @property
     def entry(self) -> Entry | None:
@@ -40,17 +41,27 @@ class SchemaTree(LineList):
     def cursor_style(self) -> str:
         return CURSOR if self.has_focus else ""
 
+    def load(self, tables: list[Table]) -> None:
+        self.tables = tables
+        self._searched = {}
+        self.rebuild(keep=self.entry)
+
     def rebuild(self, keep: Entry | None = None) -> None:
+        """A table's columns are looked at only once it is unfolded, or a filter is typed."""
         self.entries = []
         for table in self.tables:
-            matching = [
-                c for c in table.columns if self.wanted and self.wanted in c.name.casefold()
-            ]
+            matching = self._matching(table) if self.wanted else []
             if matching or self.wanted in table.full_name.casefold():
                 columns = table.columns if table.full_name in self._unfolded else matching
                 self.entries += [(table, None), *((table, column) for column in columns)]
-        self.set_lines(len(self.entries), self.entries.index(keep) if keep in self.entries else 0)
+        places = (index for index, entry in enumerate(self.entries) if _is_same(entry, keep))
+        self.set_lines(len(self.entries), next(places, 0) if keep else 0)
         self.post_message(self.Moved(self.cursor))
+
+    def _matching(self, table: Table) -> list[Column]:
+        if (names := self._searched.get(id(table))) is None:
+            names = self._searched[id(table)] = [c.name.casefold() for c in table.columns]
+        return [c for c, name in zip(table.columns, names, strict=True) if self.wanted in name]
 
     def line(self, index: int, width: int) -> Content:
         table, column = self.entries[index]
@@ -62,6 +73,7 @@ class SchemaTree(LineList):
             is_open = index + 1 < self.count and self.entries[index + 1][1] is not None
             name = f"{'▾' if is_open else '▸'} {table.full_name}"
             fact = "?" if table.row_count is None else f"{table.row_count:,}"
+            fact = f"~{_rounded(table.row_count or 0)}" if table.is_estimate else fact
             fact = f"view {fact}" if table.is_view else fact
         is_used = (table.full_name, column.name if column else None) in self.used
         # The name matters most, so a type gives way to it.
@@ -81,6 +93,20 @@ class SchemaTree(LineList):
     def action_toggle_table(self) -> None:
         if entry := self.entry:
             self.action_unfold(entry[0].full_name not in self._unfolded)
+
+
+def _is_same(entry: Entry, other: Entry | None) -> bool:
+    if other is None or entry[0].full_name != other[0].full_name:
+        return False
+    return (entry[1] and entry[1].name) == (other[1] and other[1].name)
+
+
+def _rounded(count: int) -> str:
+    """An estimate's last digits mean nothing, and a server's counts are long."""
+    for unit, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
+        if count >= size * 0.9995:
+            return f"{count / size:.3g}{unit}"
+    return str(count)
 
 
 class SchemaPane(Pane):
@@ -109,9 +135,8 @@ class SchemaPane(Pane):
 
     def show(self, tables: list[Table], used: Collection[tuple[str, str | None]]) -> None:
         tree = self._tree
-        if tables is not tree.tables and tables != tree.tables:
-            tree.tables = tables
-            tree.rebuild(keep=tree.entry)
+        if tables is not tree.tables and (tables or tree.tables):
+            tree.load(tables)
         if used != tree.used:
             tree.used = used
             tree.refresh()

@@ -153,7 +153,6 @@ async def test_a_fork_names_its_parent_and_spends_no_replayed_tokens(receiver, q
     check = next(event for event in parent.events if isinstance(event, CheckRequested))
     edit = check.model_copy(update={"sql": "SELECT 1", "edited": True})
     fork_id = await queued(session.fork(parent.events, edit, model.models))
-    session.new_conversation()
     later_id = await queued(session.run_sql(COUNT, "Count"))
     send()
 

@@ -1,0 +1,113 @@
+"""What the user's next words mean, given the run before them. All of its state is in the trace."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from nl2sql.agent.question import checked_question
+from nl2sql.errors import UsageError
+from nl2sql.settings import Settings
+from nl2sql.trace.answer import Answer, Clarification, Clarified, Turn
+from nl2sql.trace.events import Event, Grounded, RunFinished, RunStarted, Thread
+from nl2sql.trace.files import find_trace, read_trace
+
+MOST_CLARIFICATIONS = 3
+# Each query carries all that went before it, so a few turns are as good as many.
+_TURNS_KEPT = 3
+_CHARACTERS_KEPT = 3000
+_OF_A_QUESTION = 500
+
+
+@dataclass(frozen=True)
+class Request:
+    question: str
+    conversation_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    thread: Thread = field(default_factory=Thread)
+    assume: bool = False  # It is not to be asked back.
+    sql: str | None = None  # of a reading that the user picked
+
+
+@dataclass(frozen=True)
+class Previous:
+    """As much of a run as the next one needs."""
+
+    start: RunStarted
+    answer: Answer | None
+    follows: bool
+
+    @classmethod
+    def of(cls, events: Sequence[Event]) -> "Previous":
+        start, last = events[0], events[-1]
+        assert isinstance(start, RunStarted)
+        follows = any(isinstance(event, Grounded) and event.follows for event in events)
+        answer = last.answer if isinstance(last, RunFinished) else None
+        return cls(start, answer, follows or bool(start.thread.is_follow_up))
+
+    @property
+    def asked_back(self) -> Clarification | None:
+        answer = self.answer
+        return answer.clarification if answer and answer.status == "clarify" else None
+
+    def then(self, typed: str) -> Request:
+        """An answer to what was asked back, a reading's number, or the next question."""
+        typed, answer = checked_question(typed), self.answer
+        if asked := self.asked_back:
+            meaning = asked.choices[_picked(typed, asked)] if _is_pick(typed, asked) else typed
+            step = Clarified(question=asked.question, answer=meaning, phrase=asked.phrase)
+            return self.again(asked.rewritten(self.start.question, meaning), [step])
+        if answer and answer.clarification and _is_pick(typed, answer.clarification):
+            readings = [answer.sql, *(other.sql for other in answer.alternatives)]
+            sql = readings[_picked(typed, answer.clarification)]
+            return self.again(sql=sql)
+        thread = Thread(run_id=self.start.run_id, earlier=self._turns())
+        return Request(typed, self.start.conversation_id, thread)
+
+    def assuming(self) -> Request:
+        """The same question, by its likeliest reading."""
+        return self.again(assume=True)
+
+    def again(
+        self,
+        question: str | None = None,
+        clarified: Sequence[Clarified] = (),
+        assume: bool = False,
+        sql: str | None = None,
+    ) -> Request:
+        before = self.start.thread
+        thread = Thread(
+            run_id=self.start.run_id,
+            earlier=before.earlier,
+            clarified=[*before.clarified, *clarified],
+            is_follow_up=self.follows,
+        )
+        assume |= len(thread.clarified) >= MOST_CLARIFICATIONS
+        return Request(
+            question or self.start.question, self.start.conversation_id, thread, assume, sql
+        )
+
+    def _turns(self) -> list[Turn]:
+        earlier, answer = self.start.thread.earlier, self.answer
+        if not answer or answer.status != "answered" or not answer.sql:
+            return earlier
+        own = Turn(question=answer.question[:_OF_A_QUESTION], sql=answer.sql)
+        turns = [*(earlier if self.follows else ()), own][-_TURNS_KEPT:]
+        while turns[1:] and sum(len(t.question + t.sql) for t in turns) > _CHARACTERS_KEPT:
+            del turns[0]
+        return turns
+
+
+def _is_pick(typed: str, asked: Clarification) -> bool:
+    """A longer number is an answer in itself, such as a year or a threshold."""
+    return bool(asked.choices) and len(number := typed.rstrip(".)")) == 1 and number.isdecimal()
+
+
+def _picked(typed: str, asked: Clarification) -> int:
+    if not 1 <= int(typed[0]) <= len(asked.choices):
+        raise UsageError(
+            f"There is no choice {typed[0]}. Give 1 to {len(asked.choices)}, or answer in words."
+        )
+    return int(typed[0]) - 1
+
+
+def stored_run(settings: Settings, name: str) -> Previous:
+    return Previous.of(read_trace(find_trace(settings.folders.traces, name)))

@@ -1,0 +1,114 @@
+"""A word such as "best" with nothing to say how it is measured, and the question to ask back."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from nl2sql.agent.intent.measures import Kind, figures_of, measures_of, totals_of
+from nl2sql.agent.intent.naming import named_tables, said
+from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.words import fold, name_words, singular, stem
+from nl2sql.checks.reading.wording import EXTREMES
+from nl2sql.sources.schema import Table
+from nl2sql.trace.answer import Clarification
+
+_MOST_CHOICES = 4
+_BY_WORTH: Sequence[Kind] = ("money", "count", "rating", "own", "amount")
+_BY_USE: Sequence[Kind] = ("count", "amount", "money", "rating", "own")
+_SIZES = {"size", "area", "population", "capacity", "length", "height", "weight"}
+_WORTHY = (
+    "best|top|good|great|leading|strong|strongest|important|valuable|successful|key|major|main"
+    "|productive|well|better|big|biggest|large|largest|significant"
+)
+_USED = "popular|active|loyal|busy|busiest|frequent|regular|favou?rite|trending|hot|engaged"
+_LOW = (
+    "worst|bottom|bad|badly|poor|poorly|weak|weakest|underperforming|struggling|unpopular"
+    "|inactive|quiet|quietest|small|smallest"
+)
+_RANKING = re.compile(
+    rf"\b(?:(most|least) )?(?:({_WORTHY})|({_USED})|({_LOW}))(?:[ -]performing)?\b", re.I
+)
+_TIMELY = re.compile(r"(?<!most )\b(?:recent(?:ly)?|lately|new(?= [a-z]))\b", re.I)
+_SAYS_HOW = re.compile(rf"\b(?:by|based on|according to|in terms of|than|{EXTREMES}|average)\b")
+_SAYS_WHEN = re.compile(r"\b(?:\d+|since|after|last|this|past)\b")
+
+
+def ambiguities(question: str, catalog: Catalog, settled: Sequence[str]) -> Iterator[Clarification]:
+    """`settled` are its phrases that have a meaning already: terms and stored values."""
+    plain = question
+    for phrase in settled:
+        plain = plain.replace(phrase, "_" * len(phrase))
+    for pattern, ask in ((_RANKING, _how), (_TIMELY, _when)):
+        found = pattern.search(plain)
+        is_a_name = found and singular(fold(found[0]).split()[-1]) in catalog.words
+        if found and not is_a_name and (asked := ask(found, catalog)) and asked.choices[1:]:
+            yield asked
+    words = fold(question).split()
+    is_empty = all(
+        stem(w) in NEUTRAL - MEASURES and singular(w) not in catalog.words for w in words
+    )
+    if is_empty and not settled and not _RANKING.search(plain):
+        tables = _central(catalog)
+        choices = [f"the {each.words}" for table in tables for each in totals_of(table)][:1]
+        choices += [f"the number of {said(table)}" for table in tables]
+        yield Clarification(question="What would you like to see?", choices=choices[:_MOST_CHOICES])
+
+
+def _how(found: re.Match[str], catalog: Catalog) -> Clarification | None:
+    rest = fold(f"{found.string[: found.start()]} {found.string[found.end() :]}")
+    figures = {stem(w) for t in catalog.tables for c in figures_of(t) for w in name_words(c.name)}
+    nouns = {stem(word) for table in catalog.tables for word in name_words(table.name)}
+    is_qualified = re.match(r"[ -]\w+(?:ed|ing)\b", found.string[found.end() :])  # "best rated"
+    names_a_figure = {*map(stem, rest.split())} & (figures - nouns | MEASURES)
+    if _SAYS_HOW.search(rest) or names_a_figure or is_qualified:
+        return None
+    phrase, table = _subject(found, catalog)
+    if table is None:
+        if any(stem(word) not in NEUTRAL for word in rest.split()):
+            return None
+        choices = [f"among the {said(each)}" for each in _central(catalog)]
+        return Clarification(question=f'"{phrase}" of what?', choices=choices, phrase=phrase)
+    is_size = re.search("big|large|small", found[0], re.I)
+    if is_size and any(_SIZES & {*name_words(column.name)} for column in table.columns):
+        return None
+    order = _BY_USE if found[3] else _BY_WORTH
+    measures = measures_of(table, catalog)
+    # One of each kind comes before a second of any.
+    turn = {m: [o for o in measures if o.kind == m.kind].index(m) for m in measures}
+    measures.sort(key=lambda each: (turn[each], order.index(each.kind)))
+    end = "lowest" if bool(found[4]) != ((found[1] or "").lower() == "least") else "highest"
+    return Clarification(
+        question=f'How should "{phrase}" be measured?',
+        choices=[f"by the {end} {each.words}" for each in measures[:_MOST_CHOICES]],
+        phrase=phrase,
+    )
+
+
+def _when(found: re.Match[str], catalog: Catalog) -> Clarification | None:
+    phrase, table = _subject(found, catalog)
+    dates = [column for column in table.columns if column.is_date] if table else []
+    is_stray = found[0].lower() == "new" and phrase == found[0]
+    if not table or not dates or is_stray or _SAYS_WHEN.search(fold(found.string)):
+        return None
+    when = f"{table.name}.{dates[0].name}"
+    spans = [f"with {when} in the last {span}" for span in ("30 days", "12 months")]
+    return Clarification(
+        question=f'How far back does "{phrase}" go?',
+        choices=[f"the latest 10 by {when}", *spans],
+        phrase=phrase,
+    )
+
+
+def _subject(found: re.Match[str], catalog: Catalog) -> tuple[str, Table | None]:
+    """The table that the word is said of, and the word with the table's name if that follows."""
+    after = found.string[found.end() :]
+    for place, table in named_tables(after, catalog)[:1]:
+        name = re.match(rf"(?:\W+[^\W_]+){{{place.stop}}}", after)
+        if name and place.start <= 1:
+            return found[0] + name[0], table
+    named = named_tables(found.string, catalog)
+    return found[0], named[0][1] if named else None
+
+
+def _central(catalog: Catalog) -> list[Table]:
+    return sorted(catalog.tables, key=lambda t: -len(catalog.keys.links(t)))[:_MOST_CHOICES]

@@ -1,0 +1,51 @@
+"""English words that ask for data of any kind, and so say nothing of its topic."""
+
+import re
+
+from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, fold, stem
+
+
+def _stems(words: str) -> frozenset[str]:
+    return frozenset(map(stem, words.split()))
+
+
+# A company's data can often give these, whatever its columns are called.
+MEASURES = _stems(
+    """revenue sales sold sell earn earning income turnover profit margin spend spent bought buy
+    purchase paid pay cost price expensive cheap cheapest value worth volume unit growth"""
+)
+NEUTRAL = (
+    MEASURES
+    | _stems(" ".join(COMMON_WORDS | OPERATION_WORDS))
+    | _stems(
+        """able above according across again against ago along alphabetical alphabetically already
+        always among another anything anyone appear around ascending associated available based
+        being belong below beside best better big bigger biggest bottom break breakdown broken
+        calculate call came combined come compare compute contain correspond could currently daily
+        data database date day decreasing descending detail display doing done down during earlier
+        earliest either else end entry equal ever everything exactly exceed except exclude exist far
+        few fewer fewest following former frequent frequently go going good got greater greatest
+        group high higher id include increasing info information instead into involved just keep
+        kind large larger largest late later latest letter level like located long longer longest
+        look low lower made make may mean meant median middle might monthly must near need neither
+        never new newest next nor now occur off often old older oldest once order out overall
+        overview own part past people percent person place popular possible previous proportion
+        provide put quarter range rate ratio recent record related respective result reverse row s
+        same second see several short shorter shortest should since single size small smaller
+        smallest someone something sort specific split start still such summary t table take taken
+        then thing third through time today together took trend twice type unique until up use used
+        using very want way week weekly well were whether while whom will within word worse worst
+        would year yearly yesterday yet young younger youngest your zero two three four five six
+        seven eight nine ten eleven twelve twenty hundred thousand million january february march
+        april june july august september october november december monday tuesday wednesday
+        thursday friday saturday sunday"""
+    )
+)
+_ENGLISH = re.compile(
+    r"\b(?:the|what|which|who|whom|how|why|when|where|is|are|of|you|your|does|can|tell|write|please)\b"
+)
+
+
+def is_english(question: str) -> bool:
+    """The rules that go by unknown words would find every word of another language unknown."""
+    return bool(_ENGLISH.search(fold(question)))

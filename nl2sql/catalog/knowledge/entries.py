@@ -1,0 +1,86 @@
+"""A term and an example, and how each is matched to a question."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from nl2sql.catalog.words import COMMON_WORDS, fold, singular, stem
+
+_LOWEST_OVERLAP = 0.4
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+
+class Term(_Entry):
+    section: ClassVar[str] = "terms"
+    noun: ClassVar[str] = "term"
+
+    term: str = Field(min_length=1)
+    meaning: str = Field(min_length=1)  # words, or an SQL condition
+
+    @property
+    def key(self) -> str:
+        return " ".join(map(singular, fold(self.term).split()))
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        return self.term, self.meaning
+
+
+class Saved(_Entry):
+    section: ClassVar[str] = "examples"
+    noun: ClassVar[str] = "example"
+
+    question: str = Field(min_length=1)
+    sql: str = Field(min_length=1)
+    stands_alone: bool = True  # False for a follow-up, whose SQL answers more than its words ask
+
+    @property
+    def key(self) -> str:
+        return question_key(self.question)
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        return self.question, self.sql
+
+
+Entry = Term | Saved
+
+
+def question_key(question: str) -> str:
+    """Only case, spacing and the closing mark may differ: `<` for `>` is another question."""
+    return " ".join(question.casefold().split()).rstrip("?.! ")
+
+
+def terms_in(question: str, terms: Iterable[Term]) -> list[tuple[str, Term]]:
+    """Each with its words as the question has them. A longer term wins over a part of it."""
+    words = list(re.finditer(r"[^\W_]+", question))
+    keys = [singular(fold(word[0])) for word in words]
+    found: dict[int, tuple[str, Term]] = {}
+    for term in sorted(terms, key=lambda term: -len(term.key)):
+        wanted = term.key.split()
+        for first in range(len(keys)) if wanted else ():
+            end = first + len(wanted)
+            if keys[first:end] == wanted:
+                found[first] = question[words[first].start() : words[end - 1].end()], term
+                keys[first:end] = [""] * len(wanted)
+    return [found[first] for first in sorted(found)]
+
+
+def similar(question: str, examples: Sequence[Saved], most: int) -> list[Saved]:
+    asked = telling_words(question)
+
+    def overlap(example: Saved) -> float:
+        own = telling_words(example.question)
+        return 2 * len(asked & own) / (len(asked) + len(own) or 1)
+
+    near = [example for example in examples if overlap(example) >= _LOWEST_OVERLAP]
+    return sorted(near, key=overlap, reverse=True)[:most]
+
+
+def telling_words(text: str) -> set[str]:
+    return {stem(word) for word in fold(text).split() if word not in COMMON_WORDS}

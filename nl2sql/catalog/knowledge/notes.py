@@ -1,0 +1,110 @@
+"""The user's Markdown notes on their data: the terms that they define, and their sections."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from nl2sql.catalog.knowledge.entries import Term, telling_words
+from nl2sql.text_encoding import read_text
+
+_DEFINES = re.compile(r"\b(terms?|terminology|glossary|definitions?|vocabulary|jargon)\b", re.I)
+_DEFINITION = re.compile(r"(.{1,60}?)(?::[*_]*|\s=|\s[-–—]|\smeans)\s+(.+)", re.S)
+_MARKS = "`*_\"'“”‘’ "
+_LONGEST_SECTION = 1200  # characters
+
+
+def read_notes(path: Path) -> str:
+    return read_text(path.expanduser(), "notes file").strip()
+
+
+def notes_beside(source_names: Sequence[str]) -> list[Path]:
+    """The schema.md in each source's folder."""
+    named = [path for path in map(Path, source_names) if path.is_absolute()]
+    folders = dict.fromkeys(path if path.is_dir() else path.parent for path in named)
+    return [file for folder in folders for file in folder.glob("[Ss][Cc][Hh][Ee][Mm][Aa].[Mm][Dd]")]
+
+
+class Notes:
+    def __init__(self, text: str = "") -> None:
+        self.text = text
+
+    @cached_property
+    def words(self) -> set[str]:
+        return telling_words(self.text)
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """The rows, items and lines under a heading such as "Terms", and any table of terms."""
+        pairs = (pair for headings, block in self._blocks for pair in _defined(headings, block))
+        cleaned = (
+            (term.strip(_MARKS), meaning.replace("`", "").strip()) for term, meaning in pairs
+        )
+        return [Term(term=t, meaning=" ".join(m.split())) for t, m in cleaned if t and m]
+
+    def sections_for(self, question: str, characters: int) -> list[str]:
+        """Those that share the rarest words with the question, as many as fit."""
+        asked = telling_words(question)
+        shared = {section: words & asked for section, words in self._sections.items()}
+        holders = Counter(word for words in shared.values() for word in words)
+
+        def score(section: str) -> float:
+            return sum(math.log(1 + len(shared) / holders[word]) for word in shared[section])
+
+        kept = []
+        for section in sorted(filter(score, shared), key=score, reverse=True):
+            if len(section) <= characters:
+                kept.append(section)
+                characters -= len(section)
+        return kept
+
+    @cached_property
+    def _blocks(self) -> list[tuple[tuple[str, ...], SyntaxTreeNode]]:
+        """Each with the headings above it."""
+        blocks = []
+        above: dict[str, str] = {}
+        for block in SyntaxTreeNode(MarkdownIt().enable("table").parse(self.text)).children:
+            if block.type == "heading":
+                above = {tag: text for tag, text in above.items() if tag < block.tag}
+                above[block.tag] = _inline(block)[0]
+            else:
+                blocks.append((tuple(above.values()), block))
+        return blocks
+
+    @cached_property
+    def _sections(self) -> dict[str, set[str]]:
+        lines = [" ".join(line.split()) for line in self.text.split("\n")]
+        sections: list[tuple[tuple[str, ...], str]] = []
+        for headings, block in self._blocks:
+            own = lines[slice(*block.map or (0, 0))]
+            is_code = block.type == "fence"  # It stays whole, and with the question above it.
+            for piece in ["\n".join(own)] if is_code else filter(None, own):
+                is_same = sections and sections[-1][0] == headings
+                if is_same and (is_code or len(sections[-1][1] + piece) < _LONGEST_SECTION):
+                    piece = f"{sections.pop()[1]}\n{piece}"
+                sections.append((headings, piece))
+        texts = (f"# {' > '.join(headings[-2:])}\n{body}" for headings, body in sections)
+        return {text: telling_words(text) for text in texts}
+
+
+def _defined(headings: Sequence[str], block: SyntaxTreeNode) -> Iterator[tuple[str, str]]:
+    is_glossary = bool(headings and _DEFINES.search(headings[-1]))
+    if block.type == "table":
+        header, *rows = (_inline(row) for row in block.walk() if row.type == "tr")
+        if is_glossary or _DEFINES.search(header[0]):
+            yield from ((row[0], "; ".join(filter(None, row[1:]))) for row in rows)
+    elif is_glossary:
+        is_list = block.type.endswith("_list")
+        for line in _inline(block) if is_list else "\n".join(_inline(block)).split("\n"):
+            found = _DEFINITION.fullmatch(line)
+            if found and len(found[1].split()) <= 5 and not re.match(r"\W*note\b", line, re.I):
+                yield found[1], found[2]
+
+
+def _inline(block: SyntaxTreeNode) -> list[str]:
+    return [node.content for node in block.walk() if node.type == "inline"]

@@ -1,0 +1,121 @@
+"""The TOML file of a source's terms and examples. The user's comments and layout are kept."""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomlkit
+from filelock import FileLock
+from pydantic import ValidationError
+from tomlkit.exceptions import TOMLKitError
+
+from nl2sql.catalog.knowledge.entries import Entry, Saved, Term
+from nl2sql.catalog.words import fold
+from nl2sql.errors import UsageError
+from nl2sql.folders import make_private
+from nl2sql.settings import Settings
+from nl2sql.text_encoding import read_text
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    terms: Sequence[Term] = ()
+    examples: Sequence[Saved] = ()
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [*self.terms, *self.examples]
+
+
+class KnowledgeFile:
+    def __init__(self, settings: Settings, source_names: Sequence[str]) -> None:
+        self._own_folder = settings.folders.data / "knowledge"
+        label = "-".join(fold(Path(source_names[0]).stem).split())[:30] if source_names else "demo"
+        digest = hashlib.sha256(ascii(sorted(source_names)).encode()).hexdigest()[:8]
+        own = self._own_folder / f"{label}-{digest}.toml"
+        self.path = settings.knowledge.expanduser() if settings.knowledge else own
+
+    def read(self) -> Knowledge:
+        return self._load()[1]
+
+    def put(self, entry: Entry, instead_of: Entry | None = None) -> None:
+        """It takes the place of `instead_of`, and of any entry for the same term or question."""
+        self._change(instead_of or entry, entry)
+
+    def delete(self, entry: Entry) -> None:
+        self._change(entry, None)
+
+    def _change(self, old: Entry, new: Entry | None) -> None:
+        try:
+            with FileLock(make_private(self._own_folder) / "lock"):
+                document, known = self._load()
+                tables = document.setdefault(old.section, tomlkit.aot())
+                own: Sequence[Entry] = known.terms if isinstance(old, Term) else known.examples
+                places = [i for i, e in enumerate(own) if e.key in (old.key, (new or old).key)]
+                if new and places:
+                    first = tables[places.pop(0)]
+                    first.pop("stands_alone", None)
+                    first.update(_fields(new))
+                elif new:
+                    tables.append(_fields(new))
+                for place in reversed(places):
+                    del tables[place]
+                self._write(tomlkit.dumps(document))
+        except OSError as error:
+            raise UsageError(
+                f"{self.path} cannot be written ({error.strerror}). "
+                "Check its folder, or name another file in NL2SQL_KNOWLEDGE."
+            ) from None
+
+    def _write(self, text: str) -> None:
+        path = self.path.resolve()  # A link into the team's checkout stays a link.
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            draft = Path(scratch, "draft")
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(path)
+
+    def _load(self) -> tuple[tomlkit.TOMLDocument, Knowledge]:
+        text = read_text(self.path, "file of terms and examples") if self.path.exists() else ""
+        try:
+            document = tomlkit.parse(f"{text}\n" if text.strip() else f"version = {VERSION}\n")
+        except TOMLKitError as error:
+            line = getattr(error, "line", 1)
+            raise self._damaged(line, f"it is not TOML ({error})") from None
+        stored = document.unwrap()
+        if stored.pop("version", None) != VERSION:
+            raise self._damaged(1, f"this nl2sql reads only files with `version = {VERSION}`")
+        entries: list[Entry] = []
+        for shape in (Term, Saved):
+            listed = stored.pop(shape.section, [])
+            for index, fields in enumerate(listed if isinstance(listed, list) else [None]):
+                try:
+                    entries.append(shape.model_validate(fields))
+                except ValidationError as error:
+                    problem = error.errors()[0]
+                    field = "".join(map(str, problem["loc"])) or f"[[{shape.section}]]"
+                    line = _line_of(text, shape.section, index)
+                    raise self._damaged(line, f"`{field}`: {problem['msg']}") from None
+        for name in stored:
+            raise self._damaged(_line_of(text, name), f"`{name}` is neither terms nor examples")
+        terms = [entry for entry in entries if isinstance(entry, Term)]
+        return document, Knowledge(terms, [e for e in entries if isinstance(e, Saved)])
+
+    def _damaged(self, line: int, cause: str) -> UsageError:
+        return UsageError(f"{self.path}, line {line}: {cause}. Correct it; it was left as it is.")
+
+
+def _fields(entry: Entry) -> dict[str, object]:
+    return {
+        name: tomlkit.string(value, multiline=True) if "\n" in str(value) else value
+        for name, value in entry.model_dump(exclude_defaults=True).items()
+    }
+
+
+def _line_of(text: str, name: str, index: int = 0) -> int:
+    found = list(re.finditer(rf"^[ \t\[]*{re.escape(name)}\s*[\]=]", text, re.M))
+    return text.count("\n", 0, found[min(index, len(found) - 1)].start()) + 1 if found else 1

@@ -1,0 +1,1 @@
+"""Choose the part of a large schema that a question needs."""

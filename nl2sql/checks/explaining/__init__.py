@@ -1,0 +1,1 @@
+"""Say in plain words how a query gets its rows. No model is asked."""

@@ -1,0 +1,63 @@
+"""A name in the wrong letter case, or without its quotes, where the engine minds."""
+
+from collections.abc import Iterator
+
+from sqlglot import Dialect, exp
+
+from nl2sql.checks.reading.scopes import cte_of, output_named
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+
+
+def name_case(subject: Subject) -> Verdict | None:
+    if subject.catalog.dialect not in ("postgres", "mysql"):
+        return None
+    dialect = Dialect.get_or_raise(subject.catalog.dialect)
+
+    def read(name: exp.Expr) -> str:
+        return dialect.normalize_identifier(name.copy()).name
+
+    wrong = [(node, real) for node, real in _names(subject) if read(node) != read(real)]
+    edits = [(subject.text.span(node), real.sql(dialect)) for node, real in wrong]
+    names = ", ".join(dict.fromkeys(new for _, new in edits))
+    return subject.mended("name-case", f"Spelt {names} exactly, as this database needs.", edits)
+
+
+def _names(subject: Subject) -> Iterator[tuple[exp.Expr, exp.Expr]]:
+    """Each name as written, with the name that it stands for."""
+    scopes, minds_columns = subject.scopes, subject.catalog.dialect == "postgres"
+    for relation in (r for select in scopes.selects for r in scopes.relations(select)):
+        if relation.table:
+            yield relation.node.this, _exact(relation.table.name)
+            if relation.table.namespace and (schema := relation.node.args.get("db")):
+                yield schema, _exact(relation.table.namespace)
+            for key in relation.join.args.get("using") or () if relation.join else ():
+                if minds_columns and (column := relation.table.column(key.name)):
+                    yield key, _exact(column.name)
+    for node in scopes.columns:
+        owner = scopes.owner(node)
+        if owner and node.table and owner.qualifier:
+            is_by_name = owner.table and not owner.node.alias
+            named = _exact(owner.table.name) if owner.table and is_by_name else owner.qualifier
+            yield node.args["table"], named
+        if minds_columns and (stored := scopes.stored(node)):
+            yield node.this, _exact(stored.column.name)
+        elif minds_columns and not owner and (output := output_named(node)):
+            yield node.this, output.args["alias"]
+        elif minds_columns and owner and (inner := _output(owner.node, node.name)):
+            yield node.this, inner
+
+
+def _output(source: exp.Expr, name: str) -> exp.Expr | None:
+    """The name that a subquery or a CTE gives to a column."""
+    defined = cte_of(source) or source
+    if isinstance(defined.this, exp.Query) and not defined.alias_column_names:
+        for output in defined.this.selects:
+            if output.alias_or_name.casefold() == name.casefold():
+                found = output.args.get("alias") or output.this
+                return found if isinstance(found, exp.Identifier) else None
+    return None
+
+
+def _exact(name: str) -> exp.Identifier:
+    return exp.to_identifier(name, quoted=True)

@@ -1,0 +1,63 @@
+"""Work out from MySQL's EXPLAIN how many rows a query reads."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+
+from nl2sql.sources.servers.server import Estimate
+
+Step = dict[str, Any]
+
+
+def estimate_of(steps: Sequence[Step], sql: str) -> Estimate:
+    """The steps of one SELECT are loops, each inside the one before."""
+    query = sqlglot.parse_one(sql, read="mysql")
+    given: dict[Any, float] = {}  # by SELECT: the rows that its steps so far give
+    outer = total = 0.0
+    for step in steps:
+        is_repeated = str(step["select_type"]).startswith(("DEPENDENT", "UNCACHEABLE"))
+        repeats = given.get(step["id"], max(outer, 1) if is_repeated else 1)
+        rows = float(step["rows"] or 1)
+        if step["select_type"] == "DERIVED" and not _reads_on(step):
+            rows = min(rows, _rows_derived(query))
+        kept = rows * float(step.get("filtered") or 100) / 100
+        if _says(step, "hash join") and _says(step, "Using where"):
+            total, given[step["id"]] = total + rows, max(repeats, kept)
+        else:
+            total, given[step["id"]] = total + repeats * rows, repeats * kept
+        outer = given[steps[0]["id"]]
+    if len(given) > 1 or query.find(exp.AggFunc, exp.Window) or any(map(_reads_on, steps)):
+        return Estimate(total, total, outer)
+    # EXPLAIN takes no notice of a LIMIT.
+    returned = min(outer, _rows_asked(query))
+    return Estimate(0, total * returned / max(outer, 1), returned)
+
+
+def _reads_on(step: Step) -> bool:
+    """It may read everything before it has the first rows."""
+    is_search = step["type"] in ("ALL", "index") and _says(step, "Using where")
+    return is_search or _says(step, "Using filesort") or _says(step, "Using temporary")
+
+
+def _says(step: Step, words: str) -> bool:
+    return words in (step["Extra"] or "")
+
+
+def _rows_asked(query: exp.Expr) -> float:
+    clauses = [query.args.get("limit"), query.args.get("offset")]
+    numbers = [clause.expression for clause in clauses if clause]
+    is_limited = clauses[0] and all(number and number.is_int for number in numbers)
+    return sum(int(number.name) for number in numbers) if is_limited else math.inf
+
+
+def _rows_derived(query: exp.Expr) -> float:
+    """The most that any subquery reads, where each only takes the first rows of one table."""
+    inner = [select for select in query.find_all(exp.Select) if select is not query]
+    stops_early = not any(
+        select.find(exp.AggFunc, exp.Window, exp.Join, exp.Where, exp.Group, exp.Distinct)
+        for select in inner
+    )
+    return max(map(_rows_asked, inner)) if inner and stops_early else math.inf

@@ -1,0 +1,197 @@
+"""What the engines on servers share: one retry, and a look at the plan before each query."""
+
+import math
+import threading
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, NamedTuple
+
+from nl2sql.errors import SourceError
+from nl2sql.sources.query_error import LOCK_LIMIT, QueryError, Stage, too_expensive
+from nl2sql.sources.result import QueryResult
+from nl2sql.sources.schema import Table
+from nl2sql.sources.servers.address import Address
+from nl2sql.sources.servers.trouble import ConnectionLost, cannot_connect
+from nl2sql.sources.source import Connection, Fetch, Limits, Source, T
+
+LOCK_SECONDS = 3
+_PROBE_COST = 500_000  # Nobody asked for a probe, so it may cost the server little.
+_FRESH_SECONDS = 600
+
+
+class Estimate(NamedTuple):
+    """A plan's work, as the number of rows that it is like reading."""
+
+    before_first_row: float
+    in_all: float
+    rows_returned: float
+
+    def work(self, rows_wanted: float) -> float:
+        share = min(1, rows_wanted / max(self.rows_returned, 1))
+        return self.before_first_row + (self.in_all - self.before_first_row) * share
+
+
+class WriteAccess(NamedTuple):
+    warning: str
+    remedy: str  # SQL that makes a role which can only read
+
+
+class ServerSource(Source):
+    title: ClassVar[str]
+
+    def __init__(self, address: Address, limits: Limits) -> None:
+        self.address = address
+        self.database, self.place = self._locate()
+        name = f"{self.database} on {self.place}" if self.database else self.place
+        super().__init__(name, [], limits)
+        self.servers = [self]
+        self._opened_at = time.monotonic()
+
+    @abstractmethod
+    def _locate(self) -> tuple[str, str]:
+        """Read the address as the driver will. Gives the database, and the host with its port."""
+
+    def fingerprint(self) -> Hashable:
+        """A server does not say when it changes, so what was learned from it simply expires."""
+        return self._opened_at if time.monotonic() < self._opened_at + _FRESH_SECONDS else object()
+
+    def write_access(self) -> WriteAccess | None:
+        with self.connect() as connection:
+            assert isinstance(connection, ServerConnection)
+            return connection.ask(connection.write_access)
+
+
+class ServerConnection(Connection):
+    """Each statement has a read-only transaction of its own, which ends with its last row."""
+
+    def __init__(self, source: ServerSource, cancelled: threading.Event) -> None:
+        super().__init__(source.dialect, source.limits, cancelled)
+        self._server = source
+        self._may_retry = True
+        self._listed: list[Table] | None = None
+        self._estimate = Estimate(0, 0, 0)  # of the query last bound
+        # Of the query that is being run:
+        self._rows_wanted: float = math.inf
+        self._seconds = source.limits.seconds
+        self._most_work = source.limits.cost
+        self._connect()
+
+    def ask(self, question: Callable[[], T]) -> T:
+        """Put one of our own questions to the server's catalog."""
+
+        def watched() -> T:
+            with self._watched("run", self._seconds):
+                return question()
+
+        self._seconds = max(self._limits.seconds, Limits.seconds)
+        try:
+            return self._retried(watched)
+        except QueryError as error:
+            name = self._server.name
+            raise SourceError(f"The catalog of {name} cannot be read. {error}") from None
+
+    def bind(self, sql: str) -> str:
+        if "\0" in sql:  # A driver would cut it there.
+            raise QueryError("guard", "syntax", "The SQL holds a NUL character. Remove it.")
+        bind = super().bind
+        return self._retried(lambda: bind(sql))
+
+    def run(
+        self, sql: str, max_rows: int | None = None, seconds: float | None = None
+    ) -> QueryResult:
+        run = super().run
+        with self._running(sql, (max_rows or self._limits.max_rows) + 1, seconds):
+            return self._retried(lambda: run(sql, max_rows, seconds))
+
+    def batches(self, sql: str, size: int) -> Iterator[tuple[list[str], Sequence[Sequence[Any]]]]:
+        with self._running(sql, math.inf, None):
+            yield from super().batches(sql, size)
+
+    @contextmanager
+    def _running(self, sql: str, rows: float, seconds: float | None) -> Iterator[None]:
+        limits = self._limits
+        self._rows_wanted, self._seconds = rows, seconds or limits.seconds
+        self._most_work = min(limits.cost, _PROBE_COST) if seconds else limits.cost
+        if sql == self.allowed:
+            self._most_work = math.inf
+        try:
+            yield
+        finally:
+            self._seconds = limits.seconds
+            self._finish_quietly()
+
+    def _tables(self) -> list[Table]:
+        if self._listed is None:
+            self._listed = self.ask(self._read_tables)
+        return self._listed
+
+    def _bind(self, sql: str) -> None:
+        self._estimate = self._plan(sql)
+
+    def _execute(self, sql: str) -> tuple[list[str], Fetch]:
+        work = self._estimate.work(self._rows_wanted)
+        if work > self._most_work:
+            raise too_expensive(work, self._most_work)
+        return self._start(sql)
+
+    def _connect(self) -> None:
+        server = self._server
+        try:
+            self._open()
+        except Exception as error:
+            if not isinstance(error, self.driver_error) and not isinstance(error, OSError):
+                raise
+            raise cannot_connect(server.title, server.address, server.place, error) from None
+
+    def _retried(self, work: Callable[[], T]) -> T:
+        try:
+            return work()
+        except ConnectionLost:
+            if not self._may_retry:
+                raise
+        self._may_retry = False
+        self.close()
+        self._connect()
+        return work()
+
+    def _finish_quietly(self) -> None:
+        try:
+            self._finish()
+        except self.driver_error:
+            return  # The next statement will find the connection lost.
+
+    def _lost(self) -> ConnectionLost:
+        server = self._server
+        return ConnectionLost(
+            f"The connection to {server.title} at {server.place} was lost. "
+            "Check the server and your network, and try again."
+        )
+
+    def _locked(self, stage: Stage) -> QueryError:
+        message = (
+            f"Another session has locked a table, and the query gave way after {LOCK_SECONDS} s. "
+            "Try again later."
+        )
+        return QueryError(stage, LOCK_LIMIT, message)
+
+    @abstractmethod
+    def write_access(self) -> WriteAccess | None: ...
+
+    @abstractmethod
+    def _open(self) -> None: ...
+
+    @abstractmethod
+    def _read_tables(self) -> list[Table]: ...
+
+    @abstractmethod
+    def _plan(self, sql: str) -> Estimate:
+        """Have the server check and plan the query, without running it."""
+
+    @abstractmethod
+    def _start(self, sql: str) -> tuple[list[str], Fetch]: ...
+
+    @abstractmethod
+    def _finish(self) -> None:
+        """Stop what `_start` began, and end its transaction."""

@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from nl2sql.catalog.catalog import build_catalog
+from nl2sql.catalog.ddl import schema_ddl
+from nl2sql.settings import load_settings
+from nl2sql.sources.opening import open_source
+from nl2sql.sources.query_error import QueryError
+from tests.support.servers import rows
+
+VARIED = r"""
+    SET sql_mode = '';
+    CREATE TABLE `old notes` (
+        id bigint unsigned PRIMARY KEY, `key` varchar(20) COMMENT 'What it is filed under',
+        size enum('S', 'L'), day date, at datetime, took time, facts json, price decimal(30, 10)
+    ) CHARSET utf8mb4 COMMENT 'From the first system';
+    INSERT INTO `old notes` VALUES (
+        18446744073709551615, '寿司🍣 a\\b', 'L', '0000-00-00', '2024-00-00 00:00:00', '30:00:01',
+        '{"a": 1}', 12345678901234567890.0123456789
+    );
+    CREATE TABLE shelves (shelf_id int PRIMARY KEY); INSERT INTO shelves VALUES (1), (2);
+    CREATE TABLE stock (shelf_id int) ENGINE MyISAM; INSERT INTO stock VALUES (1), (1), (2);
+    CREATE VIEW large AS SELECT id FROM `old notes` WHERE size = 'L';
+    CREATE FUNCTION take() RETURNS int DETERMINISTIC BEGIN DELETE FROM stock; RETURN 1; END;
+"""
+
+
+@pytest.fixture(scope="module")
+def varied(new_database):
+    return new_database("mysql", VARIED)
+
+
+def test_the_model_reads_the_schema_in_mysqls_own_quotes(varied):
+    with varied.open().connect() as connection:
+        catalog = build_catalog(connection, "mysql")
+        [match] = catalog.values.search(connection, catalog.tables, "寿司🍣 a\\b")
+    ddl = schema_ddl(catalog)
+    assert "CREATE TABLE `old notes` ( -- From the first system\n id bigint unsigned PRIMARY" in ddl
+    assert " `key` varchar(20), -- What it is filed under; e.g. '寿司🍣 a\\b'\n" in ddl
+    assert "CREATE TABLE stock (\n shelf_id int REFERENCES shelves(shelf_id)" in ddl
+    assert catalog.table("large").facts == "view; 1 row"
+    assert (match.column, match.value) == ("key", "寿司🍣 a\\b")
+
+
+def test_utf8mb4_zero_dates_and_long_numbers_arrive_exactly(varied, cli):
+    sql = 'SELECT * FROM `old notes` WHERE `key` LIKE "%🍣%"; -- the only one'
+    assert json.loads(cli("sql", sql, "-s", varied.url, "--format", "json").out)["rows"] == [
+        [
+            18446744073709551615,
+            "寿司🍣 a\\b",
+            "L",
+            "0000-00-00",
+            "2024-00-00 00:00:00",
+            "30:00:01",
+            '{"a": 1}',
+            "12345678901234567890.0123456789",
+        ]
+    ]
+
+
+def test_a_stored_function_cannot_write_even_to_a_table_without_transactions(varied):
+    with pytest.raises(QueryError, match=r"Refused \(read-only\)"):
+        rows(varied.open(), "SELECT take()")
+    assert varied.execute("SELECT count(*) FROM stock") == [[3]]
+
+
+def test_a_comment_that_the_server_would_act_on_is_refused(varied):
+    source = varied.open()
+    for sql in ("SELECT 1 /*! , 2 */", "SELECT 1 /*M!100000 , 2 */", "SELECT /*+ BKA(t) */ 1"):
+        with pytest.raises(QueryError, match="active-comment"):
+            rows(source, sql)
+    assert rows(source, "SELECT '/*! a */', 1--1, 1.5, x'41' # why") == [
+        ["/*! a */", 2, "1.5", "0x41"]
+    ]
+
+
+def test_without_a_database_all_that_the_user_may_read_is_listed(varied):
+    role = varied.reader(of=["shelves"])
+    url = varied.url_as(role, "reading").removesuffix(varied.name)
+    with open_source([url], load_settings()).connect() as connection:
+        [table] = connection.tables()
+        assert connection.run(f"SELECT count(*) FROM {table.sql_name}").rows == [[2]]
+    assert table.full_name == f"{varied.name}.shelves"
