@@ -28,7 +28,7 @@ $(BIN)/python:
 
 # Every extra is named here.
 .venv/.installed-extras: .venv/.installed
-	$(PIP) install -c requirements.txt -e '.[dev,postgres,mysql,trino]'
+	$(PIP) install -c requirements.txt -e '.[dev,postgres,mysql,trino,serve,mcp,openai]'
 	@touch $@
 
 requirements: .venv/.installed-extras

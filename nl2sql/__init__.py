@@ -1,3 +1,34 @@
 """Ask a database plain questions with a local model, and watch it work."""
 
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nl2sql.api import (
+        Answer,
+        Event,
+        Nl2sqlError,
+        Session,
+        SourceError,
+        UsageError,
+        connect,
+    )
+
 __version__ = "0.1.0"
+__all__ = [
+    "Answer",
+    "Event",
+    "Nl2sqlError",
+    "Session",
+    "SourceError",
+    "UsageError",
+    "connect",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Loaded on first use, since every command imports this package and must start quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'nl2sql' has no attribute '{name}'")
+    from importlib import import_module
+
+    return getattr(import_module("nl2sql.api"), name)

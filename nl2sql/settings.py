@@ -51,11 +51,19 @@ class Settings(BaseSettings):
 
     home: Path | None = None
 
-    provider: Literal["ollama", "embedded"] | None = None
+    provider: Literal["ollama", "embedded", "openai"] | None = None
     ollama_host: str | None = Field(default=None, alias="ollama_host")
     ollama_model: str = Field(default="qwen3:8b", alias="ollama_model")
     ollama_react_model: str | None = Field(default=None, alias="ollama_react_model")
     ollama_api_key: SecretStr | None = Field(default=None, alias="ollama_api_key")
+    openai_base_url: str | None = Field(default=None, alias="openai_base_url")
+    openai_model: str | None = Field(default=None, alias="openai_model")
+    openai_api_key: SecretStr | None = Field(default=None, alias="openai_api_key")
+    native_tools: bool = False  # of an OpenAI-compatible server, which cannot be asked
+    fallback_model: str | None = None
+    busy_retries: int = Field(default=3, ge=0)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    warm_up: bool = True
     embedded_model: str | None = None
     embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     context_tokens: int | None = Field(default=None, ge=512)
@@ -107,6 +115,8 @@ class Settings(BaseSettings):
     langfuse_host: str | None = Field(default=None, alias="langfuse_host")
     langfuse_send_values: bool = True
 
+    api_token: SecretStr | None = None
+
     theme: str = "dark"
     keys: dict[str, str] = Field(default_factory=dict)
 
@@ -123,6 +133,8 @@ class Settings(BaseSettings):
 def load_settings(defaults: dict[str, Any] | None = None, **flags: Any) -> Settings:
     """Flags that are None were not given. `defaults` rank just above the config file."""
     given = {name: value for name, value in flags.items() if value is not None}
+    if model := given.pop("model", None):
+        given |= {"ollama_model": model, "openai_model": model}
     # The environment is read first, since it says where the config file is.
     above = _validated(given, config_file=None)
     stored = _read_config(above.folders.config_file) | (defaults or {})

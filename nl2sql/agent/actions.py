@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import BaseModel
 
 from nl2sql.agent import prompts
+from nl2sql.agent.patience import Patience
 from nl2sql.agent.replies.thinking import without_thinking
 from nl2sql.agent.run import Run
 from nl2sql.agent.tools import run_tool
@@ -15,7 +17,7 @@ from nl2sql.checks.execution import Checked, check_query
 from nl2sql.checks.subject import Context
 from nl2sql.checks.verdict import Doubt, Layer, Outcome, Verdict
 from nl2sql.checks.vote import digest
-from nl2sql.models.chat import ChatModel, ChatRequest, Message, Reply, Sampling, ToolCall
+from nl2sql.models.chat import ChatModel, ChatRequest, Message, ModelBusy, Reply, Sampling, ToolCall
 from nl2sql.sources.query_error import EXPENSIVE, estimate_in
 from nl2sql.sources.result import QueryResult
 from nl2sql.sources.source import Connection, Source
@@ -61,8 +63,11 @@ class Candidate:
 
 
 class Actions:
-    def __init__(self, run: Run, source: Source, catalog: Catalog) -> None:
+    def __init__(
+        self, run: Run, source: Source, catalog: Catalog, fallback: ChatModel | None = None
+    ) -> None:
         self.run = run
+        self._patience = Patience(run, fallback)
         self.catalog = catalog
         self.question = run.start.question
         self.options = run.start.options
@@ -95,35 +100,41 @@ class Actions:
         without_tools: bool = False,
     ) -> Reply:
         """Thinking and `shape` are asked for only where the model has them."""
-        prefix = self.run.start.prefix(model.info.name)
-        tools = () if without_tools else prefix.tools
-        schema = shape.model_json_schema() if shape and model.info.structured_output else None
-        seed = self.options.seed
-        adapted = {
-            "think": sampling.think and model.info.thinking,
-            "reply_schema": schema,
-            "seed": None if seed is None else seed + candidate,
-        }
 
-        async def chat(action: ModelRequested) -> ModelReplied:
-            request = ChatRequest(
-                messages=(prefix.system, *prefix.worked, *action.messages),
-                tools=tools,
-                sampling=action.sampling,
-                context_tokens=prefix.context_tokens,
+        async def send(model: ChatModel) -> ModelReplied:
+            has_tools = bool(self.run.start.prefix(model.info.name).tools) and not without_tools
+            schema = shape.model_json_schema() if shape and model.info.structured_output else None
+            seed = self.options.seed
+            adapted = {
+                "think": sampling.think and model.info.thinking,
+                "reply_schema": schema,
+                "seed": None if seed is None else seed + candidate,
+            }
+            action = ModelRequested(
+                model=model.info.name,
+                purpose=purpose,
+                candidate=candidate,
+                messages=tuple(turns) if has_tools else prompts.as_text_turns(turns),
+                sampling=sampling.model_copy(update=adapted),
+                without_tools=without_tools,
             )
-            return ModelReplied(reply=without_thinking(await model.chat(request, self.run.tell)))
+            return (await self.run.perform(action, partial(self._chat, model)))[1]
 
-        action = ModelRequested(
-            model=model.info.name,
-            purpose=purpose,
-            candidate=candidate,
-            messages=tuple(turns) if tools else prompts.as_text_turns(turns),
-            sampling=sampling.model_copy(update=adapted),
-            without_tools=without_tools,
+        tell = partial(self.judge, candidate, "execution", "skipped")
+        return await self._patience.reply(model, send, tell)
+
+    async def _chat(self, model: ChatModel, action: ModelRequested) -> ModelReplied:
+        prefix = self.run.start.prefix(model.info.name)
+        request = ChatRequest(
+            messages=(prefix.system, *prefix.worked, *action.messages),
+            tools=() if action.without_tools else prefix.tools,
+            sampling=action.sampling,
+            context_tokens=prefix.context_tokens,
         )
-        _, outcome = await self.run.perform(action, chat)
-        return outcome.reply
+        try:
+            return ModelReplied(reply=without_thinking(await model.chat(request, self.run.tell)))
+        except ModelBusy as busy:
+            return ModelReplied(reply=Reply(), busy=str(busy), retry_after=busy.retry_after)
 
     async def call_tool(self, candidate: int, round: int, call: ToolCall) -> tuple[ToolCall, str]:
         """The call as it was made, which a fork may have edited, and its observation."""

@@ -30,15 +30,20 @@ class PrefixBuilder:
     context_tokens: int | None  # the user's choice, if they made one
 
     def build(self, models: Models) -> list[Prefix]:
-        """The main model's first. What does not fit one model is left out for both."""
-        both = list(dict.fromkeys([models.main, models.react]))
-        room = min(self._ceiling(model.info) for model in both)
+        """The main model's first. What does not fit one model is left out for all."""
+        room = min(self._ceiling(model.info) for model in models.all)
         has_notes = len(self.notes) // CHARACTERS_PER_TOKEN <= min(_LONGEST_NOTES, room // 4)
 
         def with_schema(schema: str | None) -> list[Prefix]:
             return [
-                self._prefix(m.info, schema, has_notes, m is models.main, m is models.react)
-                for m in both
+                self._prefix(
+                    model.info,
+                    schema,
+                    has_notes,
+                    is_main=model in (models.main, models.fallback),
+                    is_react=model in (models.react, models.fallback),
+                )
+                for model in models.all
             ]
 
         # A column takes a few tokens at the least, which spares writing out a huge schema.

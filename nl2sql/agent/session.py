@@ -113,8 +113,11 @@ class Session:
             self._indexing.cancel()
         self._indexing = None
 
+    def is_own(self, run: Previous) -> bool:
+        return sorted(run.start.source_names) == sorted(self.source.names)
+
     def require_own(self, run: Previous) -> Previous:
-        if sorted(run.start.source_names) != sorted(self.source.names):
+        if not self.is_own(run):
             raise UsageError(
                 f"Run {run.start.run_id} is about another source, {run.start.source}. "
                 "Continue it there, or ask a new question."
@@ -215,7 +218,7 @@ class Session:
         start = self._start(request, today=today, options=options, prefixes=prefixes, **particulars)
 
         async def flow(run: Run) -> Answer:
-            actions = self._actions(run)
+            actions = Actions(run, self.source, self.catalog, models.fallback)
             grounder = Grounder(actions, self.notes, knowledge, models.embedder)
             return await answer_question(actions, models, grounder, self.indexed())
 

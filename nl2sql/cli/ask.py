@@ -60,14 +60,14 @@ def ask(
     question = question if is_skipping else checked_question(question)
     switches = {"assume": assume, "pipeline": pipeline, "allow_expensive": allow_expensive}
     reading |= {name: True for name, is_on in switches.items() if is_on}
-    settings = load_settings(effort=effort, review=review, ollama_model=model, **reading)
+    settings = load_settings(effort=effort, review=review, model=model, **reading)
 
     from nl2sql.agent.conversation import stored_run
     from nl2sql.catalog.knowledge.notes import read_notes
     from nl2sql.cli.asking import Asking
     from nl2sql.cli.console import has_terminal
     from nl2sql.cli.output import print_answer, print_for_people
-    from nl2sql.cli.running import until_stopped
+    from nl2sql.cli.stopping import until_stopped
 
     previous = stored_run(settings, run) if run else None
     names = sources or (previous.start.source_names if previous else [])

@@ -9,8 +9,9 @@ from nl2sql.agent.run import Run
 from nl2sql.agent.session import Session
 from nl2sql.cli.console import read_line, say
 from nl2sql.cli.readying import ready_models
-from nl2sql.cli.running import Result, follow
+from nl2sql.cli.running import follow
 from nl2sql.cli.sending import sent_to_langfuse
+from nl2sql.cli.stopping import Result
 from nl2sql.errors import ModelError, UsageError
 from nl2sql.models.provider import Provider
 from nl2sql.settings import Settings
@@ -41,7 +42,7 @@ class Asking:
                     run = await session.without_model(request)
                     run = run or await self._with_model(session, request, stack)
                 except ModelError as error:
-                    return Answer(status="failed", question=request.question, error=str(error)), []
+                    return Answer.failed(request.question, str(error)), []
                 with sent_to_langfuse(self.settings, run.start.run_id, self.show_steps):
                     result = await follow(run, self.show_steps)
                 previous = Previous.of(run.events)

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from nl2sql import __version__
 from nl2sql.errors import Nl2sqlError
 from nl2sql.folders import make_private
+from nl2sql.models.embedded.cache import model_folder
 from nl2sql.models.embedded.client import embedded_state
 from nl2sql.models.provider import Provider
 from nl2sql.printable import counted
@@ -34,6 +35,7 @@ async def diagnose(settings: Settings, sources: list[str]) -> list[Finding]:
         *_storage(settings),
         *_source(settings, sources),
         *[finding async for finding in _models(settings)],
+        _embedding_model(settings.embedding_model),
         _langfuse(settings),
     ]
 
@@ -72,20 +74,29 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
         async with aclosing(await Provider.choose(settings)) as provider:
             if provider.notice:
                 yield Finding("note", "server", provider.notice)
-            if provider.ollama is None:
+            if provider.server is None:
                 is_ready, state = embedded_state(settings.embedded_model)
                 yield Finding("ok" if is_ready else "note", "model", state)
                 return
-            installed = counted(len(await provider.ollama.installed()), "model")
-            yield Finding("ok", "server", f"Ollama at {provider.ollama.address}, with {installed}")
+            installed = counted(len(await provider.server.installed()), "model")
+            kind = "Ollama" if provider.ollama else "OpenAI-compatible,"
+            yield Finding("ok", "server", f"{kind} at {provider.server.address}, with {installed}")
             models = await provider.models(lambda _: None)
-            for info in (model.info for model in dict.fromkeys([models.main, models.react])):
+            for info in (model.info for model in models.all):
                 tools = "native tools" if info.native_tools else "tools through text"
                 thinking = "thinking" if info.thinking else "no thinking"
                 context = f"context up to {info.max_context:,} tokens"
                 yield Finding("ok", "model", f"{info.name}: {tools}, {thinking}, {context}")
     except Nl2sqlError as error:
         yield Finding("PROBLEM", "model", str(error))
+
+
+def _embedding_model(name: str) -> Finding:
+    if name.lower() == "none":
+        return Finding("ok", "embedding", "off, so examples are matched by words")
+    if model_folder(name):
+        return Finding("ok", "embedding", f"{name}, already downloaded")
+    return Finding("note", "embedding", f"{name} is not on this machine; --prepare fetches it")
 
 
 def _langfuse(settings: Settings) -> Finding:

@@ -1,5 +1,7 @@
 """`nl2sql doctor`."""
 
+from typing import Annotated
+
 import typer
 
 from nl2sql.cli.options import ModelFlag, Sources
@@ -7,13 +9,22 @@ from nl2sql.printable import printable
 from nl2sql.settings import load_settings
 
 
-def doctor(sources: Sources = None, model: ModelFlag = None) -> None:
-    """Check the set-up: storage, the source and the model. Downloads nothing."""
+def doctor(
+    sources: Sources = None,
+    model: ModelFlag = None,
+    prepare: Annotated[
+        bool, typer.Option("--prepare", help="Download what offline use needs, and try it.")
+    ] = False,
+) -> None:
+    """Check the set-up: storage, the source, the models and Langfuse."""
     import asyncio
 
     from nl2sql.cli.diagnosis import diagnose
+    from nl2sql.cli.preparing import prepare_for_offline
 
-    findings = asyncio.run(diagnose(load_settings(ollama_model=model), sources or []))
+    settings = load_settings(model=model)
+    prepared = asyncio.run(prepare_for_offline(settings)) if prepare else []
+    findings = [*asyncio.run(diagnose(settings, sources or [])), *prepared]
     for finding in findings:
-        print(printable(f"{finding.level:7}  {finding.topic:8}  {finding.message}"))
+        print(printable(f"{finding.level:7}  {finding.topic:9}  {finding.message}"))
     raise typer.Exit(int(any(finding.level == "PROBLEM" for finding in findings)))

@@ -68,6 +68,9 @@ def evaluate(
     langfuse: Annotated[
         bool, typer.Option("--langfuse", help="Send the runs to Langfuse, with a `match` score.")
     ] = False,
+    rpm: Annotated[
+        float | None, typer.Option(metavar="N", help="At most N model requests a minute.")
+    ] = None,
     pipeline: PipelineFlag = False,
     effort: EffortFlag = None,
     review: ReviewFlag = None,
@@ -81,8 +84,8 @@ def evaluate(
         raise UsageError("Give --databases or --source, not both.")
     if databases and not databases.is_dir():
         raise UsageError(f"{databases} is not a folder. Give --databases the one with NAME/.")
-    flags = {"effort": effort, "review": review, "ollama_model": model, **reading}
-    flags["pipeline"] = pipeline or None
+    flags = {"effort": effort, "review": review, "model": model, **reading}
+    flags |= {"pipeline": pipeline or None, "requests_per_minute": rpm}
     for part in without or []:
         flags |= SWITCHES[part]
     settings = load_settings(**flags)

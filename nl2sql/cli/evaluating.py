@@ -11,7 +11,7 @@ import typer
 
 from nl2sql.cli.console import say
 from nl2sql.cli.readying import ready_models
-from nl2sql.cli.running import interrupt_on_terminate
+from nl2sql.cli.stopping import interrupt_on_terminate
 from nl2sql.errors import UsageError
 from nl2sql.evaluation.evaluation import Evaluation
 from nl2sql.evaluation.questions import Question

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nl2sql import __version__
-from nl2sql.cli import ask, doctor, knowledge, open_app, results, schema, sql, trace
+from nl2sql.cli import ask, doctor, knowledge, open_app, results, schema, serve, sql, trace
 from nl2sql.cli.console import complain
 from nl2sql.cli.eval import evaluate
 from nl2sql.errors import Nl2sqlError, SourceError, UsageError
@@ -30,6 +30,8 @@ app.command()(knowledge.knowledge)
 app.command("eval")(evaluate)
 app.command()(results.results)
 app.add_typer(trace.app, name="trace")
+app.command()(serve.serve)
+app.command()(serve.mcp)
 app.command()(doctor.doctor)
 
 
@@ -54,7 +56,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # The locale's may not hold the user's data.
     command = typer.main.get_group(app)
     own_words = {*command.commands, "-h", *(name for p in command.params for name in p.opts)}
-    if not arguments or arguments[0] not in {*own_words, "--help"}:
+    is_completing = "_NL2SQL_COMPLETE" in os.environ
+    if not is_completing and (not arguments or arguments[0] not in {*own_words, "--help"}):
         arguments = ["app", *arguments]
     try:
         command(list(map(without_password, arguments)), prog_name="nl2sql")

@@ -31,7 +31,7 @@ def open_app(
 
     from nl2sql.ui.launch import make_app
 
-    make_app(names, notes, effort=effort, review=review, ollama_model=model, **reading).run()
+    make_app(names, notes, effort=effort, review=review, model=model, **reading).run()
 
 
 def require_terminal(instead: str) -> None:

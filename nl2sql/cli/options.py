@@ -30,7 +30,7 @@ EffortFlag = Annotated[
 ReviewFlag = Annotated[
     ReviewMode | None, typer.Option(help="When the model reviews the result. Default: auto.")
 ]
-ModelFlag = Annotated[str | None, typer.Option(help="The Ollama model, in place of OLLAMA_MODEL.")]
+ModelFlag = Annotated[str | None, typer.Option(help="In place of OLLAMA_MODEL or OPENAI_MODEL.")]
 ExpensiveFlag = Annotated[
     bool,
     typer.Option("--allow-expensive", help="Run a query even if the server expects much work."),

@@ -44,7 +44,7 @@ def print_answer(answer: Answer, form: str, kinds: Sequence[Kind]) -> int:
     """The answer itself on stdout and what qualifies it on stderr. Returns the exit code."""
     is_answered = answer.status == "answered"
     if form == "json":
-        print_json(answer.model_dump(exclude={"rows"}, mode="json") | {"rows": answer.rows})
+        print_json(answer.as_json())
     elif form == "sql":
         # A caller always gets SQL that runs.
         reason = "".join(f"-- {line}\n" for line in printable(answer.reason).splitlines())

@@ -8,18 +8,10 @@ from nl2sql.models.provider import Models, Provider
 
 
 async def ready_models(provider: Provider, download: bool) -> Models:
-    """The embedding model is used if it is on this machine, and with `download` is fetched."""
-    loading = provider.embedder.start(say, download) if provider.embedder else None
-    models = await _chat_models(provider)
-    if loading:
-        await loading
-    return models
-
-
-async def _chat_models(provider: Provider) -> Models:
+    """Offers to pull one that Ollama lacks. `download` is for the embedding model."""
     while True:
         try:
-            return await provider.models(ProgressReport())
+            return await provider.ready(ProgressReport(), say, download)
         except ModelNotPulled as missing:
             choice = _choose(missing) if has_terminal() else None
             if choice is None or provider.ollama is None:

@@ -1,14 +1,12 @@
 """Drive a run from the command line."""
 
 import asyncio
-import signal
-from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from nl2sql.cli.console import say
+from nl2sql.cli.stopping import Result
 from nl2sql.errors import SourceError
 from nl2sql.printable import one_line
-from nl2sql.sources.result import Kind
 from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import ResultChosen
 from nl2sql.trace.live import Notice, Update
@@ -16,8 +14,6 @@ from nl2sql.trace.steps import duration, steps_of
 
 if TYPE_CHECKING:
     from nl2sql.agent.run import Run
-
-Result = tuple[Answer, list[Kind]]
 
 
 async def follow(run: "Run", show_steps: bool) -> Result:
@@ -45,18 +41,3 @@ async def follow(run: "Run", show_steps: bool) -> Result:
         raise run.failure
     chosen = [event for event in run.events if isinstance(event, ResultChosen)]
     return answer, chosen[-1].rows.kinds if chosen else []
-
-
-def interrupt_on_terminate() -> None:
-    # A shell starts a background job with SIGINT ignored, which would swallow SIGTERM too.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-
-
-def until_stopped(work: Coroutine[Any, Any, Result], question: str) -> Result:
-    """Ctrl+C and SIGTERM cancel the work, which closes its trace and its child processes."""
-    interrupt_on_terminate()
-    try:
-        return asyncio.run(work)
-    except KeyboardInterrupt:
-        return Answer(status="cancelled", question=question), []

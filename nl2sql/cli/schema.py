@@ -21,6 +21,7 @@ def schema(
     from nl2sql.catalog.catalog import build_catalog
     from nl2sql.cli.output import print_json, print_table
     from nl2sql.sources.opening import open_source
+    from nl2sql.sources.schema import Schema
 
     source = open_source(sources or [], load_settings(**reading), say)
     with source.connect() as connection:
@@ -28,8 +29,7 @@ def schema(
     for notice in source.notices:
         say(notice)
     if form == TableOrJson.JSON:
-        listed = [table.model_dump() for table in tables]
-        print_json({"source": source.name, "dialect": source.dialect, "tables": listed})
+        print_json(Schema(source=source.name, dialect=source.dialect, tables=tables).model_dump())
         return
     print(one_line(f"{source.name} ({source.dialect}), {counted(len(tables), 'table')}"))
     for table in tables:

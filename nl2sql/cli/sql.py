@@ -26,39 +26,14 @@ def sql(
     **reading: Any,
 ) -> None:
     """Guard and run a query as written, with no model."""
-    from nl2sql.catalog.catalog import Catalog
-    from nl2sql.checks.failure import failure_verdict
+    from nl2sql.agent.direct import run_as_written
     from nl2sql.cli.output import print_answer
-    from nl2sql.cli.running import Result, until_stopped
+    from nl2sql.cli.stopping import until_stopped
     from nl2sql.sources.opening import open_source
-    from nl2sql.sources.query_error import QueryError
-    from nl2sql.sources.result import QueryResult
-    from nl2sql.sources.source import Connection
-    from nl2sql.trace.answer import Answer
 
-    sql = sql.encode(errors="replace").decode()
     reading["allow_expensive"] = allow_expensive or None
     source = open_source(sources or [], load_settings(**reading), say)
     for notice in source.notices:
         say(notice)
-
-    def run(connection: Connection) -> QueryResult:
-        connection.allowed = sql if source.limits.allow_expensive else None
-        return connection.run(sql)
-
-    async def work() -> Result:
-        try:
-            result = await source.use(run)
-        except QueryError as error:
-            tables = await source.use(lambda connection: connection.tables())
-            message = failure_verdict(error, sql, Catalog(source.dialect, tables, {})).message
-            if error.rule in ("bind", "run"):
-                message += "\nCorrect the query; `nl2sql schema` lists the names and types."
-            if error.is_refusal:
-                return Answer(status="refused", question=sql, sql=sql, error=message), []
-            return Answer(status="failed", question=sql, sql=sql, error=message), []
-        answer = Answer(status="answered", question=sql, sql=sql)
-        return answer.with_rows(result), result.kinds
-
-    answer, kinds = until_stopped(work(), sql)
+    answer, kinds = until_stopped(run_as_written(source, sql), sql)
     raise typer.Exit(print_answer(answer, form, kinds))

@@ -131,5 +131,5 @@ class Evaluation:
         return time.perf_counter() + (self.cache.saved_seconds if self.cache else 0)
 
     async def _is_server_down(self) -> bool:
-        server = self.provider.ollama if self.provider else None
+        server = self.provider.server if self.provider else None
         return server is not None and not await server.answers()

@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from nl2sql.evaluation.appended import AppendedFile, Line
@@ -23,9 +22,7 @@ class ReplyCache:
         self._kept = {kept.key: kept for kept in self._file.resume()}
 
     def around(self, models: Models) -> Models:
-        main = _Cached(models.main, self)
-        react = main if models.react is models.main else _Cached(models.react, self)
-        return replace(models, main=main, react=react)
+        return models.wrapped(lambda model: _Cached(model, self))
 
     async def chat(self, model: ChatModel, request: ChatRequest, on_delta: OnDelta) -> Reply:
         key = hashlib.sha256(ascii([model.info, request]).encode()).hexdigest()

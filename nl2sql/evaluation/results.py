@@ -30,7 +30,9 @@ def result_file(path: Path) -> AppendedFile[Result]:
 
 
 def cost_of(events: Sequence[Event]) -> dict[str, Any]:
-    replies = [event.reply for event in events if isinstance(event, ModelReplied)]
+    replies = [
+        event.reply for event in events if isinstance(event, ModelReplied) and not event.busy
+    ]
     purposes = [event.purpose for event in events if isinstance(event, ModelRequested)]
     return {
         "tokens": sum(reply.prompt_tokens + reply.reply_tokens for reply in replies),

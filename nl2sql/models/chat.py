@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 from pydantic import BaseModel, ConfigDict
 
 from nl2sql.errors import ModelError
+from nl2sql.retry_after import seconds_until
 
 CHARACTERS_PER_TOKEN = 3  # on the safe side for SQL
 
@@ -28,6 +29,16 @@ class ToolSpec(_Frozen):
     name: str
     description: str
     parameters: dict[str, str]  # each is a required string, given here with its description
+
+    @property
+    def as_function(self) -> dict[str, Any]:
+        """In the form that Ollama and OpenAI share."""
+        properties = {
+            name: {"type": "string", "description": about}
+            for name, about in self.parameters.items()
+        }
+        parameters = {"type": "object", "properties": properties, "required": list(properties)}
+        return {"type": "function", "function": self.model_dump() | {"parameters": parameters}}
 
 
 class ToolCall(_Frozen):
@@ -114,6 +125,16 @@ class PromptTooLong(ModelError):
             f"The prompt does not fit {model.name}'s context of {context_tokens:,} tokens, and "
             f"is never cut. {way_out}, or open fewer tables."
         )
+
+
+class ModelBusy(ModelError):
+    """The server answered 429 or 503, so the same request may work later."""
+
+    STATUSES = (429, 503)
+
+    def __init__(self, server: str, status: int, retry_after: str | None) -> None:
+        super().__init__(f"{server} is busy or over its rate limit (HTTP {status}).")
+        self.retry_after = seconds_until(retry_after)
 
 
 class ModelNotPulled(ModelError):

@@ -9,6 +9,7 @@ from nl2sql.models.embedded.child import Child
 from nl2sql.models.embedded.client import locate
 
 _PATIENCE = 10  # seconds for one comparison
+_PREPARE = "Examples are matched by words until `nl2sql doctor --prepare` fetches it."
 _INSTEAD = "Examples are matched by words instead. NL2SQL_EMBEDDING_MODEL=none keeps it so."
 
 
@@ -25,12 +26,18 @@ class Embedder:
     def is_ready(self) -> bool:
         return self._worker is not None and self._worker.is_alive
 
-    def start(self, tell: Callable[[str], object], download: bool) -> "asyncio.Task[None]":
-        """Load it in the background. With `download` it is fetched if need be, one try at most."""
+    def start(
+        self, tell: Callable[[str], object], download: bool, is_needed: bool = False
+    ) -> "asyncio.Task[None]":
+        """Load it in the background. With `download` it is fetched if need be, one try at most.
+
+        With `is_needed`, a question waits, and so it is said if the model is not there.
+        """
         earlier = self._loading
         if earlier is None or (download and not self._has_tried_download):
             self._has_tried_download = download
-            self._loading = earlier = asyncio.create_task(self._load(earlier, tell, download))
+            loading = self._load(earlier, tell, download, is_needed)
+            self._loading = earlier = asyncio.create_task(loading)
         return earlier
 
     async def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:
@@ -55,12 +62,20 @@ class Embedder:
             await self._worker.stop()
 
     async def _load(
-        self, earlier: "asyncio.Task[None] | None", tell: Callable[[str], object], download: bool
+        self,
+        earlier: "asyncio.Task[None] | None",
+        tell: Callable[[str], object],
+        download: bool,
+        is_needed: bool,
     ) -> None:
         if earlier:
             await earlier
         try:
-            if self.is_ready or await self._open() or not download:
+            if self.is_ready or await self._open():
+                return
+            if not download:
+                if is_needed:
+                    tell(f"The embedding model {self.name} is not on this machine. {_PREPARE}")
                 return
             tell(f"Downloading {self.name} from Hugging Face, once, to match examples by meaning.")
             await locate(self.name, lambda _: None)

@@ -16,7 +16,6 @@ from nl2sql.models.chat import (
     PromptTooLong,
     Reply,
     ToolCall,
-    ToolSpec,
 )
 from nl2sql.models.ollama_server import OllamaServer
 
@@ -44,7 +43,7 @@ class OllamaChat:
         stream = await self._server.client.chat(
             self.info.name,
             [_message(message) for message in request.messages],
-            tools=[_tool(tool) for tool in request.tools] or None,
+            tools=[tool.as_function for tool in request.tools] or None,
             stream=True,
             # A thinking model thinks unless told not to.
             think=sampling.think if self.info.thinking else None,
@@ -93,11 +92,3 @@ class OllamaChat:
 def _message(message: Message) -> dict[str, Any]:
     calls = [{"function": call.model_dump()} for call in message.tool_calls]
     return message.model_dump() | {"tool_calls": calls}
-
-
-def _tool(tool: ToolSpec) -> dict[str, Any]:
-    properties = {
-        name: {"type": "string", "description": about} for name, about in tool.parameters.items()
-    }
-    parameters = {"type": "object", "properties": properties, "required": list(properties)}
-    return {"type": "function", "function": tool.model_dump() | {"parameters": parameters}}

@@ -9,7 +9,8 @@ import ollama
 from pydantic import SecretStr
 
 from nl2sql.errors import ModelError, UsageError
-from nl2sql.models.chat import ModelInfo, ModelNotPulled, OnProgress, Progress
+from nl2sql.models.address import without_login
+from nl2sql.models.chat import ModelBusy, ModelInfo, ModelNotPulled, OnProgress, Progress
 
 DEFAULT_HOST = "http://127.0.0.1:11434"
 
@@ -46,17 +47,26 @@ class OllamaServer:
                 # Prompts go to the server that the user named: through no proxy, and no further.
                 transport=httpx.AsyncHTTPTransport(),
                 follow_redirects=False,
+                event_hooks={"response": [self._raise_if_busy]},
             )
         except (ValueError, httpx.InvalidURL):
             raise UsageError(
                 f"OLLAMA_HOST or OLLAMA_API_KEY is not valid. Write a host like {DEFAULT_HOST}."
             ) from None
-        self.address = self.client.address
+        self.address = without_login(self.client.address)
+
+    async def _raise_if_busy(self, response: httpx.Response) -> None:
+        """The package's own error does not keep Retry-After."""
+        if response.status_code in ModelBusy.STATUSES:
+            wait = response.headers.get("Retry-After")
+            raise ModelBusy(f"Ollama at {self.address}", response.status_code, wait)
 
     async def answers(self) -> bool:
         try:
             with self.explained():
                 await self.client.ps()
+        except ModelBusy:
+            return True
         except ModelError:
             return False
         return True

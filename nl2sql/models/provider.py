@@ -1,14 +1,24 @@
-"""Choose between Ollama and the embedded model, and hold the models that a run talks to."""
+"""Choose where the models run, and hold those that a run talks to."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
+from nl2sql.errors import UsageError
+from nl2sql.extras import require_extra
+from nl2sql.models.address import is_this_machine
 from nl2sql.models.chat import ChatModel, OnProgress
 from nl2sql.models.embedded.client import EmbeddedChat
 from nl2sql.models.embedding import Embedder
 from nl2sql.models.ollama_chat import OllamaChat
 from nl2sql.models.ollama_server import OllamaServer
+from nl2sql.models.pacing import Pace, Paced
 from nl2sql.settings import Effort, Settings
+
+if TYPE_CHECKING:
+    from nl2sql.models.openai_server import OpenAIServer
 
 
 @dataclass(frozen=True)
@@ -16,11 +26,22 @@ class Models:
     main: ChatModel
     react: ChatModel  # runs the tool rounds; `main` itself unless a second one is set
     embedder: Embedder | None = None
+    fallback: ChatModel | None = None  # takes over from a model that stays busy
+
+    @property
+    def all(self) -> list[ChatModel]:
+        return list(dict.fromkeys(filter(None, [self.main, self.react, self.fallback])))
+
+    def wrapped(self, wrap: Callable[[ChatModel], ChatModel]) -> "Models":
+        new = {model: wrap(model) for model in self.all}
+        fallback = new[self.fallback] if self.fallback else None
+        return Models(new[self.main], new[self.react], self.embedder, fallback)
 
 
 class Provider:
-    def __init__(self, settings: Settings, ollama: OllamaServer | None) -> None:
-        self.ollama = ollama  # None where the embedded model is used
+    def __init__(self, settings: Settings, server: "OllamaServer | OpenAIServer | None") -> None:
+        self.server = server  # None where the embedded model is used
+        self.ollama = server if isinstance(server, OllamaServer) else None
         name = settings.embedding_model
         self.embedder = Embedder(name) if settings.examples and name.lower() != "none" else None
         self._settings = settings
@@ -32,6 +53,8 @@ class Provider:
         """A host or provider that the user named is used whether it is up or not."""
         if settings.provider == "embedded":
             return cls(settings, None)
+        if settings.provider == "openai":
+            return cls(settings, await asyncio.to_thread(_openai_server, settings))
         server = await asyncio.to_thread(
             OllamaServer, settings.ollama_host, settings.ollama_api_key, settings.model_timeout
         )
@@ -42,20 +65,41 @@ class Provider:
 
     @property
     def model_name(self) -> str:
-        if self._models:
-            return self._models.main.info.name
+        return self._models.main.info.name if self._models else self._named or "embedded model"
+
+    @property
+    def _named(self) -> str | None:
+        settings = self._settings
         if self.ollama:
-            return self._settings.ollama_model
-        return self._settings.embedded_model or "embedded model"
+            return settings.ollama_model
+        return settings.openai_model if self.server else settings.embedded_model
+
+    @property
+    def remote_host(self) -> str | None:
+        """Where the prompts go, if that is not this machine."""
+        host = urlsplit(self.server.address).hostname if self.server else None
+        if host and not is_this_machine(host):
+            return host
+        # A local Ollama passes these on.
+        names = self._named, self._settings.ollama_react_model, self._settings.fallback_model
+        is_cloud = any(name.endswith((":cloud", "-cloud")) for name in names if name)
+        return "ollama.com" if self.server and is_cloud else None
+
+    @property
+    def reads_ahead(self) -> bool:
+        """Only on this machine: elsewhere, nothing is sent or paid for until it is asked."""
+        return self._settings.warm_up and self.server is not None and not self.remote_host
 
     @property
     def default_effort(self) -> Effort:
-        return Effort.BALANCED if self.ollama else Effort.FAST
+        return Effort.BALANCED if self.server else Effort.FAST
 
     @property
     def notice(self) -> str | None:
-        """What to say, once, about a provider that the user did not ask for."""
-        if self.ollama or self._settings.provider:
+        """What to say, once, about a provider that the user may not expect."""
+        if host := self.remote_host:
+            return f"The model is not on this machine: the schema and some values go to {host}."
+        if self.server or self._settings.provider:
             return None
         return (
             "No Ollama answered, so the embedded model is used. It is slow on a CPU: "
@@ -69,31 +113,67 @@ class Provider:
                 self._models = await self._connect(on_progress)
             return self._models
 
+    async def ready(
+        self, on_progress: OnProgress, tell: Callable[[str], object], download: bool = False
+    ) -> Models:
+        """With the embedding model too, if it is on this machine or `download` fetches it."""
+        loading = self.embedder.start(tell, download, is_needed=True) if self.embedder else None
+        models = await self.models(on_progress)
+        if loading:
+            await asyncio.shield(loading)
+        return models
+
     def switch_model(self, name: str, instead_of: str | None = None) -> None:
         """Use another Ollama model, in place of the main one or of the one named."""
         settings = self._settings
-        roles = {"ollama_model": settings.ollama_model}
-        if instead_of:
-            roles["ollama_react_model"] = settings.ollama_react_model or ""
-        changed = {role: name for role, now in roles.items() if instead_of in (None, now)}
-        self._settings = settings.model_copy(update=changed)
+        roles = ["ollama_model", "ollama_react_model", "fallback_model"]
+        changed = (
+            [r for r in roles if getattr(settings, r) == instead_of] if instead_of else roles[:1]
+        )
+        self._settings = settings.model_copy(update=dict.fromkeys(changed, name))
         self._models = None
 
     async def _connect(self, on_progress: OnProgress) -> Models:
-        if self.ollama is None:
-            embedded = await EmbeddedChat.start(self._settings.embedded_model, on_progress)
+        settings, server = self._settings, self.server
+        if server is None:
+            embedded = await EmbeddedChat.start(settings.embedded_model, on_progress)
             return Models(embedded, embedded, self.embedder)
-        name, react_name = self._settings.ollama_model, self._settings.ollama_react_model
-        main = OllamaChat(self.ollama, await self.ollama.describe(name))
-        if react_name is None or react_name == name:
-            return Models(main, main, self.embedder)
-        react = OllamaChat(self.ollama, await self.ollama.describe(react_name))
-        return Models(main, react, self.embedder)
+        main = self.model_name
+        react = (self.ollama and settings.ollama_react_model) or main
+        names = dict.fromkeys(filter(None, [main, react, settings.fallback_model]))
+        by_name = {name: await self._on_server(server, name) for name in names}
+        fallback = by_name.get(settings.fallback_model or "")
+        models = Models(by_name[main], by_name[react], self.embedder, fallback)
+        if settings.requests_per_minute:
+            pace = Pace(settings.requests_per_minute)
+            return models.wrapped(lambda model: Paced(model, pace))
+        return models
+
+    async def _on_server(self, server: "OllamaServer | OpenAIServer", name: str) -> ChatModel:
+        if isinstance(server, OllamaServer):
+            return OllamaChat(server, await server.describe(name))
+        from nl2sql.models.openai_chat import OpenAIChat
+
+        context, tools = self._settings.context_tokens, self._settings.native_tools
+        return OpenAIChat(server, await server.describe(name, context, tools))
 
     async def aclose(self) -> None:
         if self.embedder:
             await self.embedder.close()
         if self._models:
             await self._models.main.close()
-        if self.ollama:
-            await self.ollama.close()
+        if self.server:
+            await self.server.close()
+
+
+def _openai_server(settings: Settings) -> "OpenAIServer":
+    # There is no default address, so that nothing goes to a service that the user did not name.
+    if not settings.openai_base_url or not settings.openai_model:
+        raise UsageError(
+            "NL2SQL_PROVIDER=openai needs a server and a model. Set OPENAI_BASE_URL, "
+            "as in http://127.0.0.1:8080/v1, and OPENAI_MODEL."
+        )
+    require_extra("openai", "An OpenAI-compatible server")
+    from nl2sql.models.openai_server import OpenAIServer
+
+    return OpenAIServer(settings.openai_base_url, settings.openai_api_key, settings.model_timeout)

@@ -116,3 +116,11 @@ def literal(text: str, dialect: str = "") -> str:
     """Text as an SQL string."""
     text = text.replace("\\", "\\\\") if dialect == "mysql" else text
     return "'" + text.replace("'", "''") + "'"
+
+
+class Schema(BaseModel):
+    """What `schema --format json` prints."""
+
+    source: str
+    dialect: str
+    tables: list[Table]

@@ -118,10 +118,18 @@ class Answer(BaseModel):
     error: str | None = None
     run_id: str | None = None
 
+    @classmethod
+    def failed(cls, question: str, error: str) -> "Answer":
+        return cls(status="failed", question=question, error=error, summary=error)
+
     def with_rows(self, result: QueryResult) -> "Answer":
         """Set without validation, which would copy every row."""
         rows = {"columns": result.columns, "rows": result.rows, "truncated": result.truncated}
         return self.model_copy(update=rows)
+
+    def as_json(self) -> dict[str, Any]:
+        """The object that every way in gives. The rows are JSON values already."""
+        return self.model_dump(exclude={"rows"}, mode="json") | {"rows": self.rows}
 
     def as_result(self, kinds: list[Kind]) -> QueryResult:
         return QueryResult(self.columns, kinds, self.rows, self.truncated)

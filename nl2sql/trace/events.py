@@ -31,6 +31,7 @@ KEPT_ROWS = 200
 EVALUATION = "evaluation-"  # starts the conversation id of an evaluation's runs
 INTENT = "intent"  # the rule of a verdict on the question itself
 REVISION = "revision"  # the rule of a verdict that takes a candidate back to its query before
+WAIT, SWITCH = "wait", "switch"  # the rules of verdicts on a busy model
 
 Purpose = Literal["act", "answer", "repair", "revise", "review", "fix", "explain", "plan"]
 
@@ -93,6 +94,7 @@ class RunOptions(_Frozen):
     assume: bool = False
     pipeline: bool = False
     schema_tokens: int = 3000
+    busy_retries: int = 3
     seed: int | None = None
 
     @classmethod
@@ -193,6 +195,8 @@ class ModelRequested(_Event):
 class ModelReplied(_Outcome):
     kind: Literal["model_replied"] = "model_replied"
     reply: Reply
+    busy: str | None = None  # what the server said in place of a reply
+    retry_after: float | None = None  # seconds, if it said
 
 
 class ToolRequested(_Event):

@@ -1,13 +1,15 @@
 """A run as the numbered steps that people read, on the screen and on the command line."""
 
 from collections.abc import Iterator, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from nl2sql.checks.verdict import Verdict
 from nl2sql.printable import counted
 from nl2sql.sources.result import as_text
 from nl2sql.trace.events import (
+    SWITCH,
+    WAIT,
     Action,
     CheckFinished,
     CheckRequested,
@@ -137,7 +139,8 @@ def _model_step(event: ModelRequested, replied: ModelReplied | None) -> Step:
     title = _PURPOSES[event.purpose].format(event.candidate)
     title += ", thinking" if event.sampling.think else ""
     seconds = replied.seconds if replied else None
-    return Step("model", title, event, replied, seconds=seconds, candidate=event.candidate)
+    step = Step("model", title, event, replied, seconds=seconds, candidate=event.candidate)
+    return replace(step, word="BUSY", tone="warning") if replied and replied.busy else step
 
 
 def _tool_step(event: ToolRequested, returned: ToolReturned | None) -> Step:
@@ -160,6 +163,9 @@ def _verdict_step(
 ) -> Step:
     is_timed = verdict.outcome == "passed" or verdict.is_failure
     headline = verdict.message.partition("\n")[0]
+    if verdict.rule in (WAIT, SWITCH):
+        word = verdict.rule.upper()
+        return Step("check", headline, event, None, verdict, word, "warning", None, event.candidate)
     is_named = verdict.rule == "review" or (verdict.rule, verdict.outcome) == ("run", "passed")
     return Step(
         "review" if verdict.rule == "review" else "check",

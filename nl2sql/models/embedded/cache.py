@@ -6,6 +6,12 @@ from pathlib import Path
 from huggingface_hub import try_to_load_from_cache
 
 
+def model_folder(name: str) -> Path | None:
+    """The folder that `name` is, or else where it was downloaded to."""
+    named = Path(name).expanduser()
+    return named if named.is_dir() else cached_folder(name)
+
+
 def cached_folder(name: str) -> Path | None:
     """The model's folder, if an earlier download got all of it."""
     try:

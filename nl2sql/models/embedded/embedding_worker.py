@@ -1,10 +1,9 @@
 """Child process: load the embedding model named, from disk only, and compare texts with it."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
-from nl2sql.models.embedded.cache import cached_folder
+from nl2sql.models.embedded.cache import model_folder
 from nl2sql.models.embedded.child import connect_to_parent
 
 _BATCH = 16
@@ -13,8 +12,7 @@ _MOST_AWAITED = 300  # More new texts are read between requests, for a later one
 
 def main(name: str) -> None:
     send, inbox = connect_to_parent()
-    named = Path(name).expanduser()
-    if (folder := named if named.is_dir() else cached_folder(name)) is None:
+    if (folder := model_folder(name)) is None:
         return send(found=False)
 
     import torch

@@ -3,10 +3,9 @@
 Nothing that the server wrote is repeated, since it may echo the keys.
 """
 
-import math
-
 import httpx
 
+from nl2sql.retry_after import seconds_until
 from nl2sql.trace.langfuse.trouble import Rejected, Trouble, Unconfirmed
 
 _LONGEST_PAUSE = 3600
@@ -39,7 +38,8 @@ def check_reply(response: httpx.Response, url: str) -> None:
     elif status in (408, 429, 503):
         brief = "rate limited" if status == 429 else "unavailable"
         message = f"Langfuse at {url} takes nothing for now (HTTP {status}). {_LATER}"
-        raise Trouble(brief, message, _retry_after(response))
+        pause = seconds_until(response.headers.get("retry-after")) or 0
+        raise Trouble(brief, message, min(pause, _LONGEST_PAUSE))
     elif status >= 500:
         # A gateway says this when it tires of waiting for a server that may yet do the work.
         raise Unconfirmed("server error", f"Langfuse at {url} failed (HTTP {status}). {_LATER}")
@@ -68,11 +68,3 @@ def not_langfuse(url: str) -> Trouble:
         f"{url} answered, but not as Langfuse does: it may be a login page. "
         f"Sign in to the network if it asks you to. Otherwise: {_CHECK_ADDRESS}.",
     )
-
-
-def _retry_after(response: httpx.Response) -> float:
-    try:
-        seconds = float(response.headers.get("retry-after", 0))
-    except ValueError:
-        return 0  # It may be a date, and then our own back-off serves.
-    return min(max(seconds, 0), _LONGEST_PAUSE) if math.isfinite(seconds) else 0

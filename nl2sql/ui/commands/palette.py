@@ -69,9 +69,8 @@ async def _switch_model(screen: "MainScreen") -> None:
     bench = screen.bench
     provider = await bench.chosen_provider()
     if provider.ollama is None:
-        raise UsageError(
-            "The embedded model is named by NL2SQL_EMBEDDED_MODEL. Set it, and restart."
-        )
+        variable = "OPENAI_MODEL" if provider.server else "NL2SQL_EMBEDDED_MODEL"
+        raise UsageError(f"This model is named by {variable}. Set it, and restart.")
     installed = await provider.ollama.installed()
     if not installed:
         raise UsageError(

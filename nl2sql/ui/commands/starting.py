@@ -36,7 +36,7 @@ async def start_up(
     try:
         provider = await bench.chosen_provider()
         bench.load_embedder(download=False)
-        if provider.ollama:  # The embedded model is neither fetched nor loaded until it is asked.
+        if provider.server:  # The embedded model is neither fetched nor loaded until it is asked.
             await provider.models(bench.report)
     except ModelNotPulled as missing:
         offer = "Your first question will offer to pull it, or to use an installed one."

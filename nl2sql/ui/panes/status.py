@@ -22,6 +22,8 @@ def status_line(bench: Workbench, notice: str, width: int) -> Content:
     parts = [
         text(one_line(source, longest), "bold") + text(" (read-only)" if session else "", QUIET),
         text(one_line(model.rpartition("/")[2], longest)),
+        *[text("REMOTE model", "bold $warning")]
+        * bool(bench.provider and bench.provider.remote_host),
         text(effort),
         *_states(bench),
     ]

@@ -1,0 +1,32 @@
+"""Keep to a number of requests a minute, for a server with a rate limit."""
+
+import asyncio
+import time
+
+from nl2sql.models.chat import ChatModel, ChatRequest, OnDelta, Reply
+
+
+class Pace:
+    def __init__(self, requests_per_minute: float) -> None:
+        self._gap = 60 / requests_per_minute
+        self._next = 0.0
+
+    async def wait(self) -> None:
+        now = time.monotonic()
+        start = max(now, self._next)
+        self._next = start + self._gap
+        await asyncio.sleep(start - now)
+
+
+class Paced:
+    def __init__(self, model: ChatModel, pace: Pace) -> None:
+        self.info = model.info
+        self._model = model
+        self._pace = pace
+
+    async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
+        await self._pace.wait()
+        return await self._model.chat(request, on_delta)
+
+    async def close(self) -> None:
+        await self._model.close()

@@ -1,0 +1,1 @@
+"""The HTTP and MCP servers: thin layers over an Assistant."""

@@ -1,0 +1,57 @@
+"""What the HTTP server reads and writes, besides an Answer."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from nl2sql.agent.assistant import RUN_ID
+from nl2sql.agent.question import MAX_QUESTION_CHARACTERS
+from nl2sql.evaluation.figures import Figures
+from nl2sql.settings import Effort
+from nl2sql.trace.answer import Answer
+from nl2sql.trace.events import Event
+
+MAX_BODY_BYTES = 128 * 1024
+
+
+class PipelineQuestion(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        json_schema_extra={"examples": [{"question": "How many customers are there?"}]},
+    )
+
+    question: str = Field(max_length=MAX_QUESTION_CHARACTERS)
+    continue_run: str | None = Field(
+        default=None, pattern=RUN_ID, description="The run that this follows or clarifies."
+    )
+    assume: bool = Field(default=False, description="Take the likeliest reading, and say which.")
+    stream: bool = Field(default=False, description="Reply with server-sent events.")
+
+
+class AgentQuestion(PipelineQuestion):
+    effort: Effort | None = None
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+    version: str
+    running: int
+    waiting: int
+
+
+class StoredRun(BaseModel):
+    run_id: str
+    answer: Answer | None = Field(description="With at most 200 rows. Null until the run ends.")
+    events: list[Event]
+
+
+class Progress(BaseModel):
+    status: Literal["idle", "running", "finished", "failed"] = "idle"
+    done: int = 0
+    total: int
+    figures: Figures | None = None
+    error: str | None = None
