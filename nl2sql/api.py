@@ -36,7 +36,7 @@ def connect(
     if unknown := sorted(settings.keys() - {*Settings.model_fields, "model"}):
         raise UsageError(f"There is no setting `{unknown[0]}`. docs/settings.md lists them.")
     names = [source] if isinstance(source, str | os.PathLike) else source
-    return Session([*map(os.fspath, names)], load_settings(**settings), notes)
+    return Session([os.fspath(name) for name in names], load_settings(**settings), notes)
 
 
 class Session:

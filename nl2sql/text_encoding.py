@@ -29,6 +29,6 @@ def read_text(path: Path, what: str) -> str:
         raise UsageError(
             f"The {what} {path} cannot be read ({error.strerror}). Check the path."
         ) from None
-    if text is None or "\0" in str(text):
+    if text is None or str(text).count("\0") > 1:  # One may be a stray; binary files have many.
         raise UsageError(f"The {what} {path} is not text. Save it as plain text in UTF-8.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n").rstrip()

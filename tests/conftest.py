@@ -46,7 +46,9 @@ def home(tmp_path_factory, monkeypatch, demo_file, dead_host):
     """An empty home and working folder, with no way to a server that the test did not set up."""
     for name in list(os.environ):
         if (
-            name.startswith(("NL2SQL_", "OLLAMA_", "LANGFUSE_", "PG", "MYSQL_", "TRINO_"))
+            name.startswith(
+                ("NL2SQL_", "OLLAMA_", "OPENAI_", "LANGFUSE_", "PG", "MYSQL_", "TRINO_")
+            )
             or name == "NO_COLOR"
         ):
             monkeypatch.delenv(name)
@@ -56,6 +58,7 @@ def home(tmp_path_factory, monkeypatch, demo_file, dead_host):
     monkeypatch.setenv("NL2SQL_HOME", str(folder))
     monkeypatch.setenv("OLLAMA_HOST", dead_host)
     monkeypatch.setenv("NL2SQL_EMBEDDING_MODEL", "none")
+    monkeypatch.setenv("NL2SQL_WARM_UP", "false")  # It would use up a scripted reply.
     monkeypatch.setattr("nl2sql.models.ollama_server.DEFAULT_HOST", dead_host)
     monkeypatch.chdir(tmp_path_factory.mktemp("work"))
     return folder

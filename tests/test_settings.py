@@ -39,7 +39,7 @@ def test_a_bad_config_file_is_named(home, config, expected):
 
 def test_a_bad_variable_is_named(monkeypatch):
     monkeypatch.setenv("NL2SQL_PROVIDER", "cloud")
-    with pytest.raises(UsageError, match=r"NL2SQL_PROVIDER.*'ollama' or 'embedded'"):
+    with pytest.raises(UsageError, match=r"NL2SQL_PROVIDER.*'embedded' or 'openai'"):
         load_settings()
 
 

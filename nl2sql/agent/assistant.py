@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from nl2sql.agent.conversation import Previous, Request
@@ -15,6 +16,7 @@ from nl2sql.agent.warming import read_ahead
 from nl2sql.catalog.knowledge.notes import read_notes
 from nl2sql.catalog.values import ValueMatch
 from nl2sql.errors import ModelError
+from nl2sql.models.chat import Progress
 from nl2sql.models.provider import Models, Provider
 from nl2sql.settings import Effort, Settings
 from nl2sql.sources.schema import Schema
@@ -22,7 +24,7 @@ from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import Event
 from nl2sql.trace.files import TraceError, read_trace, trace_path
 from nl2sql.trace.langfuse.courier import Courier
-from nl2sql.trace.live import Notice
+from nl2sql.trace.live import Notice, Update
 
 RUN_ID = r"^[0-9]{8}-[0-9]{6}-[0-9a-f]{9}$"
 
@@ -89,10 +91,7 @@ class Assistant:
             run = saved or session.ask(request, await self.models(), effort, pipeline=pipeline)
         except ModelError as error:
             return Answer.failed(request.question, str(error))
-        run.subscribe(lambda update: on_event(update) if isinstance(update, Event) else None)
-        run.subscribe(
-            lambda update: self._tell(update.message) if isinstance(update, Notice) else None
-        )
+        run.subscribe(partial(self._follow, on_event))
         if self._is_stopping:
             run.cancel()
         self._courier.enqueue(run.start.run_id)
@@ -104,10 +103,7 @@ class Assistant:
             self._courier.wake()
 
     async def models(self) -> Models:
-        return await self.provider.ready(
-            lambda progress: self._tell(progress.message) if not progress.total else None,
-            self._tell,
-        )
+        return await self.provider.ready(self._tell_progress, self._tell)
 
     async def warm_up(self) -> None:
         try:
@@ -149,6 +145,16 @@ class Assistant:
                 for notice in self.session.source.notices:
                     self._tell(notice)
         return self.session
+
+    def _follow(self, on_event: OnEvent, update: Update) -> None:
+        if isinstance(update, Notice):
+            self._tell(update.message)
+        elif isinstance(update, Event):
+            on_event(update)
+
+    def _tell_progress(self, progress: Progress) -> None:
+        if not progress.total:  # There is no terminal here to draw a bar on.
+            self._tell(progress.message)
 
     def _tell_langfuse_problem(self) -> None:
         if (problem := self._courier.problem) and problem != self._told_problem:

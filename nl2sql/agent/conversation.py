@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nl2sql.agent.question import checked_question
+from nl2sql.catalog.knowledge.entries import question_key
 from nl2sql.errors import UsageError
 from nl2sql.settings import Settings
 from nl2sql.trace.answer import Answer, Clarification, Clarified, Turn
@@ -59,6 +60,9 @@ class Previous:
             readings = [answer.sql, *(other.sql for other in answer.alternatives)]
             sql = readings[_picked(typed, answer.clarification)]
             return self.again(sql=sql)
+        is_declined = answer and answer.status in ("off_topic", "unanswerable")
+        if is_declined and question_key(typed) == question_key(self.start.question):
+            return self.assuming()  # The user insists, and may know better than our rules.
         thread = Thread(run_id=self.start.run_id, earlier=self._turns())
         return Request(typed, self.start.conversation_id, thread)
 

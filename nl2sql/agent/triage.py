@@ -20,7 +20,7 @@ from nl2sql.trace.answer import Answer, Status
 from nl2sql.trace.events import INTENT
 
 _ONLY_READS = "This asks for a change to the data, and nl2sql only reads. Ask to see rows instead."
-_WAY_ON = "Ask in the schema's words, or ask what can be asked."
+_WAY_ON = "Use the schema's words, or ask what can be asked."
 
 
 @dataclass

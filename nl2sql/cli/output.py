@@ -61,6 +61,8 @@ def print_answer(answer: Answer, form: str, kinds: Sequence[Kind]) -> int:
         complain(answer.reason)
     if answer.status == "clarify":
         say(f"Answer with: nl2sql ask --continue {answer.run_id} ANSWER")
+    elif answer.status in ("off_topic", "unanswerable"):
+        say("With --assume, the model is asked whatever the rules make of the question.")
     for assumption in answer.assumptions:
         say(f"Assumed: {assumption}")
     if answer.truncated:

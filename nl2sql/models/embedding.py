@@ -54,7 +54,7 @@ class Embedder:
                     return list(packet["similarities"] or ()) or None
             return None
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self._loading:
             self._loading.cancel()
             await asyncio.gather(self._loading, return_exceptions=True)

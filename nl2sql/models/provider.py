@@ -159,7 +159,7 @@ class Provider:
 
     async def aclose(self) -> None:
         if self.embedder:
-            await self.embedder.close()
+            await self.embedder.aclose()
         if self._models:
             await self._models.main.close()
         if self.server:

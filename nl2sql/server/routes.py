@@ -7,7 +7,7 @@ from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
-from fastapi_offline import FastAPIOffline  # type: ignore[attr-defined]
+from fastapi_offline import FastAPIOffline
 
 from nl2sql import __version__
 from nl2sql.agent.assistant import Assistant
@@ -70,7 +70,7 @@ def make_app(
 
     @app.post("/agent/sql", **_ANSWERS)
     async def agent(body: bodies.AgentQuestion, http: Request) -> Response:
-        """Answer a question with tools, checks and a vote. The answer's `status` says how it went."""
+        """Answer a question with tools, checks and a vote. `status` says how it went."""
         return reply(body, http, body.effort, pipeline=False)
 
     @app.post("/pipeline/sql", **_ANSWERS)

@@ -191,6 +191,10 @@ class MainScreen(Screen[None]):
         self.notice("")
         self.attempt(lambda screen: asking.ask(screen, message.text))
 
+    def on_text_area_changed(self, message: AskBox.Changed) -> None:
+        if message.text_area is self.ask_box and not self.is_busy:
+            self.bench.reading_ahead.typed(self.ask_box.text)
+
     def on_ask_box_suggestions_changed(self) -> None:
         self.redraw_lines()
 

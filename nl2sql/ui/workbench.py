@@ -20,11 +20,12 @@ from nl2sql.trace.langfuse.courier import Courier
 from nl2sql.trace.live import Notice, PauseChanged, Update
 from nl2sql.trace.marks import read_mark
 from nl2sql.ui.messages import Noted, Noticed, Progressed, RunPaused, RunShown, StateChanged
+from nl2sql.ui.reading_ahead import ReadingAhead
 from nl2sql.ui.remembered import remember
 from nl2sql.ui.run_view import RunView
 
 if TYPE_CHECKING:
-    from nl2sql.agent.conversation import Previous
+    from nl2sql.agent.conversation import Previous, Request
     from nl2sql.agent.run import Run
     from nl2sql.agent.session import Session
     from nl2sql.models.provider import Provider
@@ -60,6 +61,7 @@ class Workbench:
         self.step_mode = False
         self.breakpoints: set[Breakpoint] = set()
         self.courier: Courier = Courier(settings, self.tell_langfuse_state)
+        self.reading_ahead = ReadingAhead(self)
         self._notes = notes
         self._post = post
         self._confirm = confirm  # asks whether an expensive query may run
@@ -171,6 +173,12 @@ class Workbench:
             self.courier.wake()
             self.changed()
 
+    def request_for(self, question: str, session: "Session") -> "Request":
+        from nl2sql.agent.conversation import Request
+
+        last = self.previous
+        return last.then(question) if last and session.is_own(last) else Request(question)
+
     def follow_up(self, events: Sequence[Event]) -> None:
         from nl2sql.agent.conversation import Previous
 
@@ -204,6 +212,7 @@ class Workbench:
             self.provider.embedder.start(lambda message: self._post(Noted(message)), download)
 
     async def close(self) -> None:
+        self.reading_ahead.stop()
         if self.session:
             self.session.close()
         await self.courier.aclose()

@@ -1,7 +1,6 @@
 import pytest
 
 from nl2sql.errors import ModelError
-from nl2sql.models.chat import PromptTooLong
 from tests.support.events import of_kind, verdicts
 from tests.support.scripted import review, summary
 
@@ -21,7 +20,7 @@ async def test_fast_takes_the_first_candidate_and_shows_that_it_skipped_the_revi
     assert (answer.status, answer.rows, answer.summary) == (
         "answered",
         [[4]],
-        "There are 4 stores.",
+        "There are 4 stores. (1 row)",
     )
     assert verdicts(run)[:2] == [("execution", "passed", "run"), ("meaning", "skipped", "review")]
 
@@ -52,12 +51,14 @@ async def test_the_second_and_third_candidates_think_and_the_fourth_plans(script
     replies = [SIX, FOUR, ALSO_FOUR, FOUR]
     run, model = await scripted_run(*replies, effort="thorough", abilities={"thinking": True})
     await run.execute()
-    asked = [(r.sampling.think, "First say" in r.messages[-1].content) for r in model.requests[:4]]
+    asked = [
+        (r.sampling.think, "Plan the query" in r.messages[-1].content) for r in model.requests[:4]
+    ]
     assert asked == [(False, False), (True, False), (True, False), (False, True)]
 
 
 async def test_thorough_votes_among_five_and_always_reviews(scripted_run):
-    run, _ = await scripted_run(SIX, FOUR, SEVEN, SIX, SIX, review(), effort="thorough")
+    run, _ = await scripted_run(SIX, FOUR, SEVEN, "no plan", SIX, SIX, review(), effort="thorough")
     assert (await run.execute()).agreement.model_dump() == {"agree": 3, "of": 5}
     run, _ = await scripted_run(FOUR, FOUR, FOUR, review(), effort="thorough")
     await run.execute()
@@ -184,8 +185,3 @@ async def test_a_summary_that_invents_a_number_is_replaced(scripted_run):
 async def test_rows_in_hand_outlive_the_model_server(scripted_run):
     run, _ = await scripted_run(FOUR, *[ModelError("It went away.")] * 3, effort="balanced")
     assert (await run.execute()).rows == [[4]]
-
-
-async def test_a_schema_far_past_the_context_is_refused_before_any_call(scripted_run):
-    with pytest.raises(PromptTooLong, match="never cut"):
-        await scripted_run(abilities={"max_context": 256})

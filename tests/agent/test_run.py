@@ -108,7 +108,7 @@ async def test_a_fork_at_a_query_replays_with_no_model_call_and_leaves_the_origi
     model = ScriptedModel(summary("There are 4 stores."))
     fork = session.fork(read_trace(parent.path), edit, model.models)
     answer = await fork.execute()
-    assert (answer.rows, answer.summary) == ([[4]], "There are 4 stores.")
+    assert (answer.rows, answer.summary) == ([[4]], "There are 4 stores. (1 row)")
     assert len(model.requests) == 1
     assert fork.start.parent.model_dump() == {"run_id": parent.start.run_id, "seq": edit.seq}
     assert [event.seq for event in fork.events if event.replayed] == list(range(1, edit.seq))

@@ -24,7 +24,12 @@ def test_json_is_one_object_with_the_documented_fields(cli, fake_ollama):
         "columns": ["city", "opened_on", "share", "big"],
         "rows": [["Lyon", "2023-03-01", "1.50", 9007199254740993]],
         "truncated": False,
-        "summary": "It is in Lyon.",
+        "summary": "It is in Lyon. (1 row)",
+        "explanation": answer["explanation"],
+        "assumptions": [],
+        "follows": None,
+        "saved": False,
+        "decomposition": None,
         "doubts": [],
         "agreement": {"agree": 2, "of": 2},
         "alternatives": [],
@@ -45,7 +50,7 @@ def test_json_is_one_object_with_the_documented_fields(cli, fake_ollama):
 )
 def test_other_formats_print_the_result_alone(cli, fake_ollama, form, expected):
     fake_ollama(ROW)
-    assert cli("ask", "Newest?", "--effort", "fast", "--format", form).out == expected
+    assert cli("ask", "Newest store?", "--effort", "fast", "--format", form).out == expected
 
 
 @pytest.mark.parametrize(
@@ -59,7 +64,7 @@ def test_other_formats_print_the_result_alone(cli, fake_ollama, form, expected):
 )
 def test_a_non_answer_has_its_exit_code_and_sql_that_runs(cli, fake_ollama, reply, code, reason):
     fake_ollama(*[reply] * 9)
-    ran = cli("ask", "Well?", "--format", "sql", "--quiet")
+    ran = cli("ask", "Which stores?", "--format", "sql", "--quiet")
     assert ran.code == code and reason in ran.err
     assert json.loads(cli("sql", "--format", "json", "--", ran.out).out)["status"] == "answered"
 
@@ -98,9 +103,9 @@ def test_with_no_terminal_a_missing_model_is_not_pulled(cli, fake_ollama):
 @pytest.mark.parametrize(("typed", "used"), [("1", "qwen3:8b"), ("2", "tiny")])
 def test_on_a_terminal_a_missing_model_is_offered(cli, fake_ollama, monkeypatch, typed, used):
     server = fake_ollama(ROW, models=["tiny"])
-    monkeypatch.setattr("nl2sql.cli.asking.has_terminal", lambda: True)
+    monkeypatch.setattr("nl2sql.cli.readying.has_terminal", lambda: True)
     monkeypatch.setattr("builtins.input", lambda: typed)
-    ran = cli("ask", "Newest?", "--effort", "fast")
+    ran = cli("ask", "Newest store?", "--effort", "fast")
     assert (ran.code, server.chats[0]["model"]) == (0, used)
     assert ("Pulling qwen3:8b 4 of 4 MB" in ran.err) == (typed == "1")
 
@@ -108,7 +113,7 @@ def test_on_a_terminal_a_missing_model_is_offered(cli, fake_ollama, monkeypatch,
 def test_notes_reach_the_model_however_they_were_saved(cli, fake_ollama):
     server = fake_ollama(ROW)
     Path("notes.md").write_text("A café is a store.", encoding="utf-16")
-    cli("ask", "Newest?", "--effort", "fast", "--notes", "notes.md")
+    cli("ask", "Newest store?", "--effort", "fast", "--notes", "notes.md")
     assert server.chats[0]["messages"][0]["content"].endswith("A café is a store.")
 
 

@@ -24,14 +24,14 @@ def record(scripted_run):
 
 
 def test_the_list_is_newest_first_and_survives_bad_files(cli, record, home):
-    record("First?")
+    record("Which stores?")
     torn = record("宽" * 8000)
     torn.path.write_bytes(torn.path.read_bytes()[:-9])
     (home / "traces/0.jsonl").write_text("junk")
     listed = json.loads(cli("trace", "list", "--format", "json").out)
     assert [(run["question"], run["status"]) for run in listed] == [
         ("宽" * 8000, "unfinished"),
-        ("First?", "answered"),
+        ("Which stores?", "answered"),
         ("", "unreadable"),
     ]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from nl2sql.errors import UsageError
-from nl2sql.evaluation.questions import read_questions, sample_of
+from nl2sql.evaluation.questions import Question, read_questions, sample_of
 
 CLEAN = 'question,gold_sql\n"Cafés, by city?","SELECT a, b FROM t"\n'
 
@@ -48,6 +48,13 @@ def test_a_malformed_file_is_refused_with_its_line(tmp_path, name, content, expe
 
 
 def test_a_sample_is_fixed_and_part_of_every_larger_one():
-    small, large = sample_of(range(100), 10), sample_of(range(100), 30)
-    assert small == sample_of(range(100), 10) != list(range(10))
+    questions = [Question(id=number, question="?") for number in range(100)]
+    small, large = sample_of(questions, 10), sample_of(questions, 30)
+    assert small == sample_of(questions, 10) != questions[:10]
     assert set(small) < set(large)
+
+
+def test_a_sample_keeps_conversations_whole():
+    turns = [Question(id=number, question="?", conversation=number // 3) for number in range(30)]
+    sample = sample_of(turns, 4)
+    assert len(sample) == 12 and len({turn.conversation for turn in sample}) == 4

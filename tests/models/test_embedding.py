@@ -21,7 +21,7 @@ async def test_examples_are_matched_by_meaning_once_the_model_is_loaded(lacking)
         found = await nearest()
         assert (found.examples[0].name, found.by_meaning) == ("running total", True)
     finally:
-        await embedder.close()
+        await embedder.aclose()
 
 
 async def test_a_model_that_cannot_be_had_is_told_once(monkeypatch, tmp_path, dead_host):

@@ -36,7 +36,10 @@ def about_the_database(question: str, catalog: Catalog) -> Answer | None:
     if _OVERVIEW.fullmatch(folded) and not catalog.table("tables"):
         return _overview(question, catalog)
     tables = [table for _, table in named_tables(question, catalog)]
-    is_brief = len(folded.split()) <= 4 or not folded.startswith("describe")
+    rest = [word for word in folded.split()[1:] if word not in ("the", "table")]
+    is_brief = not folded.startswith("describe") or len(rest) <= len(
+        name_words(tables[0].name) if tables else ""
+    )
     if (
         _COLUMNS.fullmatch(folded)
         and len(tables) == 1

@@ -16,7 +16,7 @@ _ROLES = {
     "price": "price|cost|fee|rate",
     "money": "amount|total|revenue|sale|value|profit|payment",
     "rating": "star|rating|score|grade",
-    "label": "id|code|no|number|year|month|day|zip|phone|latitude|longitude",
+    "label": "[a-z]?id|code|no|number|year|month|day|zip|phone|latitude|longitude",
 }
 
 
@@ -54,6 +54,10 @@ def totals_of(table: Table) -> Iterator[Measure]:
 def figures_of(table: Table) -> list[Column]:
     plain = (c for c in table.columns if c.is_number and not c.primary_key and not c.references)
     return [column for column in plain if _role(column) != "label"]
+
+
+def prices_of(table: Table) -> list[Column]:
+    return [column for column in figures_of(table) if _role(column) == "price"]
 
 
 def _role(column: Column) -> str | None:

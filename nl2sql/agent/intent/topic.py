@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from rapidfuzz.distance import OSA
+
 from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL, is_english
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.mentions import quoted_phrases
@@ -25,6 +27,7 @@ _ASKS_FOR_PROSE = re.compile(
     r"^(?:why|how (?:can|do|does|to|should|would|could)|explain|write|translate|should)\b"
     r"|\b(?:your|joke|poem)\b"
 )
+_ADVERB = re.compile(r"(?:nt|ed|ul|ous|al|ve|te|r|st)ly$")
 _ARTICLE = r"(?:the|a|an|their|its|each|every|per|by|average|total|highest|lowest|most|many)"
 _THE_FIGURE = re.compile(
     r"^(?:what (?:is|are|was|s)|show(?: me)?|list|give me|find) the "
@@ -53,7 +56,8 @@ async def misfit(
     for phrase in [*values, *quoted_phrases(question)]:
         plain = plain.replace(phrase, " ")
     known = catalog.stems | noted
-    words = [word for word in dict.fromkeys(fold(plain).split()) if word.isalpha()]
+    # An adverb says how, and needs no column.
+    words = [w for w in dict.fromkeys(fold(plain).split()) if w.isalpha() and not _ADVERB.search(w)]
     tables = {stem(word) for table in catalog.tables for word in name_words(table.name)}
     named = [w for w in words if _is_in(w, known) and stem(w) not in NEUTRAL - tables]
     strange = [w for w in words if stem(w) not in NEUTRAL and not _is_in(w, known)]
@@ -74,7 +78,8 @@ async def misfit(
     figure = _THE_FIGURE.match(folded)
     own = [word for word in figure[1].split() if stem(word) not in NEUTRAL] if figure else []
     if own and set(own) <= set(far):
-        return Misfit("unanswerable", _lacks([" ".join(own)]), True)
+        is_abbreviation = own[0].upper() in question  # which a model may well know
+        return Misfit("unanswerable", _lacks([" ".join(own)]), not is_abbreviation)
     if is_adrift or len(unknown) >= max(3, 2 * (anchors + len(values))):
         return Misfit("off_topic", _lacks(unknown), False)
     # A verb may be put in any number of ways, but a thing that is asked about needs a column.
@@ -92,7 +97,15 @@ def _is_in(word: str, known: set[str] | frozenset[str]) -> bool:
     root = stem(word)
     if root in known or len(root) < 4:
         return root in known
-    return any(len(name) >= 3 and (root in name or root.startswith(name)) for name in known)
+    return any(
+        len(name) >= 3 and (root in name or root.startswith(name) or _is_slip(word, name))
+        for name in known
+    )
+
+
+def _is_slip(word: str, name: str) -> bool:
+    """One letter added, dropped, swapped or wrong."""
+    return len(word) >= 5 and min(OSA.distance(w, name) for w in (word, word[:-1], stem(word))) <= 1
 
 
 async def _nearness(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from nl2sql.agent.intent.measures import Kind, figures_of, measures_of, totals_of
+from nl2sql.agent.intent.measures import Kind, figures_of, measures_of, prices_of, totals_of
 from nl2sql.agent.intent.naming import named_tables, said
 from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL
 from nl2sql.catalog.catalog import Catalog
@@ -17,19 +17,24 @@ _BY_WORTH: Sequence[Kind] = ("money", "count", "rating", "own", "amount")
 _BY_USE: Sequence[Kind] = ("count", "amount", "money", "rating", "own")
 _SIZES = {"size", "area", "population", "capacity", "length", "height", "weight"}
 _WORTHY = (
-    "best|top|good|great|leading|strong|strongest|important|valuable|successful|key|major|main"
-    "|productive|well|better|big|biggest|large|largest|significant"
+    "best|top|good|great|leading|strong|strongest|important|valuable|key|major|main|productive"
+    "|better|big|biggest|large|largest|significant|(?<=st )successful|(?<=ing )well|(?<=do )well"
 )
-_USED = "popular|active|loyal|busy|busiest|frequent|regular|favou?rite|trending|hot|engaged"
+_USED = "popular|(?<=st )active|loyal|busy|busiest|frequent|favou?rite|trending|engaged"
 _LOW = (
     "worst|bottom|bad|badly|poor|poorly|weak|weakest|underperforming|struggling|unpopular"
-    "|inactive|quiet|quietest|small|smallest"
+    "|quiet|quietest|small|smallest"
 )
 _RANKING = re.compile(
     rf"\b(?:(most|least) )?(?:({_WORTHY})|({_USED})|({_LOW}))(?:[ -]performing)?\b", re.I
 )
 _TIMELY = re.compile(r"(?<!most )\b(?:recent(?:ly)?|lately|new(?= [a-z]))\b", re.I)
-_SAYS_HOW = re.compile(rf"\b(?:by|based on|according to|in terms of|than|{EXTREMES}|average)\b")
+_PRICED = re.compile(
+    r"(?<!most )(?<!least )\b(?:(cheap|affordable|inexpensive)|expensive|costly)\b", re.I
+)
+_SAYS_HOW = re.compile(
+    rf"\b(?:by|based on|according to|in terms of|than|{EXTREMES}|average|total|number of)\b"
+)
 _SAYS_WHEN = re.compile(r"\b(?:\d+|since|after|last|this|past)\b")
 
 
@@ -38,7 +43,7 @@ def ambiguities(question: str, catalog: Catalog, settled: Sequence[str]) -> Iter
     plain = question
     for phrase in settled:
         plain = plain.replace(phrase, "_" * len(phrase))
-    for pattern, ask in ((_RANKING, _how), (_TIMELY, _when)):
+    for pattern, ask in ((_RANKING, _how), (_TIMELY, _when), (_PRICED, _how_much)):
         found = pattern.search(plain)
         is_a_name = found and singular(fold(found[0]).split()[-1]) in catalog.words
         if found and not is_a_name and (asked := ask(found, catalog)) and asked.choices[1:]:
@@ -86,7 +91,8 @@ def _how(found: re.Match[str], catalog: Catalog) -> Clarification | None:
 
 def _when(found: re.Match[str], catalog: Catalog) -> Clarification | None:
     phrase, table = _subject(found, catalog)
-    dates = [column for column in table.columns if column.is_date] if table else []
+    columns = table.columns if table else ()
+    dates = [c for c in columns if c.is_date and not {"birth", "dob"} & {*name_words(c.name)}]
     is_stray = found[0].lower() == "new" and phrase == found[0]
     if not table or not dates or is_stray or _SAYS_WHEN.search(fold(found.string)):
         return None
@@ -95,6 +101,20 @@ def _when(found: re.Match[str], catalog: Catalog) -> Clarification | None:
     return Clarification(
         question=f'How far back does "{phrase}" go?',
         choices=[f"the latest 10 by {when}", *spans],
+        phrase=phrase,
+    )
+
+
+def _how_much(found: re.Match[str], catalog: Catalog) -> Clarification | None:
+    phrase, table = _subject(found, catalog)
+    prices = prices_of(table) if table else []
+    if not table or not prices or re.search(r"\d|\b(?:how|than|more|less)\b", fold(found.string)):
+        return None
+    price = f"{table.name}.{prices[0].name}"
+    side, end = ("below", "lowest") if found[1] else ("above", "highest")
+    return Clarification(
+        question=f'What counts as "{phrase}"?',
+        choices=[f"with {price} {side} its average", f"the 10 with the {end} {price}"],
         phrase=phrase,
     )
 

@@ -32,12 +32,7 @@ def ask(screen: "MainScreen", typed: str) -> None:
     screen.ask_box.accept(question, typed)
 
     async def make_run(session: "Session") -> "Run":
-        from nl2sql.agent.conversation import Request
-
-        last = screen.bench.previous
-        is_own = last and last.start.source_names == session.source.names
-        request = last.then(question) if last and is_own else Request(question)
-        return await _run_for(screen, session, request)
+        return await _run_for(screen, session, screen.bench.request_for(question, session))
 
     start_run(screen, make_run, question=question)
 

@@ -91,4 +91,5 @@ def switch_source(screen: "MainScreen", names: list[str]) -> None:
 def _start_over(screen: "MainScreen") -> None:
     screen.panes.conversation.start_over(is_demo=not screen.bench.names)
     screen.bench.tell_source_notices(again=True)
+    screen.bench.reading_ahead.typed()
     screen.redraw()

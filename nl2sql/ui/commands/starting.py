@@ -38,6 +38,8 @@ async def start_up(
         bench.load_embedder(download=False)
         if provider.server:  # The embedded model is neither fetched nor loaded until it is asked.
             await provider.models(bench.report)
+            async with bench.opening:
+                bench.reading_ahead.typed()
     except ModelNotPulled as missing:
         offer = "Your first question will offer to pull it, or to use an installed one."
         screen.post_message(Noted(f"Ollama does not have {missing.name}. {offer}", "warning"))

@@ -101,6 +101,8 @@ def _ending(view: RunView, moment: Moment) -> Iterator[Content]:
         yield text(f"{answer.status.replace('_', ' ').upper()} ", f"bold {tone}") + text(
             answer.reason, tone
         )
+    if answer.status in ("off_topic", "unanswerable") and not view.start.options.assume:
+        yield text("To insist, ask it again.", QUIET)
     for doubt in answer.doubts:
         yield text(f"DOUBT {doubt.message}", "$warning")
     for other in answer.alternatives:

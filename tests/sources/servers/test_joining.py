@@ -134,7 +134,8 @@ TESTS = st.recursive(
     where=st.just("true") | TESTS,
 )
 def test_a_filtered_copy_gives_the_rows_of_a_whole_one(items, sides, join, on, where):
-    sql = f"SELECT i.id, name, m.id FROM {sides[0]} {join} {sides[1]} ON {on} WHERE {where} ORDER BY ALL"
+    joined = f"{sides[0]} {join} {sides[1]} ON {on}"
+    sql = f"SELECT i.id, name, m.id FROM {joined} WHERE {where} ORDER BY ALL"
     with duckdb.connect() as whole:
         whole.execute(f"{ITEMS}; CREATE TABLE marks AS FROM 'marks.csv'")
         wanted = [list(row) for row in whole.execute(sql).fetchall()]

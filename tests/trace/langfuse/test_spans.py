@@ -88,7 +88,7 @@ async def test_a_run_is_one_nested_trace(long_run, receiver):
     assert request.headers["x-langfuse-ingestion-version"] == "4"
     assert (spans[0]["input"], spans[0]["output"]) == (
         "How many stores?",
-        {"status": "answered", "sql": "SELECT 7 AS n", "summary": "There are 7."},
+        {"status": "answered", "sql": "SELECT 7 AS n", "summary": "There are 7. (1 row)"},
     )
 
 

@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nl2sql.catalog.knowledge.entries import Saved, Term
+from nl2sql.catalog.knowledge.notes import Notes
+from nl2sql.catalog.knowledge.store import KnowledgeFile
+from nl2sql.errors import UsageError
+from nl2sql.settings import load_settings
+
+TEXT = st.text(st.characters(exclude_categories=["Cs"]), min_size=1).map(lambda s: f"a{s}z")
+
+
+@pytest.fixture
+def file(tmp_path):
+    return KnowledgeFile(load_settings(knowledge=tmp_path / "team.toml"), [])
+
+
+@given(question=TEXT, sql=TEXT)
+def test_any_text_reads_back_as_it_was_saved(file, question, sql):
+    file.path.unlink(missing_ok=True)
+    file.put(saved := Saved(question=question, sql=sql))
+    assert file.read().examples == [saved]
+
+
+def test_an_edit_keeps_the_teams_comments(file):
+    file.path.write_text('version = 1\n# ask Finance\n[[terms]]\nterm = "VIP"\nmeaning = "old"\n')
+    file.put(Term(term="vips", meaning="new"))
+    assert file.read().terms == [Term(term="vips", meaning="new")]
+    assert "# ask Finance" in file.path.read_text()
+    file.delete(file.read().terms[0])
+    assert file.read().entries == []
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ('version = 1\n\n[[terms]]\nterm = "a\n', 4),
+        ('version = 1\n[[terms]]\nterm = "a"\nmeaning = "b"\n[[terms]]\nterm = "c"\n', 5),
+        ("version = 2\n", 1),
+        ("version = 1\n[[exampels]]\n", 2),
+    ],
+)
+def test_a_damaged_file_is_named_with_its_line_and_left_alone(file, content, line):
+    file.path.write_text(content)
+    with pytest.raises(UsageError, match=rf"team\.toml, line {line}:"):
+        file.put(Term(term="x", meaning="y"))
+    assert file.path.read_text() == content
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        "## Terms\n\n- **VIP**: `total > 100`",
+        "# Glossary\nVIP means total > 100",
+        "### DOMAIN TERMS\n* VIP - total > 100",
+        '| Term | Meaning |\n|---|---|\n| "VIP" | `total > 100` |',
+    ],
+)
+def test_terms_are_read_from_notes_as_people_write_them(notes):
+    assert Notes(notes).terms == [Term(term="VIP", meaning="total > 100")]
