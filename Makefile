@@ -2,13 +2,34 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
-.PHONY: run test lint requirements
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nl2sql-ci
+TRINO ?= trino
+WITH := $(BIN)/python scripts/with_servers.py
+
+.PHONY: run test test-servers test-trino test-install bench lint requirements
 
 run: .venv/.installed
 	@$(BIN)/nl2sql $(ARGS)
 
 test: .venv/.installed-extras
 	$(BIN)/python -m pytest $(ARGS)
+
+test-servers: .venv/.installed-extras
+	$(WITH) postgres mysql -- $(BIN)/python -m pytest tests/sources/servers $(ARGS)
+
+# TRINO=trino-cluster runs a coordinator and a separate worker.
+test-trino: .venv/.installed-extras $(TOOLS)/trino
+	PATH="$(TOOLS)/trino/bin:$$PATH" JAVA_HOME="$(TOOLS)/trino/lib/jvm" \
+		$(WITH) $(TRINO) -- $(BIN)/python -m pytest tests/sources/servers/test_trino.py $(ARGS)
+
+$(TOOLS)/trino:
+	micromamba create --yes --quiet --prefix $@ --channel conda-forge trino-server
+
+test-install: .venv/.installed-extras
+	$(BIN)/python scripts/check_install.py $(ARGS)
+
+bench: .venv/.installed-extras
+	$(BIN)/python benchmarks/speed.py $(ARGS)
 
 lint: .venv/.installed-extras
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from nl2sql.agent.prompts import dialect_name, user
 from nl2sql.agent.session import Session
+from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.evaluation.questions import read_questions, sample_of
 from nl2sql.models.chat import ChatRequest, Sampling
@@ -21,20 +22,20 @@ from nl2sql.models.provider import Provider
 from nl2sql.settings import load_settings
 
 
+def plain_request(catalog: Catalog, question: str, max_tokens: int = 300) -> ChatRequest:
+    task = f"Write one {dialect_name(catalog.dialect)} query. Reply with only the SQL."
+    prompt = f"{schema_ddl(catalog, samples=False)}\n\n{task}\nQuestion: {question}"
+    sampling = Sampling(temperature=0, max_tokens=max_tokens)
+    return ChatRequest(messages=(user(prompt),), sampling=sampling, context_tokens=8192)
+
+
 async def main(path: str, source: str, sample: str = "") -> None:
     settings, questions = load_settings(), read_questions(Path(path))
     catalog = (await Session.open([source], settings)).catalog
-    task = f"Write one {dialect_name(catalog.dialect)} query. Reply with only the SQL."
     async with aclosing(await Provider.choose(settings)) as provider:
         model = (await provider.models(lambda _: None)).main
         for question in sample_of(questions, int(sample or len(questions))):
-            prompt = f"{schema_ddl(catalog, samples=False)}\n\n{task}\nQuestion: {question.text}"
-            request = ChatRequest(
-                messages=(user(prompt),),
-                sampling=Sampling(temperature=0, max_tokens=300),
-                context_tokens=8192,
-            )
-            reply = await model.chat(request, lambda _: None)
+            reply = await model.chat(plain_request(catalog, question.text), lambda _: None)
             print(json.dumps({"id": question.id, "sql": reply.text}), flush=True)
 
 

@@ -1,21 +1,13 @@
-"""The app's speed and size: `python benchmarks/screen.py`. Linux, since it reads /proc.
+"""How quickly keys are answered: `python benchmarks/screen.py`.
 
-First frame and memory are of the real command on a pseudo-terminal. Keys are timed inside the
-app, from the key event until the screen has been redrawn. No model is involved.
+Each is timed inside the app, from the key event until the screen has been redrawn.
 """
 
 import asyncio
-import fcntl
 import os
-import pty
-import re
 import socket
 import statistics
-import struct
-import subprocess
-import sys
 import tempfile
-import termios
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -27,26 +19,6 @@ from nl2sql.trace.events import Event
 from nl2sql.trace.files import read_trace
 from nl2sql.ui.app import Nl2sqlApp
 from nl2sql.ui.launch import make_app
-
-
-def start_once() -> tuple[float, float, float]:
-    """Seconds to the first frame and to the schema, and MiB once idle."""
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 36, 120, 0, 0))
-    began = time.perf_counter()
-    command = [str(Path(sys.executable).with_name("nl2sql"))]
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as app:
-        drawn, moments = b"", []
-        for sign in (b"Ask >", b"order_lines"):
-            while sign not in drawn:
-                drawn += os.read(ours, 65536)
-            moments.append(time.perf_counter() - began)
-        time.sleep(2)
-        [resident] = re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{app.pid}/status").read_text())
-        app.kill()
-    os.close(ours)
-    os.close(theirs)
-    return moments[0], moments[1], int(resident) / 1024
 
 
 async def time_key(app: Nl2sqlApp, key: str, shown: Callable[[], bool]) -> float:
@@ -102,11 +74,6 @@ def main() -> None:
         no_server.bind(("127.0.0.1", 0))
         os.environ["NL2SQL_HOME"] = home
         os.environ["OLLAMA_HOST"] = f"127.0.0.1:{no_server.getsockname()[1]}"
-        start_once()  # It builds the demo database.
-        frame, schema, memory = map(
-            statistics.median, zip(*(start_once() for _ in range(7)), strict=True)
-        )
-        print(f"first frame {frame:.2f} s, schema {schema:.2f} s, idle {memory:.0f} MiB (medians)")
         asyncio.run(time_keys(Path(home)))
 
 

@@ -14,6 +14,11 @@ from typing import Self
 _PATIENCE = 300
 
 
+def mebibytes(pid: int, measure: str = "VmRSS") -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.findall(rf"{measure}:\s+(\d+)", status)[0]) / 1024
+
+
 class Terminal:
     def __init__(self, program: str, *arguments: str, **variables: str) -> None:
         self._ours, self._theirs = pty.openpty()
@@ -50,8 +55,7 @@ class Terminal:
             self.idle(0.1)
 
     def mebibytes(self, measure: str = "VmRSS") -> float:
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(re.findall(rf"{measure}:\s+(\d+)", status)[0]) / 1024
+        return mebibytes(self._process.pid, measure)
 
     def __enter__(self) -> Self:
         return self

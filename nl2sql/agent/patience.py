@@ -1,6 +1,6 @@
 """Wait for a busy model server, and then turn to the fallback model. The trace shows each."""
 
-import asyncio
+from asyncio import sleep
 from collections.abc import Awaitable, Callable
 from typing import cast
 
@@ -49,7 +49,7 @@ class Patience:
             retry=retry_if_result(lambda o: o.busy and (o.retry_after or 0) <= _LONGEST_WAIT),
             stop=stop_after_attempt(self._run.start.options.busy_retries + 1),
             wait=_wait,
-            sleep=lambda seconds: asyncio.sleep(0 if self._run.replay.is_active else seconds),
+            sleep=lambda seconds: sleep(0 if self._run.replay.is_active else seconds),
             before_sleep=lambda state: _tell_wait(state, tell),
             retry_error_callback=_outcome,
         )

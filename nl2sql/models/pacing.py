@@ -1,7 +1,7 @@
 """Keep to a number of requests a minute, for a server with a rate limit."""
 
-import asyncio
-import time
+from asyncio import sleep
+from time import monotonic
 
 from nl2sql.models.chat import ChatModel, ChatRequest, OnDelta, Reply
 
@@ -12,10 +12,10 @@ class Pace:
         self._next = 0.0
 
     async def wait(self) -> None:
-        now = time.monotonic()
+        now = monotonic()
         start = max(now, self._next)
         self._next = start + self._gap
-        await asyncio.sleep(start - now)
+        await sleep(start - now)
 
 
 class Paced:

@@ -8,6 +8,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from nl2sql.models.address import is_loopback
+from nl2sql.server.bodies import MAX_BODY_BYTES
 
 # A probe and a browser's address bar send no token, and these tell nothing of the data.
 _OPEN = "/health", "/docs", "/openapi.json"
@@ -32,6 +33,9 @@ class Door:
             return _refuse(400, "The Host header must be localhost or a loopback address.")
         if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
             return _refuse(403, "Pages from another origin may not call this server.")
+        # The app's own limit also covers a body in chunks, but does not say what it is.
+        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            return _refuse(413, f"The body is over {MAX_BODY_BYTES // 1024} KiB. Shorten it.")
         if self._token is None or path in _OPEN or path.startswith(f"{DOCS_FILES}/"):
             return None
         scheme, _, given = headers.get("authorization", "").partition(" ")

@@ -14,6 +14,8 @@ from nl2sql.models.embedded.cache import cached_folder
 from tests.support.loopback import serving
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.xdist_group("real models")
+
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PREFIX = Message(role="system", content="You answer in plain English, briefly. " * 10)
 

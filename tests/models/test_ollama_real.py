@@ -20,6 +20,8 @@ from nl2sql.models.provider import Provider
 from nl2sql.settings import load_settings
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.xdist_group("real models")
+
 PLAIN, WITH_TOOLS = "smollm2-135m", "smollm2-135m-tools"
 HELLO = Message(role="user", content="Count from one to fifty.")
 

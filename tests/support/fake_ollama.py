@@ -2,7 +2,7 @@
 
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 
 from tests.support.loopback import serving
@@ -11,7 +11,7 @@ from tests.support.scripted import HANG
 
 class FakeOllama:
     def __init__(self, *replies, models=("qwen3:8b",), capabilities=("completion", "tools")):
-        self.replies = list(replies)  # text, a message's fields, (status, error), or HANG
+        self.replies = list(replies)  # text, a message's fields, (status, error[, wait]), or HANG
         self.models = list(models)
         self.capabilities = list(capabilities)
         self.chats = []
@@ -33,8 +33,10 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def send(self, *parts, status=200):
+    def send(self, *parts, status=200, retry_after=None):
         self.send_response(status)
+        if retry_after is not None:
+            self.send_header("Retry-After", retry_after)
         self.end_headers()
         self.wfile.write("".join(json.dumps(part) + "\n" for part in parts).encode())
 
@@ -60,11 +62,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def chat(self, reply):
         if isinstance(reply, tuple):
-            return self.send({"error": reply[1]}, status=reply[0])
+            status, error, *wait = reply
+            return self.send({"error": error}, status=status, retry_after=next(iter(wait), None))
         if reply is HANG:
             self.send({"message": {"role": "assistant", "content": "SELECT"}})
             self.ollama.chatting.set()
-            self.rfile.read(1)  # until the client hangs up
+            with suppress(ConnectionResetError):
+                self.rfile.read(1)  # until the client hangs up
             return self.ollama.hung_up.set()
         message = {"role": "assistant"} | ({"content": reply} if isinstance(reply, str) else reply)
         last = {"done": True, "done_reason": "stop", "prompt_eval_count": 900, "eval_count": 9}

@@ -24,7 +24,8 @@ NEUTRAL = (
         calculate call came combined come compare compute contain correspond could currently daily
         data database date day decreasing descending detail display doing done down during earlier
         earliest either else end entry equal ever everything exactly exceed except exclude exist far
-        few fewer fewest following former frequent full item period substring go going good got greater greatest
+        few fewer fewest following former frequent full item period substring
+        go going good got greater greatest
         group high higher id include increasing info information instead into involved just keep
         kind large larger largest late later latest letter level like located long longer longest
         look low lower made make may mean meant median middle might monthly must near need neither

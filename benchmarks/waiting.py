@@ -1,0 +1,117 @@
+"""How long a user waits for the model in OLLAMA_MODEL, beside one plain call, on the bike store.
+
+The server keeps one prompt, so the two take turns by rounds, and each is warmed for its turn.
+"""
+
+import asyncio
+import os
+import statistics
+import tempfile
+import time
+from contextlib import aclosing
+from itertools import takewhile
+from pathlib import Path
+
+from overhead import compare
+from plain_call import plain_request
+from public_data import DATA
+from terminal import Terminal
+
+from nl2sql.agent.session import Session
+from nl2sql.evaluation.questions import read_questions, sample_of
+from nl2sql.models.chat import ChatRequest, Message, Sampling
+from nl2sql.models.provider import Models, Provider
+from nl2sql.settings import Effort, load_settings
+from nl2sql.trace.events import Event, ModelReplied, Prefix, ResultChosen
+from nl2sql.trace.files import read_trace
+
+SOURCE = str(DATA / "bikestore/csv")
+QUESTIONS = [q.text for q in sample_of(read_questions(DATA / "bikestore/questions.jsonl"), 8)]
+ROUNDS = 2
+
+
+async def plain(session: Session, models: Models, question: str, max_tokens: int = 300) -> float:
+    began = time.perf_counter()
+    await models.main.chat(plain_request(session.catalog, question, max_tokens), lambda _: None)
+    return time.perf_counter() - began
+
+
+def first_rows(events: list[Event]) -> float:
+    """A run with no rows counts to its end."""
+    return next((e for e in events if isinstance(e, ResultChosen)), events[-1]).at - events[0].at
+
+
+async def tokens_of(prefix: Prefix, models: Models) -> int:
+    """By the server's count, which also warms it."""
+    request = ChatRequest(
+        messages=(prefix.system, *prefix.worked, Message(role="user", content="?")),
+        tools=prefix.tools,
+        sampling=Sampling(temperature=0, max_tokens=1),
+        context_tokens=prefix.context_tokens,
+    )
+    return (await models.main.chat(request, lambda _: None)).prompt_tokens
+
+
+async def warm(session: Session, models: Models) -> None:
+    plains, firsts, finals, fresh, contexts = [], [], [], [], set()
+    for number in range(ROUNDS):
+        questions = QUESTIONS[number::ROUNDS]
+        await plain(session, models, "?", max_tokens=1)
+        plains += [await plain(session, models, question) for question in questions]
+        runs = [session.ask(question, models, Effort.BALANCED) for question in questions]
+        cached = await tokens_of(runs[0].start.prefixes[0], models)
+        for run in runs:
+            await run.execute()
+            firsts.append(first_rows(run.events))
+            finals.append(run.events[-1].at - run.events[0].at)
+            before = takewhile(lambda event: not isinstance(event, ResultChosen), run.events)
+            read = [
+                event.reply.prompt_tokens for event in before if isinstance(event, ModelReplied)
+            ]
+            fresh.append(max(read, default=cached) - cached)
+            contexts.add(run.start.prefixes[0].context_tokens)
+    compare("Question to first rows, median", firsts, plains, "s")
+    compare(
+        "Question to final answer, mean",
+        [statistics.fmean(finals)],
+        [statistics.fmean(plains)],
+        "s",
+    )
+    print(
+        f"Prompt tokens past the prefix: median {statistics.median(fresh):.0f}; num_ctx {contexts}"
+    )
+
+
+def after_thirty_seconds(question: str) -> float:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        Terminal("nl2sql", SOURCE, NL2SQL_HOME=home) as app,
+    ):
+        app.wait_for("Ask >")
+        app.idle(30)
+        app.type(question, "\r")
+        while True:
+            app.idle(1)
+            for events in map(read_trace, Path(home).glob("traces/*.jsonl")):
+                if any(event.kind in ("result_chosen", "run_finished") for event in events):
+                    return first_rows(events)
+
+
+async def main() -> None:
+    settings = load_settings(seed=0)
+    session = await Session.open([SOURCE], settings)
+    await session.indexed()
+    async with aclosing(await Provider.choose(settings)) as provider:
+        assert provider.ollama
+        models = await provider.ready(print, print, download=True)
+        await provider.ollama.client.generate(provider.model_name, keep_alive=0)
+        cold = await plain(session, models, QUESTIONS[0])
+        await provider.ollama.client.generate(provider.model_name, keep_alive=0)
+        ours = after_thirty_seconds(QUESTIONS[0])
+        compare("First rows after 30 s on the screen, from cold", [ours], [cold], "s")
+        await warm(session, models)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as os.environ["NL2SQL_HOME"]:
+        asyncio.run(main())
