@@ -15,3 +15,10 @@ class SourceError(Nl2sqlError):
 
 class ModelError(Nl2sqlError):
     """A model that cannot be reached, loaded or asked."""
+
+
+def unusable(error: OSError) -> SourceError:
+    return SourceError(
+        f"{error.filename or 'A file'} cannot be used ({error.strerror or error}). "
+        "Check the path, its permissions and the free space."
+    )

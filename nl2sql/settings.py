@@ -3,16 +3,15 @@
 import tomllib
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from nl2sql.errors import UsageError
 from nl2sql.folders import Folders
 
 CONFIG_VERSION = 1
-_CHOICES = "provider", "effort", "review", "date_order", "decimal_mark", "ragged_rows", "total_row"
 
 
 class Effort(StrEnum):
@@ -34,6 +33,8 @@ def _split(value: Any) -> Any:
     return [part.strip() for each in listed for part in each.split(",") if part.strip()]
 
 
+T = TypeVar("T")
+AnyCase = Annotated[T, BeforeValidator(lambda v: v.strip().lower() if isinstance(v, str) else v)]
 Patterns = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
@@ -51,7 +52,7 @@ class Settings(BaseSettings):
 
     home: Path | None = None
 
-    provider: Literal["ollama", "embedded", "openai"] | None = None
+    provider: AnyCase[Literal["ollama", "embedded", "openai"]] | None = None
     ollama_host: str | None = Field(default=None, alias="ollama_host")
     ollama_model: str = Field(default="qwen3:8b", alias="ollama_model")
     ollama_react_model: str | None = Field(default=None, alias="ollama_react_model")
@@ -69,8 +70,8 @@ class Settings(BaseSettings):
     context_tokens: int | None = Field(default=None, ge=512)
     model_timeout: float = Field(default=600, gt=0)
 
-    effort: Effort | None = None
-    review: ReviewMode = ReviewMode.AUTO
+    effort: AnyCase[Effort] | None = None
+    review: AnyCase[ReviewMode] = ReviewMode.AUTO
     tool_rounds: int = Field(default=2, ge=0)
     repairs: int = Field(default=2, ge=0)
     candidates: int | None = Field(default=None, ge=1, le=5)
@@ -101,10 +102,10 @@ class Settings(BaseSettings):
     copy_limit: int = Field(default=100_000, ge=1)
 
     # For data files. The first four apply only where a file leaves the matter open.
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    decimal_mark: Literal["point", "comma"] | None = None
-    ragged_rows: Literal["keep", "skip"] | None = None
-    total_row: Literal["keep", "drop"] | None = None
+    date_order: AnyCase[Literal["dmy", "mdy", "ymd"]] | None = None
+    decimal_mark: AnyCase[Literal["point", "comma"]] | None = None
+    ragged_rows: AnyCase[Literal["keep", "skip"]] | None = None
+    total_row: AnyCase[Literal["keep", "drop"]] | None = None
     header_row: int | None = Field(default=None, ge=0)
     delimiter: str | None = Field(default=None, pattern=r'^([^"\r\n]|tab|\\t)$')
     encoding: str | None = None
@@ -119,11 +120,6 @@ class Settings(BaseSettings):
 
     theme: str = "dark"
     keys: dict[str, str] = Field(default_factory=dict)
-
-    @field_validator(*_CHOICES, mode="before")
-    @classmethod
-    def _in_any_case(cls, value: object) -> object:
-        return value.strip().lower() if isinstance(value, str) else value
 
     @property
     def folders(self) -> Folders:

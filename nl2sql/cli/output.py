@@ -13,7 +13,6 @@ from nl2sql.printable import counted, one_line, printable
 from nl2sql.sources.csv_text import csv_line
 from nl2sql.sources.result import NUMERIC_KINDS, Kind, as_text
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.comparison import marked_changes
 
 EXIT_CODES = {"answered": 0, "clarify": 3, "off_topic": 3, "unanswerable": 3}
 
@@ -76,6 +75,8 @@ def print_for_people(answer: Answer, kinds: Sequence[Kind]) -> int:
     """An answer's rows, between its SQL and what there is to say of them."""
     before = [answer.sql, ""] if answer.sql else []
     if answer.follows and answer.sql:
+        from nl2sql.trace.comparison import marked_changes  # `sql` starts sooner without it.
+
         changes = marked_changes(answer.follows.sql, answer.sql)
         before[:0] = [f"Follows: {answer.follows.question}", f"Changed: {changes}", ""]
     print(printable("".join(f"{line}\n" for line in before)), end="")

@@ -1,34 +1,21 @@
 """Turn what the user named into a source."""
 
-import shutil
-import tempfile
 import threading
-import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from nl2sql.errors import SourceError
+from nl2sql.errors import unusable
 from nl2sql.folders import make_private
 from nl2sql.settings import Settings
-from nl2sql.sources.combining import named_apart, stacked
 from nl2sql.sources.demo import demo_database
 from nl2sql.sources.duckdb_engine import DuckDbSource
-from nl2sql.sources.files.ambiguity import AmbiguousSource, answers_file, recall
-from nl2sql.sources.files.contents import Contents
-from nl2sql.sources.files.job import Job
-from nl2sql.sources.files.kinds import kind_of_file
 from nl2sql.sources.hiding import Hiding
-from nl2sql.sources.listing import Named, is_stream, named_path, named_stream
-from nl2sql.sources.mount import Mount
-from nl2sql.sources.mounting import mount_file
 from nl2sql.sources.naming import STANDARD_INPUT
 from nl2sql.sources.schema import Table
 from nl2sql.sources.servers.engines import server_at
-from nl2sql.sources.servers.joining.joined import JoinedSource
 from nl2sql.sources.servers.names import address_of, storable
 from nl2sql.sources.servers.server import ServerSource
-from nl2sql.sources.source import Limits, Source, state_of
-from nl2sql.sources.sqlite_engine import SqliteSource
+from nl2sql.sources.source import Limits, Source
 
 
 def open_source(
@@ -42,15 +29,31 @@ def open_source(
     servers = [server_at(each, Limits.of(settings)) for each in addresses.values() if each]
     files = [name for name, address in addresses.items() if address is None]
     try:
-        opening = _Opening(settings, progress, cancelled or threading.Event())
-        source = opening.open(files, servers) if names else opening.open_demo()
+        source = _opened(files, servers, settings, progress, cancelled or threading.Event())
     except OSError as error:
-        raise _unusable(error) from None
+        raise unusable(error) from None
     source.names = [storable(name) if addresses[name] else _absolute(name) for name in names]
     with source.connect(cancelled) as connection:
         if settings.include or settings.exclude:
             _hide(source, connection.tables(), settings)
     return source
+
+
+def _opened(
+    files: list[str],
+    servers: list[ServerSource],
+    settings: Settings,
+    progress: Callable[[str], None],
+    cancelled: threading.Event,
+) -> Source:
+    if not files and not servers:
+        cache = make_private(settings.folders.cache)
+        return DuckDbSource("demo shop", Limits.of(settings), cache, database=demo_database(cache))
+    if not files and len(servers) == 1:
+        return servers[0]
+    from nl2sql.sources.assembling import Opening  # The readers of files are slow to import.
+
+    return Opening(settings, progress, cancelled).open(files, servers)
 
 
 def _absolute(name: str) -> str:
@@ -64,99 +67,3 @@ def _hide(source: Source, tables: list[Table], settings: Settings) -> None:
         f"The pattern `{pattern}` matches no table or column. A column's is TABLE.COLUMN."
         for pattern in source.hiding.unused_patterns
     ]
-
-
-class _Opening:
-    def __init__(
-        self, settings: Settings, progress: Callable[[str], None], cancelled: threading.Event
-    ) -> None:
-        self._settings = settings
-        self._progress = progress
-        self._cancelled = cancelled
-        self._limits = Limits.of(settings)
-        self._cache = make_private(settings.folders.cache)
-        self._left_out = Contents()
-        self._seen: set[Path] = set()
-
-    def open_demo(self) -> Source:
-        database = demo_database(self._cache)
-        return DuckDbSource("demo shop", self._limits, self._cache, database=database)
-
-    def open(self, names: list[str], servers: list[ServerSource]) -> Source:
-        if len(servers) == 1 and not names:
-            return servers[0]
-        named = [self._spooled(name) if is_stream(name) else named_path(name) for name in names]
-        files = [file for each in named for file in each.files()]
-
-        # The source holds this function, and through it keeps `self` and its spools alive.
-        def watched() -> list[Path]:
-            now = [file for each in named for file in each.files()]
-            return [*now, *(answers_file(self._settings, file) for file in now)]
-
-        before = state_of(watched())
-        if servers:
-            source: Source = JoinedSource(self._combined(named), servers, self._cancelled)
-        else:
-            source = self._lone_database(files) or self._combined(named)
-        source.paths = list(dict.fromkeys(files))
-        source.watch(watched, before)
-        return source
-
-    def _spooled(self, name: str) -> Named:
-        """In a folder that goes when the source does, and with it all that was piped in."""
-        folder = tempfile.mkdtemp(dir=make_private(self._cache / "files"), prefix="draft-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return named_stream(name, Path(folder))
-
-    def _lone_database(self, files: list[Path]) -> Source | None:
-        """Run by its own engine, where it lies."""
-        kind = kind_of_file(files[0]) if len({file.resolve() for file in files}) == 1 else None
-        if kind == "duckdb":
-            return DuckDbSource(files[0].stem, self._limits, self._cache, database=files[0])
-        return SqliteSource(files[0], self._limits) if kind == "sqlite" else None
-
-    def _combined(self, named: list[Named]) -> DuckDbSource:
-        mounts: list[Mount] = []
-        blocked: list[Contents] = []
-        for each in named:
-            found, contents = self._mount(each)
-            mounts += stacked(found, each.title, contents.notices) if each.is_glob else found
-            if not found and (contents.ambiguities or contents.failures):
-                blocked.append(contents)
-            self._left_out.add(contents)
-        if failures := [f for each in blocked if not each.ambiguities for f in each.failures]:
-            raise SourceError("\n".join(failures))
-        if blocked:
-            raise AmbiguousSource(self._left_out.ambiguities)
-        title = " + ".join(each.title for each in named).encode(errors="replace").decode()
-        source = DuckDbSource(title, self._limits, self._cache, mounts=named_apart(mounts))
-        source.ambiguities = self._left_out.ambiguities
-        reasons = [*self._left_out.failures, *(each.message for each in source.ambiguities)]
-        source.notices = [*(f"Left out: {reason}" for reason in reasons), *self._left_out.notices]
-        return source
-
-    def _mount(self, named: Named) -> tuple[list[Mount], Contents]:
-        mounts, told = [], Contents()
-        for path in named.files():
-            if path.resolve() in self._seen:
-                continue
-            self._seen.add(path.resolve())
-            try:
-                answers = recall(self._settings, path)
-                label = named.label(path)
-                job = Job(path, label, self._settings, answers, self._progress, self._cancelled)
-                job.stop_if_cancelled()
-                found, contents = mount_file(job, path.parent if named.stream else self._cache)
-            except (SourceError, OSError) as error:
-                told.failures.append(str(_unusable(error) if isinstance(error, OSError) else error))
-            else:
-                mounts += found
-                told.add(contents)
-        return mounts, told
-
-
-def _unusable(error: OSError) -> SourceError:
-    return SourceError(
-        f"{error.filename or 'A file'} cannot be used ({error.strerror or error}). "
-        "Check the path, its permissions and the free space."
-    )

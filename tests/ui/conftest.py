@@ -28,10 +28,8 @@ class User:
         drawn = (strip.crop(x + 1, x + width - 1).text.rstrip("▁▂▃▄▅▆▇") for strip in strips)
         return " ".join(" ".join(drawn).split())
 
-    async def sees(self, wanted, pane=None):
-        def shown():
-            return self.pane(pane) if pane else self.screen
-
+    async def sees(self, wanted, pane=None, shown=None):
+        shown = shown or (lambda: self.pane(pane) if pane else self.screen)
         with suppress(TimeoutError):
             await until(lambda: wanted in shown())
         assert wanted in shown(), shown()

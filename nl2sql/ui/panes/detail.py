@@ -45,8 +45,8 @@ class DetailPane(Pane):
     def show(self, view: RunView | None) -> None:
         self._view = view
         name = list(VIEWS)[self._tab]
-        self.border_title = tabs(VIEWS, name)
-        self.border_subtitle = text(f"step {view.cursor + 1} of {len(view.steps)}" if view else "")
+        position = f"step {view.cursor + 1} of {len(view.steps)}" if view else ""
+        self.set_edges(tabs(VIEWS, name), text(position))
         place = view and (view.start.run_id, view.cursor, name)
         self._body.show(VIEWS[name](view) if view else Content(), from_top=place != self._shown)
         self._shown = place

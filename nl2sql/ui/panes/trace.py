@@ -18,6 +18,8 @@ from nl2sql.ui.widgets.pane import FilterBox, Pane
 
 _BAR_WIDTH = 4
 
+_TITLE = "4 Trace"
+
 
 class StepList(LineList):
     BINDINGS = [
@@ -70,7 +72,7 @@ class TracePane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self.border_title = "4 Trace"
+        self.border_title = _TITLE
         self._list = StepList()
         self._filter = FilterBox()
         self._view: RunView | None = None
@@ -101,7 +103,7 @@ class TracePane(Pane):
         listing.set_lines(len(listing.listed), before)
         context = view.moment.context if view else None
         used = "context {:,} of {:,}".format(*context) if context else ""
-        self.set_edges(text("4 Trace"), text(used))
+        self.set_edges(text(_TITLE), text(used))
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self.show(self._view, self._is_paused)
