@@ -32,8 +32,6 @@ async def _embedding_model(provider: Provider) -> list[Finding]:
 
 
 async def _chat_models(provider: Provider) -> Finding:
-    if host := provider.remote_host:
-        return Finding("warning", "offline", f"The model is at {host}, so it needs the network.")
     try:
         models = await _fetched(provider)
         for model in models.all:
@@ -46,6 +44,8 @@ async def _chat_models(provider: Provider) -> Finding:
     except Nl2sqlError as error:
         return Finding("PROBLEM", "offline", str(error))
     names = " and ".join(model.info.name for model in models.all)
+    if host := provider.remote_host:
+        return Finding("warning", "offline", f"{names} replied, but only while {host} is in reach")
     return Finding("ok", "offline", f"{names} replied, from this machine")
 
 

@@ -17,6 +17,7 @@ from nl2sql.models.chat import (
     Reply,
     ToolCall,
 )
+from nl2sql.models.looping import is_looping
 from nl2sql.models.ollama_server import OllamaServer
 
 
@@ -80,8 +81,10 @@ class OllamaChat:
                         reply_tokens=part.eval_count or 0,
                         cut_short=part.done_reason == "length",
                     )
+                if is_looping(text or thinking):
+                    break
         if text or thinking:
-            # Ollama hangs up with no last part on a model that keeps repeating a token.
+            # Ollama too hangs up with no last part on a model that keeps repeating a token.
             return Reply(text=text, thinking=thinking, cut_short=True)
         raise ModelError(f"Ollama at {self._server.address} sent no reply. See its log, and retry.")
 

@@ -19,6 +19,7 @@ from nl2sql.models.chat import (
     Reply,
     ToolCall,
 )
+from nl2sql.models.looping import is_looping
 from nl2sql.models.openai_server import OpenAIServer
 
 # Servers differ in which of these they take. One that an error names is left out from then on.
@@ -99,6 +100,8 @@ class OpenAIChat:
                     if call.function.name:  # which starts a call; not every server numbers them
                         names[len(names)] = call.function.name
                     arguments[len(names) - 1] += call.function.arguments or ""
+            if is_looping(text or thinking):
+                break
         if not (ending or text or thinking or names):
             raise ModelError(f"{self._server.address} sent no reply. Check OPENAI_BASE_URL.")
         return Reply(

@@ -1,6 +1,7 @@
 """Have the model read the schema while the screen is idle, and a question while it is typed."""
 
 import asyncio
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 _PAUSE_SECONDS = 0.8
 _FEWEST_WORDS = 4
+_KEPT_SECONDS = 240  # By default, Ollama unloads a model after 5 idle minutes.
 
 
 class ReadingAhead:
@@ -19,6 +21,7 @@ class ReadingAhead:
         self._draft = ""
         self._changed = asyncio.Event()
         self._warmed: object = None  # the catalog and model whose prefix has been read
+        self._warmed_at = 0.0
         self._task: asyncio.Task[None] | None = None
 
     def typed(self, draft: str = "") -> None:
@@ -47,7 +50,7 @@ class ReadingAhead:
 
     @property
     def _is_warm(self) -> bool:
-        return self._warmed == self._subject
+        return self._warmed == self._subject and time.time() < self._warmed_at + _KEPT_SECONDS
 
     async def _read(self) -> None:
         bench = self._bench
@@ -58,7 +61,7 @@ class ReadingAhead:
 
         models = await provider.models(bench.report)
         if not self._is_warm:
-            self._warmed = self._subject
+            self._warmed, self._warmed_at = self._subject, time.time()
             await read_ahead(session, models)
         elif len(self._draft.split()) >= _FEWEST_WORDS:
             await read_ahead(session, models, bench.request_for(self._draft, session))

@@ -14,8 +14,8 @@ _OPENING = re.compile(
 )
 _POINTING_BACK = re.compile(
     r"\b(?:(?:of|among|from|for|in) (?:these|those|them|that|this)\b(?! (?:who|that|which|with|"
-    r"week|month|quarter|year))|(?:that|this|which|each) one|(?<!is )(?<!are )(?<!was )(?<!were )there$"
-    r"|the ones|instead|as well|too$"
+    r"week|month|quarter|year))|(?:that|this|which|each) one|the ones|instead|as well$|too$"
+    r"|(?<!is )(?<!are )(?<!was )(?<!were )there$"
     r"|the same (?:for|but|thing)|the (?:results?|list|above))\b"
 )
 _PRONOUNS = frozenset("it its they them their these those he him his she her".split())  # noqa: SIM905

@@ -8,6 +8,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 from nl2sql.models.chat import ChatRequest, Reply
+from nl2sql.models.looping import is_looping
 
 _READ_AT_ONCE = 128  # tokens, between looks at whether to stop
 _TOP_K = 40
@@ -62,7 +63,7 @@ class Generator:
         room = min(sampling.max_tokens, request.context_tokens - len(prompt))
         written: list[int] = []
         text = ""
-        while len(written) < room and not should_stop():
+        while len(written) < room and not should_stop() and not is_looping(text):
             token = _sample(logits, sampling.temperature)
             if token in self._ends:
                 break
@@ -76,7 +77,7 @@ class Generator:
             text=text,
             prompt_tokens=len(prompt),
             reply_tokens=len(written),
-            cut_short=len(written) >= room,
+            cut_short=len(written) >= room or is_looping(text),
         )
 
     def _keep_shared_start(self, prompt: list[int]) -> None:

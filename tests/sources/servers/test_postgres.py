@@ -2,12 +2,14 @@ import json
 
 import pytest
 
+from nl2sql.agent.session import Session
 from nl2sql.catalog.catalog import build_catalog
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.catalog.profile import profile_column
-from nl2sql.settings import load_settings
+from nl2sql.settings import Effort, load_settings
 from nl2sql.sources.opening import open_source
 from nl2sql.sources.query_error import QueryError
+from tests.support.scripted import ScriptedModel
 from tests.support.servers import rows
 
 VARIED = """
@@ -159,3 +161,22 @@ def test_opening_takes_as_many_queries_for_300_tables_as_for_50(new_database, mo
         assert len(catalog_of(source).tables) == size
         counts.append(len(begun))
     assert counts == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("written", "mended"),
+    [
+        ("SELECT creditLimit FROM Clients", 'SELECT "creditLimit" FROM "Clients"'),
+        ('SELECT c."CREDITLIMIT" FROM clients c', 'SELECT c."creditLimit" FROM "Clients" c'),
+        (
+            'SELECT Clients.creditlimit AS "Top" FROM "Clients" ORDER BY top',
+            'SELECT "Clients"."creditLimit" AS "Top" FROM "Clients" ORDER BY "Top"',
+        ),
+    ],
+)
+async def test_a_name_in_the_wrong_case_is_mended_with_no_model_call(new_database, written, mended):
+    database = new_database("postgres", 'CREATE TABLE "Clients" AS SELECT 5 AS "creditLimit"')
+    session = await Session.open([database.url], load_settings(summary=False, doubts=False))
+    model = ScriptedModel(written)
+    answer = await session.ask("Credit limits of clients?", model.models, Effort.FAST).execute()
+    assert (answer.sql, answer.rows, len(model.requests)) == (mended, [[5]], 1)
