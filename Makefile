@@ -19,7 +19,7 @@ test-servers: .venv/.installed-extras
 
 # TRINO=trino-cluster runs a coordinator and a separate worker.
 test-trino: .venv/.installed-extras $(TOOLS)/trino
-	PATH="$(TOOLS)/trino/bin:$$PATH" JAVA_HOME="$(TOOLS)/trino/lib/jvm" \
+	PATH="$(TOOLS)/trino/lib/jvm/bin:$$PATH:$(TOOLS)/trino/bin" JAVA_HOME="$(TOOLS)/trino/lib/jvm" \
 		$(WITH) $(TRINO) -- $(BIN)/python -m pytest tests/sources/servers/test_trino.py $(ARGS)
 
 $(TOOLS)/trino:
@@ -49,7 +49,7 @@ $(BIN)/python:
 
 # Every extra is named here.
 .venv/.installed-extras: .venv/.installed
-	$(PIP) install -c requirements.txt -e '.[dev,postgres,mysql,trino,serve,mcp,openai]'
+	$(PIP) install --quiet -c requirements.txt -e '.[dev,postgres,mysql,trino,serve,mcp,openai]'
 	@touch $@
 
 requirements: .venv/.installed-extras

@@ -20,6 +20,7 @@ from nl2sql.trace.events import RunFinished, RunStarted
 from nl2sql.trace.files import read_trace
 
 CLIENTS, QUESTIONS = 50, 1000
+ORDERS = 900  # in the demo
 
 
 def question(number: int) -> str:
@@ -28,17 +29,17 @@ def question(number: int) -> str:
 
 async def load(http: httpx.AsyncClient, pid: int) -> None:
     """A client that is told to wait does so, and asks again."""
-    numbers = iter(range(10_001, 10_001 + QUESTIONS))
+    numbers = iter(range(1, QUESTIONS + 1))
     outcomes: Counter[str] = Counter()
     memory = []
 
     async def client() -> None:
         for number in numbers:
-            body = {"question": question(number - 10_000)}
+            body = {"question": question(number)}
             while (reply := await http.post("/agent/sql", json=body)).status_code == 429:
                 outcomes["429"] += 1
                 await asyncio.sleep(int(reply.headers["Retry-After"]))
-            is_right = reply.is_success and reply.json()["rows"] == [[number - 10_000]]
+            is_right = reply.is_success and reply.json()["rows"] == [[min(number, ORDERS)]]
             outcomes["right" if is_right else "wrong"] += 1
             memory.append(mebibytes(pid))
 

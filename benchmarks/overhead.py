@@ -1,6 +1,7 @@
 """What the program itself costs, with a scripted model. The embedding model is used."""
 
 import asyncio
+import compileall
 import os
 import statistics
 import subprocess
@@ -118,6 +119,7 @@ async def in_the_app() -> None:
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(nl2sql.__file__).parent, quiet=1)  # as an installed copy is
     with tempfile.TemporaryDirectory() as os.environ["NL2SQL_HOME"], scripted_ollama():
         beside_harlequin(str(demo_database(Path(os.environ["NL2SQL_HOME"]))))
         beside_duckdb()

@@ -44,7 +44,7 @@ class Session:
 
     def __init__(self, names: list[str], settings: Settings, notes: PathLike | None) -> None:
         self._loop = asyncio.new_event_loop()
-        thread = threading.Thread(target=self._loop.run_forever, name="nl2sql", daemon=True)
+        thread = threading.Thread(target=_run, args=[self._loop], name="nl2sql", daemon=True)
         thread.start()
         opened: list[Assistant] = []
         self._closing = weakref.finalize(self, _close, self._loop, thread, opened)
@@ -179,19 +179,20 @@ def _require_run(answer: Answer) -> None:
         raise Nl2sqlError(answer.reason)
 
 
+def _run(loop: asyncio.AbstractEventLoop) -> None:
+    """On its way out, the runner cancels what is left and closes the loop."""
+    with asyncio.Runner(loop_factory=lambda: loop):
+        loop.run_forever()
+
+
 def _close(
     loop: asyncio.AbstractEventLoop, thread: threading.Thread, opened: list[Assistant]
 ) -> None:
     async def wind_down() -> None:
         for assistant in opened:
             await assistant.aclose()
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
         loop.call_soon(loop.stop)
 
     asyncio.run_coroutine_threadsafe(wind_down(), loop)
     if thread is not threading.current_thread():  # The collector may run on any thread.
         thread.join()
-        loop.close()

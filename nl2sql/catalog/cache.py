@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nl2sql import __version__
-from nl2sql.catalog.catalog import Catalog, build_catalog
+from nl2sql.catalog.catalog import Catalog, build_catalog, fill_values
 from nl2sql.catalog.values import ColumnValues, Key
 from nl2sql.errors import SourceError
 from nl2sql.folders import make_private
@@ -58,7 +58,7 @@ class CatalogCache:
 
         def fill(connection: Connection) -> None:
             try:
-                catalog.values.fill(connection, catalog.tables)
+                fill_values(connection, catalog)
             finally:
                 self._save(catalog)
 

@@ -9,7 +9,7 @@ from itertools import islice
 from nl2sql.catalog.joins import KeyGraph
 from nl2sql.catalog.keys import with_inferred_keys
 from nl2sql.catalog.pruning.ranking import Ranking
-from nl2sql.catalog.sampling import first_look
+from nl2sql.catalog.sampling import MOST_TABLES_AT_OPENING, first_look, values_in_statistics
 from nl2sql.catalog.values import ValueIndex
 from nl2sql.catalog.words import fold, name_words, stem
 from nl2sql.sources.query_error import QueryError
@@ -71,14 +71,26 @@ def build_catalog(connection: Connection, dialect: str) -> Catalog:
     remote, seen = first_look(connection, [table for table in listed if table.is_remote])
     looked = iter(remote)
     tables = [next(looked) if t.is_remote else _counted(connection, t) for t in listed]
-    samples = {
-        key: list(islice((v for v in values if 0 < len(v) <= _LONGEST_SAMPLE), _SAMPLES_PER_COLUMN))
-        for key, values in seen.items()
-    }
+    samples = _short(seen)
     for table in tables:
         with suppress(QueryError):
             samples |= {} if table.is_remote else _samples(connection, table)
     return Catalog(dialect, with_inferred_keys(connection, tables), samples)
+
+
+def fill_values(connection: Connection, catalog: Catalog) -> None:
+    """Read what opening the source left for the background."""
+    catalog.values.fill(connection, catalog.tables)
+    remote = [table for table in catalog.tables if table.is_remote]
+    if len(remote) > MOST_TABLES_AT_OPENING:
+        catalog.samples.update(_short(values_in_statistics(connection, remote)))
+
+
+def _short(seen: dict[tuple[str, str], list[str]]) -> dict[tuple[str, str], list[str]]:
+    return {
+        key: list(islice((v for v in values if 0 < len(v) <= _LONGEST_SAMPLE), _SAMPLES_PER_COLUMN))
+        for key, values in seen.items()
+    }
 
 
 def _counted(connection: Connection, table: Table) -> Table:

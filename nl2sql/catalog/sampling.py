@@ -11,6 +11,7 @@ from nl2sql.sources.source import Connection
 
 SAMPLED_ROWS = 20_000
 MOST_SAMPLED_TABLES = 40  # Past that, statistics must do, so that opening costs a few queries.
+MOST_TABLES_AT_OPENING = 500  # Past that no prompt holds them all, so their values can come later.
 LONGEST_TEXT = 200
 
 _OPENING_SECONDS = 1.5
@@ -59,10 +60,12 @@ def first_look(
     connection: Connection, tables: Sequence[Table]
 ) -> tuple[list[Table], dict[Key, list[str]]]:
     """The tables with the small ones counted, and some values of each column, commonest first."""
+    if len(tables) > MOST_TABLES_AT_OPENING:
+        return list(tables), {}
     if len(tables) > MOST_SAMPLED_TABLES:
-        return list(tables), _from_statistics(connection, tables)
+        return list(tables), values_in_statistics(connection, tables)
     deadline = time.monotonic() + _OPENING_SECONDS
-    values, looked = _from_statistics(connection, tables), []
+    values, looked = values_in_statistics(connection, tables), []
     for table in tables:
         with suppress(QueryError):
             if time.monotonic() < deadline:
@@ -76,7 +79,7 @@ def first_look(
     return looked, values
 
 
-def _from_statistics(connection: Connection, tables: Sequence[Table]) -> dict[Key, list[str]]:
+def values_in_statistics(connection: Connection, tables: Sequence[Table]) -> dict[Key, list[str]]:
     return {key: known.values for key, known in text_statistics(connection, tables).items()}
 
 

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import gc
 import importlib
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,6 +41,9 @@ def _import_libraries() -> None:
     ):
         importlib.import_module(module)
     gc.freeze()  # Scanning their objects would stall a key for 100 ms, every dozen keys.
+    # Short collections, and few full ones: a large result would set off several, of 100 ms each.
+    gc.set_threshold(700, 10, 100)
+    sys.setswitchinterval(0.001)  # The screen waits this long behind a thread, after each write.
 
 
 class Workbench:

@@ -180,3 +180,14 @@ async def test_a_name_in_the_wrong_case_is_mended_with_no_model_call(new_databas
     model = ScriptedModel(written)
     answer = await session.ask("Credit limits of clients?", model.models, Effort.FAST).execute()
     assert (answer.sql, answer.rows, len(model.requests)) == (mended, [[5]], 1)
+
+
+async def test_a_huge_schemas_sample_values_come_in_the_background(new_database, monkeypatch):
+    for module in ("sampling", "catalog"):
+        monkeypatch.setattr(f"nl2sql.catalog.{module}.MOST_TABLES_AT_OPENING", 1)
+    database = new_database("postgres")
+    database.execute("ANALYZE")
+    session = await Session.open([database.url], load_settings())
+    assert session.catalog.samples == {}
+    await session.indexed()
+    assert session.catalog.samples["customers", "city"][0] == "Lyon"
