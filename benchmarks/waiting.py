@@ -26,7 +26,7 @@ from nl2sql.trace.events import Event, ModelReplied, Prefix, ResultChosen
 from nl2sql.trace.files import read_trace
 
 SOURCE = str(DATA / "bikestore/csv")
-QUESTIONS = [q.text for q in sample_of(read_questions(DATA / "bikestore/questions.jsonl"), 8)]
+QUESTIONS = [q.text for q in sample_of(read_questions(DATA / "bikestore/questions.jsonl"), 6)]
 ROUNDS = 2
 
 

@@ -36,6 +36,8 @@ def offline(lacking, monkeypatch, outer):
         "OLLAMA_NO_CLOUD": "1",
         "NL2SQL_EMBEDDED_MODEL": SMALL,
         "NL2SQL_SEED": "0",
+        "NL2SQL_SUMMARY": "false",
+        "OMP_NUM_THREADS": "1",  # Two would spin, waiting for a core that other tests hold.
         "LANGFUSE_PUBLIC_KEY": "pk",
         "LANGFUSE_SECRET_KEY": "sk",
         "LANGFUSE_BASE_URL": "https://langfuse.invalid",

@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from nl2sql import __version__
 from nl2sql.agent.assistant import Assistant
@@ -47,13 +48,13 @@ def make_app(
         redoc_url=None,
         static_url=DOCS_FILES,
         swagger_ui_parameters={"validatorUrl": None},
-        max_body_size=bodies.MAX_BODY_BYTES,
         telemetry=dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False),
         responses=_PROBLEMS,
         # Only so that the docs offer a field for the token. The door checks it.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
         exception_handlers={Nl2sqlError: _explained, RequestValidationError: _invalid},
     )
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=bodies.MAX_BODY_BYTES)
     app.add_middleware(Door, token=token, is_public=is_public)
 
     def reply(

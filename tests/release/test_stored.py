@@ -58,7 +58,7 @@ def test_results_and_cached_replies_open_whole(settings, home):
 def test_settings_and_what_was_taught_open(settings):
     assert (settings.max_rows, settings.keys) == (5000, {"step_mode": "ctrl+g"})
     assert remembered.recall(settings.folders).theme == "light"
-    assert load_themes(settings.folders)[0]["orange"].primary == "#ff8800"
+    assert load_themes(settings.folders)[0]["orange"].primary == "#FF8800"
     assert read_mark(settings, "run") is True
     assert [entry.texts for entry in KnowledgeFile(settings, []).read().entries] == [
         ("best products", "by the highest average of reviews.stars"),

@@ -51,6 +51,8 @@ def test_what_is_refused_costs_no_work(serve, fake_ollama, home):
     assert status(Host="rebound.invalid") == 400
     assert status(Origin="http://page.invalid") == status(Origin="null") == 403
     assert status({"question": "x" * 200_000}) == 413
+    chunks, as_json = (b" " * 50_000 for _ in range(4)), {"Content-Type": "application/json"}
+    assert http.post("/agent/sql", content=chunks, headers=as_json).status_code == 413
     assert status({"question": "x" * 8001}) == status({"question": " "}) == 422
     assert status(ASKED | {"source": "other.db"}) == status(ASKED | {"continue_run": "last"}) == 422
     assert status(ASKED | {"continue_run": "20200101-000000-000abcdef"}) == 404

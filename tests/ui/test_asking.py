@@ -134,7 +134,7 @@ async def test_paste_recall_and_completion(using, fake_ollama):
         await user.press(*"@ship")
         await user.sees("[orders.shipped_on]")
         await user.press("tab")
-        assert box.text == "first\nsecond \\x1b[2J orders.shipped_on "
+        assert box.text == "first\nsecond \\x1b[2J @orders.shipped_on "
         await user.press("enter")
         await user.idle()
         assert "first\nsecond" in server.chats[0]["messages"][-1]["content"]

@@ -67,10 +67,13 @@ async def test_a_run_and_its_mark_reach_langfuse_and_the_link_is_shown(
     async with using(effort="fast") as user:
         await user.ask()
         run_id = user.main.bench.view.start.run_id
-        await user.press("escape", "minus", "L")
+        await user.press("escape", "minus")
+        await user.sees("What is right?")
+        await user.press("escape")
         await eventually(lambda: "user_mark" in langfuse.scores_of(run_id))
         await user.sees("Langfuse: up to date")
         assert langfuse.copies_of(run_id) == 1
+        await user.press("L")
         assert user.app.clipboard.startswith("http://127.0.0.1")
         assert "Langfuse: http://127.0.0.1" in user.pane("conversation")
 

@@ -140,7 +140,7 @@ async def test_no_session_is_open_while_the_model_thinks(shop):
     session = await Session.open([shop.url], load_settings())
     await session.indexed()
     model = ScriptedModel(call("run_query", sql="SELECT 1"), "SELECT nope FROM orders", HANG)
-    run = session.ask("How many?", model.models, Effort.FAST)
+    run = session.ask("How many orders?", model.models, Effort.FAST)
     running = asyncio.create_task(run.execute())
     await until(lambda: len(model.requests) == 3 and not shop.guests())
     run.cancel()

@@ -131,17 +131,13 @@ def test_the_password_is_in_no_output_file_or_span(shop, cli, fake_ollama, home,
 
 
 @pytest.mark.parametrize(
-    ("scheme", "module", "driver"),
-    [("postgresql", "psycopg", "psycopg"), ("mysql", "pymysql", "PyMySQL"), ("trino",) * 3],
+    ("scheme", "module"), [("postgresql", "psycopg"), ("mysql", "pymysql"), ("trino", "trino")]
 )
-def test_a_missing_driver_gives_the_install_command(scheme, module, driver, cli, monkeypatch):
-    for name in [name for name in sys.modules if name.endswith(("postgres", "mysql", "trino"))]:
-        if name.startswith("nl2sql."):
-            monkeypatch.delitem(sys.modules, name)
+def test_a_missing_driver_gives_the_install_command(scheme, module, cli, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     ran = cli("schema", "-s", f"{scheme}://127.0.0.1:1/shop")
     assert ran.code == 2
-    assert f"-m pip install '{driver}" in ran.err
+    assert f" '{module}" in ran.err.partition("-m pip install")[2]
 
 
 def test_no_driver_is_imported_until_it_is_needed():

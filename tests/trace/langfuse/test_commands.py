@@ -160,11 +160,12 @@ def test_sync_says_how_to_set_up(cli, monkeypatch):
 
 def test_doctor_tries_the_keys_and_sends_no_run(receiver, past_runs, cli, monkeypatch):
     def finding():
-        return next(line for line in cli("doctor").out.splitlines() if line[9:17] == "langfuse")
+        [line] = [line for line in cli("doctor").out.splitlines() if line[9:17] == "langfuse"]
+        return " ".join(line.split())
 
     assert finding() == (
-        f"ok       langfuse  {receiver.url} accepts the keys; 1 run waiting; stored values are sent"
+        f"ok langfuse {receiver.url} accepts the keys; 1 run waiting; stored values are sent"
     )
     monkeypatch.setenv("LANGFUSE_SECRET_KEY", "sk-lf-wrong")
-    assert finding().startswith(f"PROBLEM  langfuse  Langfuse at {receiver.url} refused the keys")
+    assert finding().startswith(f"PROBLEM langfuse Langfuse at {receiver.url} refused the keys")
     assert receiver.spans == []

@@ -25,7 +25,7 @@ GOOD = (
 @pytest.fixture(params=[True, False], ids=["native tools", "text tools"])
 async def revealing_runs(request, tmp_path, monkeypatch):
     """Runs that put a value in every place that can hold one."""
-    monkeypatch.setattr("nl2sql.agent.ground._hints", lambda _: ["ward = 'Zqxjnorth'"])
+    monkeypatch.setattr("nl2sql.agent.ground._hints", lambda *_: ["ward = 'Zqxjnorth'"])
     (tmp_path / "wards.csv").write_text(WARDS)
     settings = load_settings(doubts=False)  # They would ask for replies past the script.
     session = await Session.open([str(tmp_path / "wards.csv")], settings, "Zqxjbob is a VIP")
@@ -50,7 +50,7 @@ async def revealing_runs(request, tmp_path, monkeypatch):
     own = "SELECT 'Zqxjalice'::INTEGER"
     return [
         session.ask("Who is in the first ward?", model.models, Effort.BALANCED),
-        session.ask("Who is there?", model.models, Effort.FAST),
+        session.ask("Which patients are there?", model.models, Effort.FAST),
         session.run_sql(own, own),
     ]
 
