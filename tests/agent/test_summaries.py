@@ -17,13 +17,16 @@ def numbers_in(text):
 
 
 @pytest.fixture
-def session(home):
-    async def opened():
-        session = await Session.open([], load_settings(doubts=False, intent=False, examples=0))
-        await session.indexed()
-        return session
+def summary_of(home):
+    settings = load_settings(doubts=False, intent=False, examples=0)
+    with asyncio.Runner() as runner:
+        session = runner.run(Session.open([], settings))
 
-    return asyncio.run(opened())
+        def ask(question, *replies):
+            run = session.ask(question, ScriptedModel(*replies).models, Effort.FAST)
+            return runner.run(run.execute()).summary
+
+        yield ask
 
 
 @given(
@@ -32,14 +35,10 @@ def session(home):
     claimed=st.lists(NUMBERS, max_size=2),
     is_grouped=st.booleans(),
 )
-def test_no_summary_holds_a_number_from_nowhere(session, rows, asked, claimed, is_grouped):
+def test_no_summary_holds_a_number_from_nowhere(summary_of, rows, asked, claimed, is_grouped):
     sql = f"SELECT unnest({rows}) AS n"
     said = " and ".join(f"{n:,}" if is_grouped else str(n) for n in [rows[0], *claimed])
-
-    async def answered():
-        model = ScriptedModel(sql, summary(f"It is {said}."))
-        return await session.ask(f"Orders over {asked}?", model.models, Effort.FAST).execute()
-
-    told, known = asyncio.run(answered()).summary, {*rows, len(rows), asked}
+    told = summary_of(f"Orders over {asked}?", sql, summary(f"It is {said}."))
+    known = {*rows, len(rows), asked}
     assert numbers_in(told) <= known and len(rows) in numbers_in(told)
     assert told.startswith("It is") or not set(claimed) <= {*rows, asked}
