@@ -3,9 +3,10 @@
 import io
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
+from typer.core import TyperGroup
 
 from nl2sql import __version__
 from nl2sql.cli import ask, doctor, knowledge, open_app, results, schema, serve, sql, trace
@@ -54,7 +55,7 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # The locale's may not hold the user's data.
-    command = typer.main.get_group(app)
+    command = cast(TyperGroup, typer.main.get_command(app))  # with the completion flags
     own_words = {*command.commands, "-h", *(name for p in command.params for name in p.opts)}
     is_completing = "_NL2SQL_COMPLETE" in os.environ
     if not is_completing and (not arguments or arguments[0] not in {*own_words, "--help"}):

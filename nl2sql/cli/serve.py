@@ -1,5 +1,6 @@
 """`nl2sql serve` and `nl2sql mcp`."""
 
+import os
 import signal
 from contextlib import aclosing, suppress
 from pathlib import Path
@@ -82,7 +83,13 @@ def mcp(
 
     async def work() -> None:
         async with aclosing(await Assistant.open(sources or [], settings, notes, say)) as assistant:
-            await make_server(assistant).run_stdio_async()
+            serving = asyncio.create_task(make_server(assistant).run_stdio_async())
+            with suppress(asyncio.CancelledError):
+                await asyncio.shield(serving)
+                return
+            serving.cancel()
+            await asyncio.wait([serving], timeout=1)  # for its runs to close their traces
+        os._exit(0)  # The SDK reads standard input in a thread that cannot be stopped.
 
     interrupt_on_terminate()
     with suppress(KeyboardInterrupt):
