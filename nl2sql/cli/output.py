@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from nl2sql.cli.console import complain, say
 from nl2sql.printable import counted, one_line, printable
 from nl2sql.sources.csv_text import csv_line
-from nl2sql.sources.result import NUMERIC_KINDS, Kind, as_text
+from nl2sql.sources.result import NUMERIC_KINDS, Kind, as_cell
 from nl2sql.trace.answer import Answer
 
 EXIT_CODES = {"answered": 0, "clarify": 3, "off_topic": 3, "unanswerable": 3}
@@ -30,7 +30,7 @@ def _escaped(match: re.Match[str]) -> str:
 def print_table(
     header: Sequence[str], rows: Sequence[Sequence[Any]], to_right: Collection[int] = ()
 ) -> None:
-    cells = [[one_line(as_text(value)) for value in row] for row in [header, *rows]]
+    cells = [[one_line(as_cell(value)) for value in row] for row in [header, *rows]]
     widths = [min(max(map(cell_len, column)), 80) for column in zip(*cells, strict=True)]
     cells.insert(1, ["─" * width for width in widths])
     for row in cells:

@@ -75,3 +75,9 @@ def as_text(value: Any) -> str:
     if value is None:
         return "NULL"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def as_cell(value: Any) -> str:
+    """For a table on screen. Past 15 digits a fraction is noise, as in 55.949999999999996."""
+    is_fraction = isinstance(value, float) and abs(value) < 1e12
+    return as_text(float(f"{value:.15g}") if is_fraction else value)

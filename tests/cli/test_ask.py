@@ -153,3 +153,9 @@ def test_doctor_reports_the_model_or_the_problem(cli, fake_ollama, dead_host):
     fake_ollama()
     ran = cli("doctor")
     assert ran.code == 0 and "qwen3:8b: native tools" in ran.out and "9 tables" in ran.out
+
+
+def test_a_table_hides_a_floats_noise_and_json_keeps_it(cli):
+    query = "SELECT 0.1::DOUBLE + 0.2::DOUBLE AS a, 1234567890123456::DOUBLE AS b"
+    assert cli("sql", query).out.split()[-2:] == ["0.3", "1234567890123456.0"]
+    assert json.loads(cli("sql", query, "--format", "json").out)["rows"][0][0] == 0.1 + 0.2

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.content import Content
 
 from nl2sql.printable import one_line
-from nl2sql.sources.result import NUMERIC_KINDS, QueryResult, Row, as_text
+from nl2sql.sources.result import NUMERIC_KINDS, QueryResult, Row, as_cell
 from nl2sql.ui.content import CURSOR, QUIET, cell, text
 from nl2sql.ui.widgets.line_list import LineList
 
@@ -99,4 +99,4 @@ class ResultGrid(LineList):
 
 
 def _shown(value: Any) -> str:
-    return NULL if value is None else one_line(as_text(value), _WIDEST_TEXT + 1)
+    return NULL if value is None else one_line(as_cell(value), _WIDEST_TEXT + 1)
