@@ -8,12 +8,14 @@ from nl2sql.agent import prompts
 from nl2sql.agent.actions import Actions
 from nl2sql.agent.poll import Choice
 from nl2sql.agent.replies.json_text import first_valid
-from nl2sql.checks.summary import plain_summary, unsupported_claim, with_row_count
+from nl2sql.checks.summary import plain_summary, tidied, unsupported_claim, with_row_count
 from nl2sql.checks.verdict import Outcome
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import ChatModel, Message, Reply, Sampling
 
-_SAMPLING = Sampling(temperature=0, max_tokens=120)
+_SAMPLING = Sampling(temperature=0, max_tokens=90)
+# A small model recites every row that it is shown, so of a long result it sees only the top.
+_MOST_ROWS, _TOP_ROWS = 5, 3
 
 
 class Summary(BaseModel):
@@ -33,15 +35,14 @@ async def explain(
 
     if not count or result.truncated:
         return from_rows("skipped", "The result is empty or cut.")
-    request = prompts.EXPLAIN.format(
-        rows=prompts.rows_text(result, count), question=actions.question
-    )
+    rows = prompts.rows_text(result, count, _MOST_ROWS if count <= _MOST_ROWS else _TOP_ROWS)
+    request = prompts.EXPLAIN.format(rows=rows, question=actions.question)
     turns = [*turns, prompts.sql_turn(choice.candidate.sql), prompts.user(request)]
     try:
         reply = await actions.call_model(model, "explain", number, turns, _SAMPLING, Summary)
     except ModelError as error:
         return from_rows("skipped", str(error))
-    summary = _summary_in(reply)
+    summary = tidied(_summary_in(reply), actions.question, result)
     if not summary:
         return from_rows("skipped", "The model's summary could not be read.")
     if claim := unsupported_claim(summary, actions.question, result, count):

@@ -25,6 +25,7 @@ async def write_candidate(
     question = actions.question
     tail: list[Message] = []
     failed: set[str] = set()
+    is_users = False
     for attempt in range(actions.options.repairs + 1):
         purpose: Purpose = "repair" if attempt else "act"
         draft = await author.draft(number, method, purpose, tail)
@@ -52,6 +53,8 @@ async def write_candidate(
             ]
             continue
         candidate = await actions.check(number, attempt, draft.sql)
+        is_users |= candidate.edited  # A slip in the user's query must not cost them their edit.
+        candidate = replace(candidate, edited=is_users)
         verdict = candidate.verdicts[-1]
         if verdict.rule == READ_ONLY:
             raise Concluded(

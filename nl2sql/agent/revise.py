@@ -19,6 +19,8 @@ class Reviser:
         doubts = [doubt.message for doubt in candidate.doubts]
         if not candidate.rows or not actions.options.repairs or self._told.issuperset(doubts):
             return candidate
+        if candidate.edited:
+            return candidate
         if any(doubt.rule == DATA_ENDS for doubt in candidate.doubts):
             return candidate  # The query is not at fault, and other dates would be no answer.
         self._told.update(doubts)

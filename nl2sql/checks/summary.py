@@ -39,6 +39,13 @@ def unsupported_claim(summary: str, question: str, result: QueryResult, count: i
     return None
 
 
+def tidied(summary: str, question: str, result: QueryResult) -> str:
+    """A model puts a dollar sign on any amount, and copies SQL's doubled apostrophes."""
+    known = "".join([question, *result.columns, *map(as_text, result.rows)])
+    summary = summary if "''" in known else summary.replace("''", "'")
+    return re.sub("[$€£¥]", lambda sign: sign[0] if sign[0] in known else "", summary)
+
+
 def _number(written: str) -> Decimal:
     return Decimal(written.replace(",", ""))
 

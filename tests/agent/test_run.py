@@ -115,6 +115,16 @@ async def test_a_fork_at_a_query_replays_with_no_model_call_and_leaves_the_origi
     assert parent.path.read_bytes() == before
 
 
+async def test_an_edit_that_needs_a_repair_is_not_outvoted(session):
+    other = "SELECT count(*) FROM suppliers"
+    parent = await recorded(session, other, other, effort="balanced")
+    update = {"sql": "SELECT cuont(*) FROM stores", "edited": True}
+    edit = of_kind(parent, "check_requested")[0].model_copy(update=update)
+    model = ScriptedModel(FOUR, other, other)
+    answer = await session.fork(parent.events, edit, model.models).execute()
+    assert (answer.sql, answer.alternatives) == (FOUR, [])
+
+
 async def test_a_fork_at_a_tool_call_tells_the_model_what_the_new_call_found(session):
     parent = await recorded(session, LOOK, FOUR)
     changed = ToolCall(name="search_value", arguments={"term": "Lisbon"})

@@ -44,3 +44,8 @@ from nl2sql.checks.explaining.clauses import how_computed
 )
 def test_every_step_is_told_in_words(sql, told):
     assert how_computed(sql, "duckdb") == told
+
+
+def test_sqlites_way_to_take_a_year_is_told_in_words():
+    sql = "SELECT a FROM t WHERE CAST(STRFTIME('%Y', sold) AS INTEGER) = 2025"
+    assert how_computed(sql, "sqlite")[1] == "Keep the rows where the year of sold is 2025."

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from nl2sql.checks.summary import unsupported_claim
+from nl2sql.checks.summary import tidied, unsupported_claim
 from nl2sql.sources.result import QueryResult
 
 SALES = QueryResult.of(["city", "total"], [["Lyon", Decimal("1234.567")], ["Kraków", Decimal(80)]])
@@ -26,3 +26,9 @@ def test_numbers_and_names_must_be_in_the_rows_or_the_question(summary, claim):
 def test_one_row_holding_a_count_does_not_support_a_count_of_one():
     counted = QueryResult.of(["n"], [[41]])
     assert unsupported_claim("There is 1 customer.", "How many customers?", counted, 1) == "1"
+
+
+def test_a_guessed_currency_and_sqls_escapes_are_dropped():
+    said = "L''Isle sold $80, or €75."
+    assert tidied(said, "Sales?", SALES) == "L'Isle sold 80, or 75."
+    assert tidied(said, "Sales in €?", SALES) == "L'Isle sold 80, or €75."

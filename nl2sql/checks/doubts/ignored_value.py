@@ -15,6 +15,7 @@ from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.result import QueryResult
 
 _NUMBER = re.compile(r"(?<![\w.,:/-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w:/%-]|[.,]\d)")
+_YEAR = r"(?!2000)(?:19|20)\d\d"
 _SCALED = "thousand|million|billion|percent|dozen|(?:hour|day|week|month|year)s?"
 
 
@@ -67,7 +68,10 @@ def _has_stand_in(subject: Subject, mention: Mention) -> bool:
 
 
 def ignored_number(subject: Subject, result: QueryResult) -> Verdict | None:
-    written = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", subject.sql)}
+    sql = subject.sql
+    if not subject.wording.says(f"(?:top|bottom|first|last|limit|to) {_YEAR}|{_YEAR} rows"):
+        sql = re.sub(rf"(?i)\blimit {_YEAR}\b", "", sql)  # "Only 2025" is not LIMIT 2025.
+    written = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", sql)}
     for found in _NUMBER.finditer(subject.question):
         number = float(found[0].replace(",", ""))
         is_scaled = subject.wording.says(f"{fold(found[0])} (?:{_SCALED})")

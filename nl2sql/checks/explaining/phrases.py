@@ -97,6 +97,6 @@ class Phrases:
                 return f"the {node.name.lower()} of {self.of(node.expression)}"
             case exp.TimeToStr() if node.text("format") in _DATE_FORMS:
                 return f"{_DATE_FORMS[node.text('format')]} {self.of(node.this)}"
-            case exp.Cast(this=exp.Literal()):
+            case exp.Cast(this=exp.Literal() | exp.TimeToStr() | exp.Extract()):
                 return self.of(node.this)
         return node.sql(self._dialect, comments=False)

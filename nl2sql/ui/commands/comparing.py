@@ -9,7 +9,7 @@ from textual.content import Content
 
 from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.printable import counted, one_line
-from nl2sql.sources.result import QueryResult, as_text
+from nl2sql.sources.result import QueryResult, as_cell
 from nl2sql.trace.comparison import Version, candidates_of, outcome_of, rows_only_in
 from nl2sql.trace.files import TraceError, find_trace, read_trace
 from nl2sql.ui.commands.stepping import shown_run
@@ -91,6 +91,6 @@ def _differences(
         if rows:
             yield text(one_line("  " + " │ ".join(own.columns), 300), QUIET)
         for row in rows[:_SHOWN_ROWS]:
-            yield text(one_line(f"{sign} {' │ '.join(map(as_text, row))}", 300), style)
+            yield text(one_line(f"{sign} {' │ '.join(map(as_cell, row))}", 300), style)
         if len(rows) > _SHOWN_ROWS:
             yield text(f"  and {len(rows) - _SHOWN_ROWS:,} more", QUIET)
