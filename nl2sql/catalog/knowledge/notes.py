@@ -1,17 +1,20 @@
 """The user's Markdown notes on their data: the terms that they define, and their sections."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
+from typing import TYPE_CHECKING
 
 from nl2sql.catalog.knowledge.entries import Term, telling_words
 from nl2sql.text_encoding import read_text
+
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode
 
 _DEFINES = re.compile(r"\b(terms?|terminology|glossary|definitions?|vocabulary|jargon)\b", re.I)
 _DEFINITION = re.compile(r"(.{1,60}?)(?::[*_]*|\s=|\s[-–—]|\smeans)\s+(.+)", re.S)
@@ -66,6 +69,11 @@ class Notes:
     @cached_property
     def _blocks(self) -> list[tuple[tuple[str, ...], SyntaxTreeNode]]:
         """Each with the headings above it."""
+        if not self.text:
+            return []  # Most sources have no notes, and the parser is slow to import.
+        from markdown_it import MarkdownIt
+        from markdown_it.tree import SyntaxTreeNode
+
         blocks = []
         above: dict[str, str] = {}
         for block in SyntaxTreeNode(MarkdownIt().enable("table").parse(self.text)).children:
