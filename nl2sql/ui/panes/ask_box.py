@@ -90,7 +90,9 @@ class AskBox(EntryBox):
 
     def _suggest(self) -> None:
         found: list[str] = []
-        if mention := self._mention():
+        # A recalled question may end in a name, whose suggestions would take the arrow keys.
+        is_recalled = self._recalled and self.text == self.asked[-self._recalled]
+        if not is_recalled and (mention := self._mention()):
             typed = mention[1].casefold()
             names = [table.full_name for table in self.tables]
             names += [f"{t.full_name}.{c.name}" for t in self.tables for c in t.columns]
