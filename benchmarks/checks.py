@@ -97,7 +97,11 @@ def outcome_of(asked: Asked, reply: str) -> Outcome:
 
 def wins_vote(outcomes: Sequence[Outcome]) -> bool:
     checks = enumerate(outcome.checked for outcome in outcomes)
-    ballots = [ballot(n, digest(c.result, c.sql), c.verdicts) for n, c in checks if c.result]
+    ballots = [
+        ballot(n, digest(c.result, c.sql), c.verdicts, len(c.result.columns))
+        for n, c in checks
+        if c.result
+    ]
     return bool(ballots) and outcomes[tally(ballots)[0][0].candidate].is_right
 
 

@@ -35,7 +35,11 @@ class Poll:
 
     @property
     def groups(self) -> list[list[int]]:
-        ballots = [ballot(c.number, c.rows.digest, c.verdicts) for c in self.candidates if c.rows]
+        ballots = [
+            ballot(c.number, c.rows.digest, c.verdicts, len(c.rows.columns))
+            for c in self.candidates
+            if c.rows
+        ]
         return [[each.candidate for each in group] for group in tally(ballots)]
 
     @property

@@ -69,7 +69,7 @@ class Reviewer:
         return None
 
     async def _approved_rival(self, choice: Choice) -> Choice | None:
-        """A candidate that lost only for coming later is a better bet than a new one."""
+        """A candidate that lost only a tie is a better bet than a new one."""
         rival = self._poll.runner_up
         if (
             rival is None

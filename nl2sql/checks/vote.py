@@ -17,10 +17,12 @@ class Ballot:
     candidate: int
     digest: str
     doubts: int
+    columns: int
 
 
-def ballot(candidate: int, digest: str, verdicts: Sequence[Verdict]) -> Ballot:
-    return Ballot(candidate, digest, sum(verdict.outcome == "doubt" for verdict in verdicts))
+def ballot(candidate: int, digest: str, verdicts: Sequence[Verdict], columns: int) -> Ballot:
+    doubts = sum(verdict.outcome == "doubt" for verdict in verdicts)
+    return Ballot(candidate, digest, doubts, columns)
 
 
 def digest(result: QueryResult, sql: str) -> str:
@@ -53,9 +55,10 @@ def _comparable(value: Any, kind: Kind) -> str:
 def tally(ballots: Sequence[Ballot]) -> list[list[Ballot]]:
     """Groups that agree, the winner first and each led by its least doubted member.
 
-    A doubt-free group beats any doubted one, so empty results cannot win by agreeing.
+    A doubt-free group beats any doubted one, so empty results cannot win by agreeing. A tie
+    goes to the fewer columns, since a model that is unsure pads its answer.
     """
     groups: dict[str, list[Ballot]] = {}
-    for cast in sorted(ballots, key=lambda b: (b.doubts, b.candidate)):
+    for cast in sorted(ballots, key=lambda b: (b.doubts, b.columns, b.candidate)):
         groups.setdefault(cast.digest, []).append(cast)
     return sorted(groups.values(), key=lambda group: (group[0].doubts > 0, -len(group)))

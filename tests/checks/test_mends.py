@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ def mends(checked):
 
 @pytest.mark.parametrize(("case", "dialect"), cases_by_engine(CASES, "mended"))
 def test_a_query_with_one_reading_is_mended_and_then_left_alone(checker, case, dialect):
-    check = checker(dialect)
+    check = partial(checker(dialect), question=case.get("question", ""))
     checked = check(case["sql"])
     assert (checked.sql, mends(checked)) == (case["to"], [case["rule"]])
     assert checked.result.rows
@@ -26,7 +27,7 @@ def test_a_query_with_one_reading_is_mended_and_then_left_alone(checker, case, d
 
 @pytest.mark.parametrize(("case", "dialect"), cases_by_engine(CASES, "left"))
 def test_any_other_query_is_left_as_it_is(checker, case, dialect):
-    assert checker(dialect)(case["sql"]).sql == case["sql"]
+    assert checker(dialect)(case["sql"], case.get("question", "")).sql == case["sql"]
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])

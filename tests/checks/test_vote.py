@@ -33,5 +33,13 @@ def test_cut_results_agree_only_by_their_sql():
 
 
 def test_doubted_candidates_do_not_win_by_agreeing():
-    groups = tally([Ballot(1, "empty", 1), Ballot(2, "empty", 1), Ballot(3, "rows", 0)])
+    groups = tally([Ballot(1, "empty", 1, 1), Ballot(2, "empty", 1, 1), Ballot(3, "rows", 0, 2)])
     assert [[ballot.candidate for ballot in group] for group in groups] == [[3], [1, 2]]
+
+
+def test_fewer_columns_win_a_tie_and_nothing_else():
+    wide, narrow = Ballot(1, "wide", 0, 3), Ballot(2, "narrow", 0, 1)
+    assert tally([wide, narrow])[0] == [narrow]
+    assert tally([wide, narrow, Ballot(3, "wide", 0, 3)])[0][0] == wide
+    assert tally([Ballot(1, "wide", 1, 3), Ballot(2, "narrow", 2, 1)])[0][0].digest == "wide"
+    assert tally([Ballot(2, "later", 0, 3), wide])[0] == [wide]

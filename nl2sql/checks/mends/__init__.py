@@ -18,6 +18,7 @@ from nl2sql.checks.mends.literal_case import literal_case
 from nl2sql.checks.mends.missing_group import missing_group
 from nl2sql.checks.mends.missing_join import missing_join
 from nl2sql.checks.mends.name_case import name_case
+from nl2sql.checks.mends.named_key import named_key
 from nl2sql.checks.mends.near_column import near_column
 from nl2sql.checks.mends.near_table import near_table
 from nl2sql.checks.mends.nested_aggregate import nested_aggregate
@@ -65,6 +66,7 @@ MENDS: list[tuple[Mend, When]] = [
     (aggregate_in_where, When.FAILS),
     (missing_group, When.FAILS),
     (equals_many, When.FAILS | When.RUNS),
+    (named_key, When.FAILS | When.RUNS),
     (equals_null, When.RUNS),
     (anti_join, When.RUNS),
     (date_part_text, When.RUNS),
