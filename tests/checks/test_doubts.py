@@ -28,3 +28,9 @@ def test_division_is_not_doubted_where_the_engine_keeps_the_fraction(checker):
 def test_the_filter_that_emptied_a_result_is_marked(checker):
     checked = checker("duckdb")("SELECT flag FROM ships WHERE tonnage > 1 AND home_id > 7")
     assert checked.sql[slice(*checked.verdicts[-1].span)] == "home_id > 7"
+
+
+def test_a_bound_on_the_rows_of_an_average_is_not_doubted(checker):
+    sql = "SELECT flag, avg(tonnage) FROM ships WHERE tonnage > 200 GROUP BY flag"
+    question = "For each flag, the average tonnage of ships over 200 tons?"
+    assert doubts(checker("duckdb")(sql, question)) == {}

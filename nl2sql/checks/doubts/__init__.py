@@ -7,6 +7,7 @@ from nl2sql.checks.doubts.cartesian_product import cartesian_product
 from nl2sql.checks.doubts.compared_as_text import compared_as_text
 from nl2sql.checks.doubts.either_for_both import either_for_both
 from nl2sql.checks.doubts.empty_result import empty_result
+from nl2sql.checks.doubts.filtered_aggregate import count_of_one, where_for_having
 from nl2sql.checks.doubts.first_of_many import first_of_many
 from nl2sql.checks.doubts.idle_join import idle_join
 from nl2sql.checks.doubts.ignored_value import ignored_number, ignored_value
@@ -17,6 +18,7 @@ from nl2sql.checks.doubts.missing_operation import missing_operation
 from nl2sql.checks.doubts.no_limit import no_limit
 from nl2sql.checks.doubts.no_table import no_table
 from nl2sql.checks.doubts.not_in_nulls import not_in_nulls
+from nl2sql.checks.doubts.outer_column import outer_column
 from nl2sql.checks.doubts.period import data_ends, ignored_period
 from nl2sql.checks.doubts.repeated_rows import repeated_rows
 from nl2sql.checks.doubts.reversed_comparison import reversed_comparison
@@ -38,6 +40,7 @@ DOUBTS: list[DoubtRule] = [
     data_ends,
     value_not_stored,
     not_in_nulls,
+    outer_column,
     join_off_key,
     cartesian_product,
     empty_result,
@@ -53,6 +56,8 @@ DOUBTS: list[DoubtRule] = [
     first_of_many,
     groups_of_one,
     no_groups,
+    count_of_one,
+    where_for_having,
     either_for_both,
     reversed_comparison,
     wrong_end,
