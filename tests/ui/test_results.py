@@ -79,6 +79,7 @@ async def test_export_goes_past_the_cap_asks_first_and_spares_the_source(using):
         await user.run_sql("SELECT n FROM n")
         await user.press("w")
         await user.sees("past the row cap")
+        await user.sees("enter accepts  ^u clears the line")
         await user.enter("n.csv")
         await user.sees("is an opened source")
         await user.enter("result.csv")

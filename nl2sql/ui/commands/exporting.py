@@ -11,7 +11,7 @@ from nl2sql.sources.query_error import EXPENSIVE, QueryError, estimate_in
 from nl2sql.ui.commands.sources import open_settled
 from nl2sql.ui.commands.stepping import shown_run
 from nl2sql.ui.dialogs.choice import Choice
-from nl2sql.ui.dialogs.editor import Editor
+from nl2sql.ui.dialogs.editor import NameEditor
 from nl2sql.ui.messages import Noticed
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ async def export(screen: "MainScreen") -> None:
     from nl2sql.sources.export import export, export_target
 
     about = "Every row is written, past the row cap. End the name in .csv, .json, .parquet or .md."
-    dialog = Editor("Export", about, "result.csv", lambda name: export_target(name, source))
+    dialog = NameEditor("Export", about, "result.csv", lambda name: export_target(name, source))
     if (path := await screen.app.push_screen_wait(dialog)) is None:
         return
     if path.exists():

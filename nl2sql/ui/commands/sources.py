@@ -9,7 +9,7 @@ from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource, remember
 from nl2sql.sources.naming import KINDS, check_source
 from nl2sql.sources.servers.names import storable
 from nl2sql.ui.dialogs.choice import Choice
-from nl2sql.ui.dialogs.editor import Editor
+from nl2sql.ui.dialogs.editor import NameEditor
 from nl2sql.ui.remembered import recall
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def _read_name(settings: Settings, typed: str) -> str:
 async def add_source(screen: "MainScreen") -> None:
     screen.require_idle()
     read = partial(_read_name, screen.bench.settings)
-    name = await screen.app.push_screen_wait(Editor("Open", f"Name {KINDS}.", "", read))
+    name = await screen.app.push_screen_wait(NameEditor("Open", f"Name {KINDS}.", "", read))
     if name is None:
         return
     opened = screen.bench.names if screen.bench.session else []

@@ -45,3 +45,9 @@ class Editor(Dialog[T]):
             self._problem.update(text(str(error), "$error"))
         else:
             self.dismiss(result)
+
+
+class NameEditor(Editor[T]):
+    """For a file or a source, whose name has one line."""
+
+    hints = "enter accepts  ^u clears the line"
