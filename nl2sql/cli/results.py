@@ -112,5 +112,6 @@ def _compare(first: Sequence["Result"], second: Sequence["Result"], form: TableO
         print_table(["id", "first", "second", "question"], rows)
         print()
     print(f"First {before}, second {after}: {len(gained):,} gained and {len(lost):,} lost.")
-    print(f"Luck alone gives a split this uneven {chance:.1%} of the time (McNemar's exact test).")
+    often = f"{chance:.1%}" if chance >= 0.001 else "under 0.1%"
+    print(f"Luck alone gives a split this uneven {often} of the time (McNemar's exact test).")
     return None

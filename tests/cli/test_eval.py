@@ -111,6 +111,15 @@ def test_two_result_files_are_compared_question_by_question(cli):
     assert "--open b" in shown.err
 
 
+@pytest.mark.parametrize(("gained", "often"), [(2, "50.0%"), (12, "under 0.1%")])
+def test_a_small_chance_is_not_rounded_to_none(cli, gained, often):
+    write("q.jsonl", [QUESTIONS[0] | {"id": id} for id in range(gained)])
+    for out, sql in [("one", NAMES), ("two", COUNT)]:
+        write("x", [{"id": id, "sql": sql} for id in range(gained)])
+        cli(*EVAL, "--candidates", "x", "--out", out)
+    assert f"this uneven {often} of the time" in cli("results", "one", "two").out
+
+
 def test_a_failed_question_opens_in_the_debugger(cli, monkeypatch):
     opened = []
     monkeypatch.setattr("nl2sql.cli.results.open_run", opened.append)
