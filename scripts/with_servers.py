@@ -119,7 +119,8 @@ def mysql(servers: Servers) -> str:
     servers.start(
         f"mariadbd {shared} --bind-address=127.0.0.1 --port={port} --socket={folder}/mysql.sock "
         f"--init-file={folder}/users.sql --skip-name-resolve --character-set-server=utf8mb4 "
-        f"--ssl-cert={servers.certificate} --ssl-key={servers.key}"
+        f"--ssl-cert={servers.certificate} --ssl-key={servers.key} "
+        "--userstat"  # counts the rows read from each table
     )
     servers.wait_until(lambda: "mariadbd: ready for connections" in (folder / "log").read_text())
     return f"mysql://admin:{PASSWORD}@127.0.0.1:{port}/"

@@ -201,10 +201,14 @@ async def test_the_vote_runs_an_expensive_query_once(shop, started):
 
 
 def rows_read(shop):
-    if shop.engine == "mysql":
-        return sum(int(n) for _, n in shop.execute("SHOW GLOBAL STATUS LIKE 'Handler_read%next'"))
-    sql = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'events'"
-    return shop.execute(sql)[0][0]
+    """Of this database's table alone: other workers' tests use the same server."""
+    [[count]] = shop.execute(
+        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'events'"
+        if shop.engine == "postgres"
+        else "SELECT coalesce(sum(rows_read), 0) FROM information_schema.table_statistics "
+        "WHERE table_schema = database() AND table_name = 'events'"
+    )
+    return count
 
 
 async def test_a_big_table_is_profiled_without_a_scan(shop):
