@@ -15,7 +15,7 @@ async def test_a_question_fills_every_pane(using, fake_ollama):
     fake_ollama(LOOK, "SELECT cty FROM stores", CITIES, CITIES, summary("Lyon is one of 4."))
     async with using() as user:
         assert all(question in user.pane("conversation") for question in DEMO_QUESTIONS)
-        await user.ask("Which cities?")
+        await user.enter("Which cities?")
         assert "demo shop (read-only) │ qwen3:8b │ balanced" in user.status
         for expected in (CITIES, "Lyon is one of 4.", "2 of 2 candidates agree"):
             assert expected in user.pane("conversation")
@@ -42,7 +42,6 @@ async def test_a_number_asks_an_offered_question(using, fake_ollama):
     server = fake_ollama(CITIES)
     async with using(effort="fast") as user:
         await user.press("2", "enter")
-        await user.idle()
     assert DEMO_QUESTIONS[1] in server.chats[0]["messages"][-1]["content"]
 
 
@@ -50,7 +49,7 @@ async def test_a_small_screen_shows_one_pane_and_turns_to_the_rows(using, fake_o
     fake_ollama(CITIES)
     async with using(size=(80, 24), effort="fast") as user:
         assert "[2 Conversation]" in user.screen and "suppliers" not in user.screen
-        await user.ask("Which cities?")
+        await user.enter("Which cities?")
         assert "[3 Results]" in user.screen and "Kraków" in user.screen
         assert user.main.ask_box.has_focus
         for expected in ("suppliers", CITIES, "Kraków", "PASSED"):
@@ -67,6 +66,7 @@ async def test_the_screen_answers_keys_during_a_run_and_ctrl_c_stops_it(
 ):
     fake_ollama(reply)
     async with using(query_timeout=600) as user:
+        user.waits_for_runs = False
         await user.enter("Slow?")
         await user.sees(sign)
         await user.press("escape", "escape", "1", "l")
@@ -89,16 +89,16 @@ async def test_the_schema_filters_and_shows_a_columns_values(using):
 
 async def test_bad_questions_are_refused_and_kept(using):
     async with using() as user:
-        await user.ask("  ")
+        await user.enter("  ")
         assert "The question is empty" in user.screen
-        await user.ask("x" * 8001)
+        await user.enter("x" * 8001)
         assert "the limit is 8,000" in user.screen
         assert len(user.main.ask_box.text) == 8001
 
 
 async def test_a_server_that_is_down_is_named_and_the_question_is_kept(using, dead_host):
     async with using() as user:
-        await user.ask("Any stores?")
+        await user.enter("Any stores?")
         assert f"Cannot reach Ollama at {dead_host}" in user.pane("conversation")
         assert user.main.ask_box.text == "Any stores?"
 
@@ -130,13 +130,12 @@ async def test_paste_recall_and_completion(using, fake_ollama):
     async with using(effort="fast") as user:
         box = user.main.ask_box
         user.app.post_message(Paste("first\r\nsecond \x1b[2J "))
-        await user.pilot.pause()
+        await user.settle()
         await user.press(*"@ship")
         await user.sees("[orders.shipped_on]")
         await user.press("tab")
         assert box.text == "first\nsecond \\x1b[2J @orders.shipped_on "
         await user.press("enter")
-        await user.idle()
         assert "first\nsecond" in server.chats[0]["messages"][-1]["content"]
     async with using() as user:
         await user.press("x", "up")

@@ -16,7 +16,7 @@ async def test_a_choice_is_shown_as_a_rewrite_and_kept_as_a_term(using, fake_oll
     async with using() as user:
         await user.enter("The best products?")
         await user.sees("2. by the highest number of")
-        await user.ask("2")
+        await user.enter("2")
         await user.sees("> The best products (by the highest number of", "conversation")
         await user.press("escape", "K", "T")
         await user.sees("Terms and examples")
@@ -38,15 +38,15 @@ async def test_escape_takes_the_likeliest_reading(using, fake_ollama):
 async def test_an_answer_marked_right_is_saved_and_one_marked_wrong_corrected(using, fake_ollama):
     server = fake_ollama(COUNT)
     async with using() as user:
-        await user.ask("How many products?")
+        await user.enter("How many products?")
         await user.press("escape", "plus", "i")
-        await user.ask("How many products?")
+        await user.enter("How many products?")
         await user.sees("SAVED answer", "conversation")
         await user.press("escape", "minus")
         await user.sees("What is right?")
-        await user.ask("SELECT 777 AS n")
+        await user.enter("SELECT 777 AS n")
         await user.press("ctrl+n")
-        await user.ask("How many products?")
+        await user.enter("How many products?")
         await user.sees("777", "results")
     assert len(server.chats) == 1
 
@@ -54,15 +54,14 @@ async def test_an_answer_marked_right_is_saved_and_one_marked_wrong_corrected(us
 async def test_a_conversation_is_resumed_after_a_restart(using, fake_ollama):
     server = fake_ollama(COUNT, f"{COUNT} WHERE price > 10")
     async with using() as user:
-        await user.ask("How many products?")
+        await user.enter("How many products?")
     async with using() as user:
         await user.press("ctrl+r")
         await user.sees("answered")
         await user.press("enter")
-        await user.idle()
         await user.press("R")
         await user.sees("Resumed")
-        await user.ask("only those over 10")
+        await user.enter("only those over 10")
         await user.sees("Follows: How many products?", "conversation")
     assert COUNT in server.chats[1]["messages"][-2]["content"]
 
@@ -74,7 +73,6 @@ async def test_the_model_reads_ahead_what_the_question_will_send(using, fake_oll
         user.main.ask_box.text = "How many products are there?"
         await until(lambda: len(server.chats) == 2)
         await user.press("enter")
-        await user.idle()
     prefix, draft, asked = server.chats
     assert prefix["messages"][:-1] == asked["messages"][:-1]
     assert draft["messages"] == asked["messages"] and draft["options"]["num_predict"] == 1

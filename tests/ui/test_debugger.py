@@ -90,7 +90,6 @@ async def test_a_past_run_is_found_forked_and_compared(using, fake_ollama, recor
         await user.sees("Edit the SQL of candidate 1")
         await user.enter("SELECT count(*) AS n FROM employees")
         await user.sees("There are 17.")
-        await user.idle()
         assert len(server.chats) == 1
         assert "↻ search_value lyon" in user.pane("trace")
         await user.press("d")
@@ -119,7 +118,7 @@ async def test_a_paused_tool_call_is_edited_and_bad_json_is_kept_for_correction(
 async def test_an_edited_question_is_a_linked_run(using, fake_ollama):
     fake_ollama(FOUR, "", SIX)
     async with using(effort="fast") as user:
-        await user.ask()
+        await user.enter("How many stores?")
         parent = user.main.bench.view.start.run_id
         await user.press("escape", "4", "g", "e")
         await user.enter("How many suppliers?")

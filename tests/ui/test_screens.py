@@ -13,7 +13,6 @@ SIZES = pytest.mark.parametrize("size", [(120, 36), (80, 24)], ids=["120x36", "8
 @pytest.fixture
 def looks_as_kept(outer):
     async def compare(user, name):
-        await user.pilot.pause(0.5)
         path = Path(__file__).with_name("screens") / "{}-{}x{}.txt".format(name, *user.app.size)
         if outer.get("REDRAW"):
             path.write_text(drawn(user), encoding="utf-8")

@@ -65,7 +65,7 @@ async def test_a_run_and_its_mark_reach_langfuse_and_the_link_is_shown(
 ):
     fake_ollama("SELECT city FROM stores")
     async with using(effort="fast") as user:
-        await user.ask()
+        await user.enter("How many stores?")
         run_id = user.main.bench.view.start.run_id
         await user.press("escape", "minus")
         await user.sees("What is right?")
@@ -82,7 +82,7 @@ async def test_a_dead_langfuse_is_counted_and_explained(using, fake_ollama, dead
     fake_ollama("SELECT city FROM stores")
     keys = {"langfuse_public_key": "pk", "langfuse_secret_key": "sk-s3cret"}
     async with using(effort="fast", langfuse_base_url=dead_host, **keys) as user:
-        await user.ask()
+        await user.enter("How many stores?")
         await user.sees("unreachable, 1 waiting")
         await user.sees(dead_host, "conversation")
         assert "s3cret" not in user.screen
