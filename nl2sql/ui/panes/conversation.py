@@ -9,7 +9,7 @@ from nl2sql.ui.content import QUIET, lines, text
 from nl2sql.ui.panes.exchange import exchange_content
 from nl2sql.ui.run_view import RunView
 from nl2sql.ui.widgets.pane import Pane
-from nl2sql.ui.widgets.text_scroll import KeyScroll
+from nl2sql.ui.widgets.text_scroll import FollowingScroll
 
 DEMO_QUESTIONS = [
     "How many customers are from Poland?",
@@ -28,7 +28,7 @@ class ConversationPane(Pane):
         super().__init__()
         self.border_title = "2 Conversation"
         self.examples: list[str] = []  # those on offer now
-        self._scroll = KeyScroll()
+        self._scroll = FollowingScroll()
         self._welcome = Static(id="welcome")
         self._progress = Static(id="progress")
         self._progress.display = False
@@ -42,7 +42,7 @@ class ConversationPane(Pane):
         yield self._progress
 
     @property
-    def target(self) -> KeyScroll:
+    def target(self) -> FollowingScroll:
         return self._scroll
 
     def copy_text(self) -> str:

@@ -50,7 +50,6 @@ class LineList(ScrollView, can_focus=True):
         self.count, self.cursor = count, max(min(cursor, count - 1), 0)
         self.virtual_size = Size(0, count + self.header_lines)
         self._reveal_cursor()
-        self.call_after_refresh(self._reveal_cursor)  # The scroll range follows the next layout.
         self.refresh()
 
     @property
@@ -100,6 +99,9 @@ class LineList(ScrollView, can_focus=True):
 
     def on_resize(self) -> None:
         self._reveal_cursor()
+
+    def watch_show_vertical_scrollbar(self) -> None:
+        self._reveal_cursor()  # Nothing scrolls until a layout has brought the scrollbar.
 
     def on_focus(self) -> None:
         self.refresh()

@@ -4,6 +4,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.geometry import Size
 from textual.widgets import Static
 
 
@@ -14,6 +15,14 @@ class KeyScroll(VerticalScroll):
         Binding("home,g", "scroll_home", id="first"),
         Binding("end,G", "scroll_end", id="last"),
     ]
+
+
+class FollowingScroll(KeyScroll):
+    """Stays at its end as it grows: `scroll_end` alone can come before the layout."""
+
+    def watch_virtual_size(self, before: Size, _: Size) -> None:
+        if self.scroll_y >= before.height - self.container_size.height:
+            self.scroll_end(animate=False)
 
 
 class TextScroll(KeyScroll):
