@@ -18,14 +18,15 @@ from pathlib import Path
 
 from nl2sql.agent.replies.sql_text import find_sql
 from nl2sql.catalog.catalog import Catalog, build_catalog
-from nl2sql.checks.execution import Checked, check_query
+from nl2sql.checks.checked import Checked, check_as_written
+from nl2sql.checks.execution import check_query
 from nl2sql.checks.vote import ballot, digest, tally
 from nl2sql.evaluation.questions import Question, read_questions, read_recorded
 from nl2sql.evaluation.scoring import gold_rows, is_ordered, rows_match
 from nl2sql.settings import load_settings
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryError
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.source import Connection, Source
 
 SPIDER = Path(os.environ["NL2SQL_BENCH_DATA"]) / "spider"
@@ -39,8 +40,8 @@ class Asked:
     catalog: Catalog
     gold: QueryResult
 
-    def check(self, sql: str, as_written: bool = False) -> Checked:
-        return check_query(self.connection, self.catalog, self.question.text, sql, as_written)
+    def check(self, sql: str) -> Checked:
+        return check_query(self.connection, self.catalog, self.question.text, sql)
 
     def is_right(self, checked: Checked) -> bool:
         ordered = is_ordered(self.question.gold_sql or "", "sqlite")
@@ -82,7 +83,7 @@ def each_asked(file: str) -> Iterator[Asked]:
 def outcome_of(asked: Asked, reply: str) -> Outcome:
     sql = find_sql(reply, "sqlite") or reply
     began = time.perf_counter()
-    plain = asked.check(sql, as_written=True)
+    plain = check_as_written(asked.connection, "sqlite", sql, asked.catalog)
     middle = time.perf_counter()
     checked = asked.check(sql)
     seconds = (time.perf_counter() - middle) - (middle - began)

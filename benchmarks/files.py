@@ -22,9 +22,9 @@ import duckdb
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.settings import load_settings
-from nl2sql.sources import guard
 from nl2sql.sources.files import limits
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.guard import read_only
+from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.schema import literal
 from nl2sql.sources.source import Source
 
@@ -163,9 +163,9 @@ def time_refusals(folder: Path) -> None:
     print("Seconds to refuse, as wall (CPU)")
     for limit, path in files_past_limits(folder):
         time_refusal(limit, partial(open_source, [str(path)], load_settings()))
-    demo, depth = open_source([], load_settings()), guard.MAX_SQL_DEPTH
+    demo, depth = open_source([], load_settings()), read_only.MAX_SQL_DEPTH
     queries = {
-        "SQL length": "SELECT " + "1," * guard.MAX_SQL_CHARACTERS + "1",
+        "SQL length": "SELECT " + "1," * read_only.MAX_SQL_CHARACTERS + "1",
         "SQL nesting": "SELECT " + "(" * (depth + 1) + "1" + ")" * (depth + 1),
         "SQL to parse": "SELECT " + "date(" * depth + "1" + ")" * depth,
     }

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from public_data import DATA, loaded
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.errors import ModelError
 from nl2sql.evaluation.questions import Question, read_questions, sample_of
 from nl2sql.models.chat import ChatRequest, ModelInfo, OnDelta, Reply

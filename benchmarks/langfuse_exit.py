@@ -14,8 +14,8 @@ import tempfile
 import time
 from contextlib import closing
 
-from nl2sql.agent.session import Session
-from nl2sql.cli.sending import sent_to_langfuse
+from nl2sql.agent.workspace import Session
+from nl2sql.cli.langfuse import sent_to_langfuse
 from nl2sql.settings import load_settings
 from nl2sql.trace.langfuse.courier import Courier
 

@@ -12,8 +12,8 @@ import sys
 from contextlib import aclosing
 from pathlib import Path
 
-from nl2sql.agent.prompts import dialect_name, user
-from nl2sql.agent.session import Session
+from nl2sql.agent.prompts.messages import dialect_name, user
+from nl2sql.agent.workspace import Session
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.evaluation.questions import read_questions, sample_of

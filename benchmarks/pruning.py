@@ -16,7 +16,7 @@ import sqlglot
 from public_data import DATA
 from sqlglot import exp
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.mentions import mentions
 from nl2sql.catalog.pruning.choosing import choose_schema

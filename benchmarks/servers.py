@@ -17,7 +17,7 @@ import psycopg
 from public_data import DATA, loaded, new_database
 from terminal import Terminal
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.checks.execution import check_query
 from nl2sql.checks.vote import digest
 from nl2sql.evaluation.questions import read_questions

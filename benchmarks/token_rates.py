@@ -5,7 +5,7 @@ import time
 import uuid
 from contextlib import aclosing
 
-from nl2sql.agent.prompts import user
+from nl2sql.agent.prompts.messages import user
 from nl2sql.models.chat import ChatRequest, Sampling
 from nl2sql.models.provider import Provider
 from nl2sql.settings import load_settings

@@ -17,7 +17,7 @@ from plain_call import plain_request
 from public_data import DATA
 from terminal import Terminal
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.evaluation.questions import read_questions, sample_of
 from nl2sql.models.chat import ChatRequest, Message, Sampling
 from nl2sql.models.provider import Models, Provider

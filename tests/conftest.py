@@ -7,7 +7,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.cli.main import main
 from nl2sql.settings import Effort, load_settings
 from nl2sql.sources.demo import demo_database

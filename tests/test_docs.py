@@ -28,9 +28,11 @@ def samples(demo_file, fake_ollama, monkeypatch):
     fake_ollama(*[COUNT] * 300)
     monkeypatch.setattr("nl2sql.ui.app.Nl2sqlApp.run", lambda _: None)
     monkeypatch.setattr("sys.stdin.isatty", lambda: False)
-    monkeypatch.setattr("nl2sql.cli.open_app.require_terminal", lambda _: None)
+    monkeypatch.setattr("nl2sql.cli.commands.app.require_terminal", lambda _: None)
     for module in ("trace", "results"):
-        monkeypatch.setattr(f"nl2sql.cli.{module}.require_terminal", lambda _: None, raising=False)
+        monkeypatch.setattr(
+            f"nl2sql.cli.commands.{module}.require_terminal", lambda _: None, raising=False
+        )
     for name in ("shop.duckdb", "launches.db"):
         shutil.copy(demo_file, name)
     openpyxl.Workbook().save("sales.xlsx")

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from nl2sql.agent.conversation import Previous, Request
-from nl2sql.agent.direct import run_as_written
+from nl2sql.agent.own_sql import answer_own_sql
 from nl2sql.agent.question import checked_question
-from nl2sql.agent.run import Run
-from nl2sql.agent.session import Session
-from nl2sql.agent.warming import read_ahead
+from nl2sql.agent.runtime.run import Run
+from nl2sql.agent.warm_up import read_ahead
+from nl2sql.agent.workspace import Session
 from nl2sql.catalog.knowledge.notes import read_notes
 from nl2sql.catalog.values import ValueMatch
 from nl2sql.errors import ModelError
@@ -113,7 +113,7 @@ class Assistant:
             self._tell(str(error))
 
     async def query(self, sql: str) -> Answer:
-        return (await run_as_written((await self._current()).source, sql))[0]
+        return (await answer_own_sql((await self._current()).source, sql))[0]
 
     async def schema(self) -> Schema:
         session = await self._current()

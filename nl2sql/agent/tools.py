@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from nl2sql.agent import prompts
+from nl2sql.agent.prompts import messages, templates
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import quoted, table_ddl
 from nl2sql.catalog.names import nearest, nearest_columns
@@ -71,7 +71,7 @@ def _run_query(connection: Connection, catalog: Catalog, sql: str) -> str:
         result = connection.run(sql, max_rows=_PEEKED_ROWS)
     except QueryError as error:
         raise Misuse(failure_verdict(error, sql, catalog).message) from None
-    return f"It returned {prompts.rows_text(result, len(result.rows))}"
+    return f"It returned {messages.rows_text(result, len(result.rows))}"
 
 
 def _table(catalog: Catalog, name: str) -> Table:
@@ -133,12 +133,12 @@ def run_tool(connection: Connection, catalog: Catalog, call: ToolCall) -> tuple[
 def _checked_arguments(call: ToolCall) -> tuple[dict[str, str], str]:
     """The arguments to use, and a remark on any that were left out."""
     if (spec := TOOL_SPECS.get(call.name)) is None:
-        tools = ", ".join(map(prompts.signature, tools_for(is_pruned=False)))
+        tools = ", ".join(map(messages.signature, tools_for(is_pruned=False)))
         if not call.name:
-            raise Misuse(f"The call cannot be read. Write {prompts.CALL_FORM}. Tools: {tools}.")
+            raise Misuse(f"The call cannot be read. Write {templates.CALL_FORM}. Tools: {tools}.")
         guess = "".join(f" Did you mean {name}?" for name in nearest(call.name, TOOL_SPECS, 1))
         raise Misuse(f"There is no tool {call.name}.{guess} Tools: {tools}.")
-    usage = f"Call it as {prompts.signature(spec)}."
+    usage = f"Call it as {messages.signature(spec)}."
     extra = ", ".join(name for name in call.arguments if name not in spec.parameters)
     remark = f"{spec.name} takes no {extra}. " if extra else ""
     for name in spec.parameters:

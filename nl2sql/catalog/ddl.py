@@ -4,7 +4,7 @@ import re
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.printable import counted, one_line
-from nl2sql.sources.result import NUMERIC_KINDS, Kind, as_text
+from nl2sql.sources.rows.result import NUMERIC_KINDS, Kind, as_text
 from nl2sql.sources.schema import Column, Table, literal, quote
 
 # Words that are common as names, and that one of our engines will not take bare.

@@ -1,34 +1,26 @@
 """The validator's first layer: guard, bind and run, mend and run again, then doubts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
+from nl2sql.checks.analysis.text import Unplaced
+from nl2sql.checks.checked import Checked, passed_verdict
 from nl2sql.checks.doubts import DOUBTS
 from nl2sql.checks.failure import failure_verdict
 from nl2sql.checks.mends import MENDS, When
 from nl2sql.checks.probes import Probes
-from nl2sql.checks.reading.text import Unplaced
 from nl2sql.checks.subject import Context, Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.printable import counted
-from nl2sql.sources.guard import guard
-from nl2sql.sources.query_error import QueryCancelled, QueryError
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.guard.read_only import guard
+from nl2sql.sources.query_error import LIMIT_RULES, QueryCancelled, QueryError
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.source import Connection
 
 _MOST_MENDS = 8
 _MOST_DOUBTS = 3
-
-
-@dataclass(frozen=True)
-class Checked:
-    sql: str  # after any mends
-    verdicts: list[Verdict]
-    result: QueryResult | None  # None when it did not run
 
 
 def check_query(
@@ -36,12 +28,11 @@ def check_query(
     catalog: Catalog,
     question: str,
     sql: str,
-    as_written: bool = False,
     mends: bool = True,
     doubts: bool = True,
     context: Context | None = None,
 ) -> Checked:
-    """`as_written` is for the user's own SQL, which is neither mended nor doubted."""
+    """Run a query that a model wrote, mending it where a rule can, and then look for doubts."""
     probes = Probes(connection, catalog)
     context = context or Context()
 
@@ -55,7 +46,7 @@ def check_query(
 
     verdicts: list[Verdict] = []
     subject, result = attempt(sql)
-    for _ in range(_MOST_MENDS if mends and not as_written else 0):
+    for _ in range(_MOST_MENDS if mends else 0):
         if not (mended := _first_mend(subject, verdicts)) or not mended.sql:
             break
         after, rows = attempt(mended.sql)
@@ -66,9 +57,9 @@ def check_query(
     if result is None:
         assert subject.error
         failure = failure_verdict(subject.error, subject.sql, catalog)
-        return Checked(subject.sql, [*verdicts, failure], None)
-    verdicts.append(_passed(subject.sql, result))
-    if doubts and not as_written:
+        return Checked(subject.sql, [*verdicts, failure], None, subject.error)
+    verdicts.append(passed_verdict(subject.sql, result))
+    if doubts:
         verdicts += _doubts(subject, result)
     return Checked(subject.sql, verdicts, result)
 
@@ -83,7 +74,7 @@ def _first_mend(subject: Subject, verdicts: list[Verdict]) -> Verdict | None:
     state = When.RUNS if not error else When.FAILS
     if error and error.rule == "one-statement":
         state = When.SEEMS_SEVERAL
-    elif error and (error.is_refusal or error.rule.endswith("-limit")):
+    elif error and (error.is_refusal or error.rule in LIMIT_RULES):
         return None
     for mend, when in MENDS:
         if state in when and (verdict := _apply(mend.__name__, partial(mend, subject))):
@@ -119,9 +110,3 @@ def _apply(name: str, rule: Callable[[], Verdict | None]) -> Verdict | None:
             rule=name.replace("_", "-"),
             message=f"This check could not be made ({type(error).__name__}).",
         )
-
-
-def _passed(sql: str, result: QueryResult) -> Verdict:
-    rows = counted(len(result.rows), "row") + (", cut at the row cap" if result.truncated else "")
-    message = f"{rows}; guard, bind and run passed"
-    return Verdict(layer="execution", outcome="passed", rule="run", message=message, sql=sql)

@@ -11,10 +11,10 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
 from nl2sql.catalog.joins import KeyGraph
 from nl2sql.catalog.periods import Period
+from nl2sql.checks.analysis.scopes import Relation, Scopes
+from nl2sql.checks.analysis.text import Edit, Text, Unplaced
+from nl2sql.checks.analysis.wording import Wording
 from nl2sql.checks.probes import Probes
-from nl2sql.checks.reading.scopes import Relation, Scopes
-from nl2sql.checks.reading.text import Edit, Text, Unplaced
-from nl2sql.checks.reading.wording import Wording
 from nl2sql.checks.verdict import Outcome, Verdict
 from nl2sql.printable import one_line
 from nl2sql.sources.query_error import QueryError, Span

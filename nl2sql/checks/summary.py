@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 
 from nl2sql.printable import counted
-from nl2sql.sources.result import QueryResult, as_text
+from nl2sql.sources.rows.result import QueryResult, as_text
 
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|\d+(?:\.\d+)?")
 _WORD = re.compile(r"[^\W\d_]+")

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import Kind, QueryResult, as_text
+from nl2sql.sources.rows.result import Kind, QueryResult, as_text
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from nl2sql.models.embedded.client import embedded_state
 from nl2sql.models.provider import Provider
 from nl2sql.printable import counted
 from nl2sql.settings import Settings
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 from nl2sql.trace.langfuse.destination import destination_of
 from nl2sql.trace.langfuse.outbox import Outbox
 from nl2sql.trace.langfuse.trouble import SetupError, Trouble, cannot_store

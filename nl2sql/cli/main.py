@@ -9,9 +9,10 @@ import typer
 from typer.core import TyperGroup
 
 from nl2sql import __version__
-from nl2sql.cli import ask, doctor, knowledge, open_app, results, schema, serve, sql, trace
+from nl2sql.cli.commands import ask, doctor, knowledge, results, schema, serve, sql, trace
+from nl2sql.cli.commands.app import open_app
+from nl2sql.cli.commands.eval import evaluate
 from nl2sql.cli.console import complain
-from nl2sql.cli.eval import evaluate
 from nl2sql.errors import Nl2sqlError, SourceError, UsageError
 from nl2sql.sources.servers.names import without_password
 
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("app")(open_app.open_app)
+app.command("app")(open_app)
 app.command()(ask.ask)
 app.command()(sql.sql)
 app.command()(schema.schema)

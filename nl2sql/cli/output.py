@@ -10,8 +10,8 @@ from rich.cells import cell_len
 
 from nl2sql.cli.console import complain, say
 from nl2sql.printable import counted, one_line, printable
-from nl2sql.sources.csv_text import csv_line
-from nl2sql.sources.result import NUMERIC_KINDS, Kind, as_cell
+from nl2sql.sources.rows.csv_text import csv_line
+from nl2sql.sources.rows.result import NUMERIC_KINDS, Kind, as_cell
 from nl2sql.trace.answer import Answer
 
 EXIT_CODES = {"answered": 0, "clarify": 3, "off_topic": 3, "unanswerable": 3}

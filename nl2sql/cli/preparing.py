@@ -2,7 +2,7 @@
 
 from contextlib import aclosing
 
-from nl2sql.agent.prompts import user
+from nl2sql.agent.prompts.messages import user
 from nl2sql.cli.console import ProgressReport, say
 from nl2sql.cli.diagnosis import Finding
 from nl2sql.errors import Nl2sqlError

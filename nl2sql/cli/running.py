@@ -4,7 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from nl2sql.cli.console import say
-from nl2sql.cli.stopping import Result
+from nl2sql.cli.signals import Result
 from nl2sql.errors import SourceError
 from nl2sql.printable import one_line
 from nl2sql.trace.answer import Answer
@@ -13,7 +13,7 @@ from nl2sql.trace.live import Notice, Update
 from nl2sql.trace.steps import duration, steps_of
 
 if TYPE_CHECKING:
-    from nl2sql.agent.run import Run
+    from nl2sql.agent.runtime.run import Run
 
 
 async def follow(run: "Run", show_steps: bool) -> Result:

@@ -12,8 +12,8 @@ from typing import Any
 
 from nl2sql.agent.conversation import Previous, Request
 from nl2sql.agent.question import checked_question
-from nl2sql.agent.run import Run
-from nl2sql.agent.session import Session
+from nl2sql.agent.runtime.run import Run
+from nl2sql.agent.workspace import Session
 from nl2sql.errors import ModelError, Nl2sqlError, SourceError
 from nl2sql.evaluation.questions import Question
 from nl2sql.evaluation.reply_cache import ReplyCache

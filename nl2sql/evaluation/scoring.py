@@ -8,11 +8,11 @@ from sqlglot import exp
 
 from nl2sql.checks.vote import comparable_rows
 from nl2sql.errors import SourceError
-from nl2sql.sources.guard import guard
+from nl2sql.sources.engines.sqlite.source import SqliteSource
+from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import QueryError
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.source import Source
-from nl2sql.sources.sqlite_engine import SqliteSource
 
 _Rows = Sequence[tuple[str, ...]]
 

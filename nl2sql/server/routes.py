@@ -16,10 +16,10 @@ from nl2sql.agent.conversation import Previous
 from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.printable import one_line
 from nl2sql.server import bodies
-from nl2sql.server.door import DOCS_FILES, Door
-from nl2sql.server.evaluating import Evaluator
-from nl2sql.server.replying import EVENT_STREAM, RunReply, json_reply
-from nl2sql.server.waiting import RunQueue
+from nl2sql.server.auth import DOCS_FILES, Door
+from nl2sql.server.evaluator import Evaluator
+from nl2sql.server.queue import RunQueue
+from nl2sql.server.streaming import EVENT_STREAM, RunReply, json_reply
 from nl2sql.settings import Effort
 from nl2sql.sources.schema import Schema
 from nl2sql.trace.answer import Answer

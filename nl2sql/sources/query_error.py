@@ -13,8 +13,11 @@ OPENED_ONLY = "opened-sources-only"
 TIME_LIMIT = "time-limit"
 LOCK_LIMIT = "lock-limit"
 COPY_LIMIT = "copy-limit"
+MEMORY_LIMIT = "memory-limit"
 EXPENSIVE = "expensive"
 HIDDEN = "hidden"
+# A query that meets one of these may be right, so it is not mended.
+LIMIT_RULES = frozenset({TIME_LIMIT, LOCK_LIMIT, COPY_LIMIT, MEMORY_LIMIT})
 
 
 class QueryError(Nl2sqlError):
@@ -33,21 +36,20 @@ class QueryError(Nl2sqlError):
 
 
 def refusal(rule: str, reason: str, span: Span | None = None) -> QueryError:
+    """Return the error for a query that the guard understood and will not run."""
     return QueryError("guard", rule, f"Refused ({rule}): {reason}", span)
 
 
-def too_expensive(work: float, limit: float) -> QueryError:
-    return refusal(
-        EXPENSIVE,
-        f"The server expects as much work as reading {float(f'{work:.2g}'):,.0f} rows, "
-        f"and the limit is {limit:,.0f}.\n"
-        "Narrow it, pass --allow-expensive, or raise NL2SQL_COST_LIMIT.",
-    )
+class TooExpensive(QueryError):
+    """A server expects more work than the limit allows. The user may still let the query run."""
 
-
-def estimate_in(refused: str) -> str:
-    """The cause that `too_expensive` gives, without the advice."""
-    return refused.partition(": ")[2].splitlines()[0]
+    def __init__(self, work: float, limit: float) -> None:
+        self.estimate = (
+            f"The server expects as much work as reading {float(f'{work:.2g}'):,.0f} rows, "
+            f"and the limit is {limit:,.0f}."
+        )
+        advice = "Narrow it, pass --allow-expensive, or raise NL2SQL_COST_LIMIT."
+        super().__init__("guard", EXPENSIVE, str(refusal(EXPENSIVE, f"{self.estimate}\n{advice}")))
 
 
 class QueryCancelled(Exception):

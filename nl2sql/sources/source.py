@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from nl2sql.settings import Settings
 from nl2sql.sources.files.ambiguity import Ambiguity
-from nl2sql.sources.guard import guard
-from nl2sql.sources.hiding import Hiding
-from nl2sql.sources.query_error import TIME_LIMIT, QueryCancelled, QueryError, Stage
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.guard.hidden_names import Hiding
+from nl2sql.sources.guard.read_only import guard
+from nl2sql.sources.query_error import MEMORY_LIMIT, TIME_LIMIT, QueryCancelled, QueryError, Stage
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import Column, ColumnStatistics, Table
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Limits:
     def out_of_memory(self, stage: Stage) -> QueryError:
         return QueryError(
             stage,
-            "memory-limit",
+            MEMORY_LIMIT,
             f"The query was stopped at its memory limit of {self.memory_mb:,} MB. "
             "Narrow it, or raise NL2SQL_MEMORY_LIMIT_MB.",
         )
@@ -203,12 +203,16 @@ class Source(ABC):
             connection.hiding = self.hiding
             yield connection
 
-    async def use(self, work: Callable[[Connection], T]) -> T:
-        """Do `work` in a thread. Cancelling the awaiting task stops its query."""
+    async def use(self, work: Callable[[Connection], T], allowed: str | None = None) -> T:
+        """Do `work` in a thread. Cancelling the awaiting task stops its query.
+
+        `allowed` is a query that may run however much work a server expects it to be.
+        """
         cancelled = threading.Event()
 
         def connected() -> T:
             with self.connect(cancelled) as connection:
+                connection.allowed = allowed
                 return work(connection)
 
         try:

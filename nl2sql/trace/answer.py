@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from nl2sql.checks.verdict import Doubt
-from nl2sql.sources.result import Kind, QueryResult
+from nl2sql.checks.verdict import Doubt, Verdict
+from nl2sql.sources.rows.result import Kind, QueryResult
 
 Status = Literal[
     "answered", "clarify", "off_topic", "unanswerable", "refused", "failed", "cancelled"
@@ -121,6 +121,12 @@ class Answer(BaseModel):
     @classmethod
     def failed(cls, question: str, error: str) -> "Answer":
         return cls(status="failed", question=question, error=error, summary=error)
+
+    @classmethod
+    def stopped_by(cls, verdict: Verdict, question: str, sql: str, advice: str = "") -> "Answer":
+        """Return the answer where `sql` was refused or failed, as its last verdict says."""
+        status: Status = "refused" if verdict.outcome == "refused" else "failed"
+        return cls(status=status, question=question, sql=sql, error=verdict.message + advice)
 
     def with_rows(self, result: QueryResult) -> "Answer":
         """Set without validation, which would copy every row."""

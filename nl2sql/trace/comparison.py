@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Literal
 
 from nl2sql.checks.vote import comparable_rows
-from nl2sql.sources.result import QueryResult, Row
+from nl2sql.sources.rows.result import QueryResult, Row
 from nl2sql.trace.events import (
     REVISION,
     CheckFinished,

@@ -22,7 +22,7 @@ from nl2sql.models.chat import (
     ToolSpec,
 )
 from nl2sql.settings import Effort, ReviewMode, Settings
-from nl2sql.sources.result import Kind, QueryResult
+from nl2sql.sources.rows.result import Kind, QueryResult
 from nl2sql.sources.schema import Table
 from nl2sql.trace.answer import Agreement, Answer, Clarified, Decomposition, Turn
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nl2sql.models.chat import Delta
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.trace.events import Event
 
 

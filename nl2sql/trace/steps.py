@@ -6,7 +6,7 @@ from typing import Literal
 
 from nl2sql.checks.verdict import Verdict
 from nl2sql.printable import counted
-from nl2sql.sources.result import as_text
+from nl2sql.sources.rows.result import as_text
 from nl2sql.trace.events import (
     SWITCH,
     WAIT,

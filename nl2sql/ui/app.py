@@ -10,10 +10,10 @@ from textual.worker import WorkerError
 
 from nl2sql.settings import Settings
 from nl2sql.trace.events import Event
-from nl2sql.ui.commands.palette import Palette
-from nl2sql.ui.commands.starting import start_up
+from nl2sql.ui.commands.startup import start_up
 from nl2sql.ui.commands.table import checked_keymap
 from nl2sql.ui.main_screen import MainScreen
+from nl2sql.ui.palette import Palette
 from nl2sql.ui.themes import load_themes
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.settings import load_settings
-from nl2sql.sources.naming import check_source
+from nl2sql.sources.open.source_names import check_source
 from nl2sql.trace.events import Event
 from nl2sql.trace.files import started
 from nl2sql.ui.app import Nl2sqlApp

@@ -13,18 +13,18 @@ from textual.worker import Worker
 from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.settings import Settings
 from nl2sql.sources.schema import Table
-from nl2sql.ui.commands import asking
+from nl2sql.ui.commands import questions
 from nl2sql.ui.commands.table import COMMANDS, bindings, key_of
 from nl2sql.ui.content import TONES, text
-from nl2sql.ui.dialogs.choice import Choice
+from nl2sql.ui.dialogs.menu import Choice
 from nl2sql.ui.messages import Noted, Noticed, Progressed, RunShown
 from nl2sql.ui.panes.ask_box import AskBox
 from nl2sql.ui.panes.layout import Panes
 from nl2sql.ui.panes.schema import SchemaPane
 from nl2sql.ui.panes.status import hint_line, status_line
 from nl2sql.ui.panes.trace import TracePane
+from nl2sql.ui.state import Workbench
 from nl2sql.ui.widgets.entry_box import EntryBox
-from nl2sql.ui.workbench import Workbench
 
 _STREAM_FRAME_SECONDS = 0.05
 _NOTICE_SECONDS = 8
@@ -189,7 +189,7 @@ class MainScreen(Screen[None]):
 
     def on_entry_box_submitted(self, message: EntryBox.Submitted) -> None:
         self.notice("")
-        self.attempt(lambda screen: asking.ask(screen, message.text))
+        self.attempt(lambda screen: questions.ask(screen, message.text))
 
     def on_text_area_changed(self, message: AskBox.Changed) -> None:
         if message.text_area is self.ask_box and not self.is_busy:
@@ -216,4 +216,4 @@ class MainScreen(Screen[None]):
         if column:
             self.panes.turn_to(self.panes.column)
         else:
-            self.attempt(lambda screen: asking.preview(screen, table))
+            self.attempt(lambda screen: questions.preview(screen, table))

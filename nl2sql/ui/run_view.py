@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from nl2sql.models.chat import Delta
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.trace.events import Event, RowSample, RunFinished
 from nl2sql.trace.files import started
 from nl2sql.trace.live import RowsFetched

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from nl2sql.agent.conversation import Previous, Request
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.settings import Effort, load_settings
 from tests.support.scripted import ScriptedModel
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.models.chat import Reply
 from nl2sql.models.provider import Models
 from nl2sql.settings import Effort, load_settings

@@ -3,8 +3,8 @@ import errno
 
 import pytest
 
-from nl2sql.agent.gate import Gate
-from nl2sql.agent.session import Session
+from nl2sql.agent.runtime.debugger import Gate
+from nl2sql.agent.workspace import Session
 from nl2sql.models.chat import ToolCall
 from nl2sql.settings import Effort, load_settings
 from nl2sql.trace.files import read_trace
@@ -50,7 +50,7 @@ async def test_a_full_disk_is_reported_once_and_the_answer_still_comes(scripted_
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("nl2sql.agent.run.append_event", full)
+    monkeypatch.setattr("nl2sql.agent.runtime.run.append_event", full)
     run, _ = await scripted_run(FOUR)
     heard = []
     run.subscribe(heard.append)

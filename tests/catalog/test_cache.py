@@ -1,6 +1,6 @@
 import pytest
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.settings import load_settings
 
 

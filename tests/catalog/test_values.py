@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.catalog.usage import names_used
 from nl2sql.settings import load_settings

@@ -4,7 +4,7 @@ from nl2sql.catalog.catalog import build_catalog
 from nl2sql.catalog.examples.worked import worked_examples
 from nl2sql.catalog.mentions import named_columns
 from nl2sql.settings import load_settings
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 
 
 def worked_on(*names):

@@ -5,9 +5,10 @@ import duckdb
 import pytest
 
 from nl2sql.catalog.catalog import build_catalog
+from nl2sql.checks.checked import check_as_written
 from nl2sql.checks.execution import check_query
 from nl2sql.settings import load_settings
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 
 HARBOUR = """
 CREATE TABLE ports (id INTEGER PRIMARY KEY, name TEXT, country TEXT, "Berth Count" INTEGER);
@@ -48,7 +49,9 @@ def checker(harbours):
             catalog = build_catalog(connection, dialect)
             catalog.values.fill(connection, catalog.tables)
 
-            def check(sql, question="", **switches):
+            def check(sql, question="", as_written=False, **switches):
+                if as_written:
+                    return check_as_written(connection, dialect, sql, catalog)
                 checked = check_query(connection, catalog, question, sql, **switches)
                 assert "skipped" not in [verdict.outcome for verdict in checked.verdicts]
                 return checked

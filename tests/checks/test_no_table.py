@@ -3,7 +3,7 @@ import pytest
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.checks.execution import check_query
 from nl2sql.settings import load_settings
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 
 
 @pytest.mark.parametrize(

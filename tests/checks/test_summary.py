@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from nl2sql.checks.summary import tidied, unsupported_claim
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 SALES = QueryResult.of(["city", "total"], [["Lyon", Decimal("1234.567")], ["Kraków", Decimal(80)]])
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nl2sql.checks.vote import Ballot, digest, tally
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 def digest_of(rows, sql="", truncated=False):

@@ -122,7 +122,7 @@ def test_a_small_chance_is_not_rounded_to_none(cli, gained, often):
 
 def test_a_failed_question_opens_in_the_debugger(cli, monkeypatch):
     opened = []
-    monkeypatch.setattr("nl2sql.cli.results.open_run", opened.append)
+    monkeypatch.setattr("nl2sql.cli.commands.results.open_run", opened.append)
     cli(*EVAL, *recorded(x=[COUNT, COUNT]), "--out", "out")
     cli("results", "out", "--open", "b")
     assert opened == [read("out")[1]["run_id"]]

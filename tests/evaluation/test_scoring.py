@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from nl2sql.evaluation.figures import Share, chance_of
 from nl2sql.evaluation.scoring import Scored, rows_match, score
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.engines.sqlite.source import SqliteSource
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.source import Limits
-from nl2sql.sources.sqlite_engine import SqliteSource
 
 
 @pytest.fixture

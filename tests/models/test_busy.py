@@ -18,7 +18,7 @@ def waits(monkeypatch):
     async def sleep(seconds):
         asked.append(seconds)
 
-    monkeypatch.setattr("nl2sql.agent.patience.sleep", sleep)
+    monkeypatch.setattr("nl2sql.agent.runtime.retry.sleep", sleep)
     monkeypatch.setattr("nl2sql.models.pacing.sleep", sleep)
     return asked
 

@@ -6,7 +6,7 @@ from contextlib import aclosing
 
 import pytest
 
-from nl2sql.agent.review import Review
+from nl2sql.agent.stages.review import Review
 from nl2sql.agent.tools import TOOL_SPECS
 from nl2sql.models.chat import (
     ChatRequest,
@@ -106,7 +106,7 @@ def test_a_whole_run(cli, ollama_host, monkeypatch, tmp_path, model):
     for name, value in {"SEED": "1", "REPAIRS": "0", "TOOL_ROUNDS": "1"}.items():
         monkeypatch.setenv(f"NL2SQL_{name}", value)
     monkeypatch.setenv("OLLAMA_HOST", ollama_host)
-    monkeypatch.setattr("nl2sql.agent.act._REPLY_TOKENS", 60)
+    monkeypatch.setattr("nl2sql.agent.stages.write._REPLY_TOKENS", 60)
     ran = cli(
         "ask",
         "List all pets",

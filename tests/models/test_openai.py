@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from nl2sql.agent.review import Review
+from nl2sql.agent.stages.review import Review
 from nl2sql.agent.tools import TOOL_SPECS
 from nl2sql.errors import ModelError, UsageError
 from nl2sql.models.chat import ChatRequest, Message, ModelBusy, Sampling, ToolCall

@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from nl2sql.settings import load_settings
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 
 
 class Opened:

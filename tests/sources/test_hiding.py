@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.settings import Effort, load_settings
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryError
 from tests.support.scripted import ScriptedModel, call
 from tests.support.servers import rows

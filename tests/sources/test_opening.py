@@ -11,11 +11,11 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.errors import SourceError
 from nl2sql.settings import load_settings
 from nl2sql.sources.files import converting
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryCancelled, QueryError
 
 SHOP = """

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nl2sql.sources.guard import MAX_SQL_DEPTH, guard
+from nl2sql.sources.guard.read_only import MAX_SQL_DEPTH, guard
 from nl2sql.sources.query_error import QueryError
 from tests.support.loopback import serving
 

@@ -12,14 +12,14 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.errors import UsageError
 from nl2sql.settings import load_settings
-from nl2sql.sources.arranging import arranged
 from nl2sql.sources.export import export, export_target
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryCancelled
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
+from nl2sql.sources.rows.sort_and_filter import arranged
 from nl2sql.trace.files import read_trace
 
 UUID = "12345678-1234-5678-1234-567812345678"

@@ -5,7 +5,7 @@ from contextlib import closing
 from urllib.parse import quote, urlsplit
 
 from nl2sql.settings import load_settings
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 
 SHOP = """
     CREATE TABLE customers (id int PRIMARY KEY, name varchar(40), city varchar(40));

@@ -38,7 +38,7 @@ def test_damage_in_the_middle_is_named(run):
 # Forks a child for each line that it is sent, so that the imports are paid for once.
 RUNNER = """
 import asyncio, os, sys
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.settings import Effort, load_settings
 from tests.support.scripted import ScriptedModel, call
 

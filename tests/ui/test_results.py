@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.ui.panes.chart import series_of
 
 

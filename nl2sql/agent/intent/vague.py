@@ -8,7 +8,7 @@ from nl2sql.agent.intent.naming import named_tables, said
 from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import fold, name_words, singular, stem
-from nl2sql.checks.reading.wording import EXTREMES
+from nl2sql.checks.analysis.wording import EXTREMES
 from nl2sql.sources.schema import Table
 from nl2sql.trace.answer import Clarification
 

@@ -15,7 +15,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from nl2sql.agent.replies.json_text import json_objects
-from nl2sql.sources.guard import CHANGING_WORDS
+from nl2sql.sources.guard.read_only import CHANGING_WORDS
 
 _FENCE = re.compile(
     r"(```+|~~~+)(?:[ \t]*(?!select\b|with\b)[\w+-]+[ \t]*\n|sql\b)?(.*?)(?:\1|\Z)", re.I | re.S

@@ -30,7 +30,7 @@ from nl2sql.checks.doubts.wrong_end import wrong_end
 from nl2sql.checks.doubts.wrong_grouping import groups_of_one, no_groups
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 DoubtRule = Callable[[Subject, QueryResult], Verdict | None]
 

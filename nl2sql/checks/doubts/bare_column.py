@@ -2,18 +2,18 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.probes import rows_under
-from nl2sql.checks.reading.conditions import slot
-from nl2sql.checks.reading.grouping import (
+from nl2sql.checks.analysis.conditions import slot
+from nl2sql.checks.analysis.grouping import (
     aggregates,
     bare_columns,
     group_terms,
     grouped_slots,
     settled,
 )
+from nl2sql.checks.probes import rows_under
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 def bare_column(subject: Subject, result: QueryResult) -> Verdict | None:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from nl2sql.catalog.ddl import quoted
-from nl2sql.checks.reading.conditions import RANGES, sides
-from nl2sql.checks.reading.grouping import meant
+from nl2sql.checks.analysis.conditions import RANGES, sides
+from nl2sql.checks.analysis.grouping import meant
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _YEAR_LAST = re.compile(r"(?:\d\d?|[A-Z][a-z]+)[-/. ]+(?:\d\d?|[A-Za-z]{3,9})[-/., ]+(\d{4})\b.*")

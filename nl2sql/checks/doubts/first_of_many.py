@@ -2,11 +2,11 @@
 
 from sqlglot import exp
 
+from nl2sql.checks.analysis.conditions import subquery_tests
 from nl2sql.checks.probes import alone
-from nl2sql.checks.reading.conditions import subquery_tests
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 def first_of_many(subject: Subject, result: QueryResult) -> Verdict | None:

@@ -8,11 +8,11 @@ from sqlglot import exp
 from nl2sql.catalog.ddl import quoted
 from nl2sql.catalog.mentions import Mention, mentions, quoted_phrases
 from nl2sql.catalog.words import fold, name_words
+from nl2sql.checks.analysis.conditions import sides
 from nl2sql.checks.probes import named, string, values_of
-from nl2sql.checks.reading.conditions import sides
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 _NUMBER = re.compile(r"(?<![\w.,:/-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w:/%-]|[.,]\d)")
 _YEAR = r"(?!2000)(?:19|20)\d\d"

@@ -2,11 +2,11 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.reading.grouping import aggregates, grouped_slots
-from nl2sql.checks.reading.repeats import repeater
+from nl2sql.checks.analysis.grouping import aggregates, grouped_slots
+from nl2sql.checks.analysis.repeats import repeater
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 def inflated_sum(subject: Subject, result: QueryResult) -> Verdict | None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from nl2sql.catalog.words import name_words
-from nl2sql.checks.reading.wording import EXTREMES
+from nl2sql.checks.analysis.wording import EXTREMES
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 @dataclass(frozen=True)

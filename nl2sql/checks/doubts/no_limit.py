@@ -2,10 +2,10 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.reading.wording import EXTREMES
+from nl2sql.checks.analysis.wording import EXTREMES
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 def no_limit(subject: Subject, result: QueryResult) -> Verdict | None:

@@ -6,7 +6,7 @@ from sqlglot.optimizer.scope import Scope, build_scope
 
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 def no_table(subject: Subject, result: QueryResult) -> Verdict | None:

@@ -1,9 +1,9 @@
 """`x IN (SELECT x FROM t)` where t has no x, so SQL compares the outer x with itself."""
 
-from nl2sql.checks.reading.conditions import subquery_tests
+from nl2sql.checks.analysis.conditions import subquery_tests
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 def outer_column(subject: Subject, result: QueryResult) -> Verdict | None:

@@ -2,7 +2,7 @@
 
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 def repeated_rows(subject: Subject, result: QueryResult) -> Verdict | None:

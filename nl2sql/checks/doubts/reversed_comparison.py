@@ -5,7 +5,7 @@ from sqlglot import exp
 from nl2sql.catalog.words import fold
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 _MORE = "(?:more|greater|higher|larger|bigger|longer) than|over|above|at least|after"
 _LESS = "(?:less|fewer|lower|smaller|shorter) than|under|below|at most|before"

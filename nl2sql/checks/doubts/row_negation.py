@@ -2,11 +2,11 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.reading.conditions import conditions, is_negated
-from nl2sql.checks.reading.repeats import to_many
+from nl2sql.checks.analysis.conditions import conditions, is_negated
+from nl2sql.checks.analysis.repeats import to_many
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 def row_negation(subject: Subject, result: QueryResult) -> Verdict | None:

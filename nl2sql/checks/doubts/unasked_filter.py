@@ -7,10 +7,10 @@ from sqlglot import exp
 from nl2sql.catalog.ddl import quoted
 from nl2sql.catalog.mentions import mentions
 from nl2sql.catalog.words import fold
-from nl2sql.checks.reading.conditions import text_filters
+from nl2sql.checks.analysis.conditions import text_filters
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import literal
 
 _STEM = 3  # letters, so that 'Europe' stands for "European"

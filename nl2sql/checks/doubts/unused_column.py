@@ -3,7 +3,7 @@
 from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, name_words
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 _UNSPECIFIC = COMMON_WORDS | OPERATION_WORDS
 

@@ -3,10 +3,10 @@
 from nl2sql.catalog.ddl import quoted
 from nl2sql.catalog.names import nearest
 from nl2sql.catalog.words import fold
-from nl2sql.checks.reading.conditions import TextFilter, text_filters
+from nl2sql.checks.analysis.conditions import TextFilter, text_filters
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 _FEW_VALUES = 6
 

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 _HIGH = "(?<!at )most(?! recent)|highest|largest|greatest|maximum|longest|biggest|heaviest|tallest"
 _LOW = "(?<!at )least|fewest|lowest|smallest|minimum|shortest|cheapest|lightest"

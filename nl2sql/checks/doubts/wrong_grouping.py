@@ -2,10 +2,10 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.reading.grouping import aggregates, all_slots, grouped_slots, settled
+from nl2sql.checks.analysis.grouping import aggregates, all_slots, grouped_slots, settled
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult
 
 
 def no_groups(subject: Subject, result: QueryResult) -> Verdict | None:

@@ -3,8 +3,8 @@
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from nl2sql.checks.reading.conditions import conjuncts
-from nl2sql.checks.reading.grouping import aggregates, bare_columns
+from nl2sql.checks.analysis.conditions import conjuncts
+from nl2sql.checks.analysis.grouping import aggregates, bare_columns
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.reading.conditions import equated
-from nl2sql.checks.reading.scopes import Relation
+from nl2sql.checks.analysis.conditions import equated
+from nl2sql.checks.analysis.scopes import Relation
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

@@ -3,7 +3,7 @@
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from nl2sql.checks.reading.conditions import conjuncts, equated, is_negated
+from nl2sql.checks.analysis.conditions import conjuncts, equated, is_negated
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.reading.conditions import sides
+from nl2sql.checks.analysis.conditions import sides
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.reading.text import Unplaced
+from nl2sql.checks.analysis.text import Unplaced
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

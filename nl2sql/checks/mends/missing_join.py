@@ -6,9 +6,9 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.catalog.joins import Link
-from nl2sql.checks.reading.conditions import equated
-from nl2sql.checks.reading.scopes import Relation, select_of
-from nl2sql.checks.reading.text import Edit
+from nl2sql.checks.analysis.conditions import equated
+from nl2sql.checks.analysis.scopes import Relation, select_of
+from nl2sql.checks.analysis.text import Edit
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

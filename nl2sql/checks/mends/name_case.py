@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import Dialect, exp
 
-from nl2sql.checks.reading.scopes import cte_of, output_named
+from nl2sql.checks.analysis.scopes import cte_of, output_named
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

@@ -5,8 +5,8 @@ from itertools import groupby
 from sqlglot import exp
 
 from nl2sql.catalog.words import COMMON_WORDS, fold
+from nl2sql.checks.analysis.conditions import TextFilter, text_filters
 from nl2sql.checks.probes import string
-from nl2sql.checks.reading.conditions import TextFilter, text_filters
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.schema import Table

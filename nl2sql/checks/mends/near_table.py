@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from nl2sql.catalog.names import respellings
-from nl2sql.checks.reading.scopes import cte_of
+from nl2sql.checks.analysis.scopes import cte_of
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.reading.grouping import aggregates, is_aggregate
+from nl2sql.checks.analysis.grouping import aggregates, is_aggregate
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

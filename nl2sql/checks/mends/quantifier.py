@@ -4,9 +4,9 @@ import re
 
 from sqlglot import exp
 
+from nl2sql.checks.analysis.conditions import RANGES
+from nl2sql.checks.analysis.grouping import aggregates
 from nl2sql.checks.probes import alone
-from nl2sql.checks.reading.conditions import RANGES
-from nl2sql.checks.reading.grouping import aggregates
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

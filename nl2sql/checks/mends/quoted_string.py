@@ -5,8 +5,8 @@ import re
 from sqlglot import exp
 
 from nl2sql.catalog.ddl import quoted
+from nl2sql.checks.analysis.conditions import sides
 from nl2sql.checks.probes import string
-from nl2sql.checks.reading.conditions import sides
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot.tokenizer_core import TokenType
 
-from nl2sql.checks.reading.text import SET_OPERATORS, Edit, Text
+from nl2sql.checks.analysis.text import SET_OPERATORS, Edit, Text
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 

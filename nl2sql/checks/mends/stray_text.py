@@ -4,7 +4,7 @@ import re
 
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.guard import CHANGING_WORDS
+from nl2sql.sources.guard.read_only import CHANGING_WORDS
 
 _QUOTED = r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/"""
 _SENTENCE = r"[A-Z][a-z]+[:,]?(?: +[^\s;]+){3}"

@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 
 from nl2sql.sources.demo.rows import generate_rows
-from nl2sql.sources.duckdb_engine import OFFLINE
+from nl2sql.sources.engines.duckdb.source import OFFLINE
 from nl2sql.sources.schema import literal
 
 _VERSION = 1  # Raise it when the schema or the rows change.

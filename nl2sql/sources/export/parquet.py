@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nl2sql.sources.export.text import Batch, distinct_names
-from nl2sql.sources.result import as_text, plain
+from nl2sql.sources.rows.result import as_text, plain
 
 _EXACT_IN_A_FLOAT = 2**53
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import duckdb
 
 from nl2sql.errors import SourceError
-from nl2sql.sources.duckdb_engine import new_connection, resource_limits
+from nl2sql.sources.engines.duckdb.source import new_connection, resource_limits
 from nl2sql.sources.files.ambiguity import AmbiguousSource
 from nl2sql.sources.files.contents import Contents
 from nl2sql.sources.files.grid import Parts

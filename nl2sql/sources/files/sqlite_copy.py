@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 
+from nl2sql.sources.engines.sqlite.source import SqliteConnection
 from nl2sql.sources.files.grid import Cells, Grid, Parts, cell_text
 from nl2sql.sources.files.job import Job
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.schema import Column, Table, quote
 from nl2sql.sources.source import Limits
-from nl2sql.sources.sqlite_engine import SqliteConnection
 
 _BATCH_ROWS = 5_000
 

@@ -13,13 +13,13 @@ def server_at(address: Address, limits: Limits) -> ServerSource:
 
 def _source_type(engine: str) -> type[ServerSource]:
     if engine == "postgres":
-        from nl2sql.sources.servers.postgres import PostgresSource
+        from nl2sql.sources.engines.postgres.source import PostgresSource
 
         return PostgresSource
     if engine == "mysql":
-        from nl2sql.sources.servers.mysql import MysqlSource
+        from nl2sql.sources.engines.mysql.source import MysqlSource
 
         return MysqlSource
-    from nl2sql.sources.servers.trino import TrinoSource
+    from nl2sql.sources.engines.trino.source import TrinoSource
 
     return TrinoSource

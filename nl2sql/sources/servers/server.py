@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple
 
 from nl2sql.errors import SourceError
-from nl2sql.sources.query_error import LOCK_LIMIT, QueryError, Stage, too_expensive
-from nl2sql.sources.result import QueryResult
+from nl2sql.sources.query_error import LOCK_LIMIT, QueryError, Stage, TooExpensive
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import Table
 from nl2sql.sources.servers.address import Address
-from nl2sql.sources.servers.trouble import ConnectionLost, cannot_connect
+from nl2sql.sources.servers.connection_errors import ConnectionLost, cannot_connect
 from nl2sql.sources.source import Connection, Fetch, Limits, Source, T
 
 LOCK_SECONDS = 3
@@ -133,7 +133,7 @@ class ServerConnection(Connection):
     def _execute(self, sql: str) -> tuple[list[str], Fetch]:
         work = self._estimate.work(self._rows_wanted)
         if work > self._most_work:
-            raise too_expensive(work, self._most_work)
+            raise TooExpensive(work, self._most_work)
         return self._start(sql)
 
     def _connect(self) -> None:

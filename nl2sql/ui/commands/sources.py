@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from nl2sql.settings import Settings
 from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource, remember
-from nl2sql.sources.naming import KINDS, check_source
+from nl2sql.sources.open.source_names import KINDS, check_source
 from nl2sql.sources.servers.names import storable
-from nl2sql.ui.dialogs.choice import Choice
 from nl2sql.ui.dialogs.editor import NameEditor
+from nl2sql.ui.dialogs.menu import Choice
 from nl2sql.ui.remembered import recall
 
 if TYPE_CHECKING:
-    from nl2sql.agent.session import Session
+    from nl2sql.agent.workspace import Session
     from nl2sql.ui.main_screen import MainScreen
 
 _RECENT_SOURCES = 8

@@ -11,15 +11,15 @@ from textual.keys import format_key
 from nl2sql.errors import UsageError
 from nl2sql.settings import Settings
 from nl2sql.ui.commands import (
-    asking,
-    comparing,
-    exporting,
-    forking,
-    moving,
-    resuming,
+    comparison,
+    debugger,
+    export,
+    forks,
+    history,
+    knowledge,
+    navigation,
+    questions,
     sources,
-    stepping,
-    teaching,
 )
 from nl2sql.ui.content import QUIET, cell, lines, text
 from nl2sql.ui.dialogs.reader import Reader
@@ -43,17 +43,17 @@ def _show_help(screen: "MainScreen") -> None:
 
 
 COMMANDS = {
-    "next_pane": Command(EVERYWHERE, "tab", "Next pane", moving.next_pane),
-    "previous_pane": Command(EVERYWHERE, "shift+tab", "Previous pane", moving.previous_pane),
-    "stop": Command(EVERYWHERE, "ctrl+c", "Stop the run", asking.stop),
-    "step_mode": Command(EVERYWHERE, "ctrl+t", "Step mode on or off", stepping.toggle_step_mode),
-    "step_anywhere": Command(EVERYWHERE, "f8", "Step", stepping.step),
-    "continue_anywhere": Command(EVERYWHERE, "f5", "Continue", stepping.resume),
-    "past_runs": Command(EVERYWHERE, "ctrl+r", "Past runs", stepping.past_runs),
+    "next_pane": Command(EVERYWHERE, "tab", "Next pane", navigation.next_pane),
+    "previous_pane": Command(EVERYWHERE, "shift+tab", "Previous pane", navigation.previous_pane),
+    "stop": Command(EVERYWHERE, "ctrl+c", "Stop the run", questions.stop),
+    "step_mode": Command(EVERYWHERE, "ctrl+t", "Step mode on or off", debugger.toggle_step_mode),
+    "step_anywhere": Command(EVERYWHERE, "f8", "Step", debugger.step),
+    "continue_anywhere": Command(EVERYWHERE, "f5", "Continue", debugger.resume),
+    "past_runs": Command(EVERYWHERE, "ctrl+r", "Past runs", debugger.past_runs),
     "add_source": Command(EVERYWHERE, "ctrl+o", "Open a source, or add one", sources.add_source),
-    "new_conversation": Command(EVERYWHERE, "ctrl+n", "New conversation", asking.start_over),
+    "new_conversation": Command(EVERYWHERE, "ctrl+n", "New conversation", questions.start_over),
     "help_anywhere": Command(EVERYWHERE, "f1", "Help", _show_help),
-    "leave": Command(PANES, "escape", "Leave a box or a zoom", moving.leave),
+    "leave": Command(PANES, "escape", "Leave a box or a zoom", navigation.leave),
     "schema": Command(PANES, "1", "Go to Schema", lambda s: s.panes.turn_to(s.panes.schema)),
     "conversation": Command(
         PANES, "2", "Go to Conversation", lambda s: s.panes.turn_to(s.panes.conversation)
@@ -61,36 +61,36 @@ COMMANDS = {
     "results": Command(PANES, "3", "Go to Results", lambda s: s.panes.turn_to(s.panes.results)),
     "trace": Command(PANES, "4", "Go to Trace", lambda s: s.panes.turn_to(s.panes.trace)),
     "ask": Command(PANES, "i", "Go to Ask", lambda s: s.set_focus(s.ask_box)),
-    "filter": Command(PANES, "slash", "Filter the pane", moving.start_filter),
-    "zoom": Command(PANES, "z", "Zoom the pane", moving.zoom),
-    "copy": Command(PANES, "y", "Copy the cell, SQL, name or detail", exporting.copy),
-    "copy_rows": Command(PANES, "Y", "Copy the rows as CSV", exporting.copy_rows),
-    "export": Command(PANES, "w", "Export the whole result", exporting.export),
-    "edit_sql": Command(PANES, "E", "Edit the SQL and run it", forking.edit_sql),
-    "knowledge": Command(PANES, "T", "Terms and examples", teaching.show_knowledge),
+    "filter": Command(PANES, "slash", "Filter the pane", navigation.start_filter),
+    "zoom": Command(PANES, "z", "Zoom the pane", navigation.zoom),
+    "copy": Command(PANES, "y", "Copy the cell, SQL, name or detail", export.copy),
+    "copy_rows": Command(PANES, "Y", "Copy the rows as CSV", export.copy_rows),
+    "export": Command(PANES, "w", "Export the whole result", export.export),
+    "edit_sql": Command(PANES, "E", "Edit the SQL and run it", forks.edit_sql),
+    "knowledge": Command(PANES, "T", "Terms and examples", knowledge.show_knowledge),
     "help": Command(PANES, "question_mark", "Help", _show_help),
-    "step": Command(RUNS, "s", "Step", stepping.step),
-    "continue": Command(RUNS, "c", "Continue", stepping.resume),
-    "pause": Command(RUNS, "p", "Pause", stepping.pause),
-    "back": Command(RUNS, "left_square_bracket", "Back a step", stepping.back),
-    "forward": Command(RUNS, "right_square_bracket", "Forward a step", stepping.forward),
+    "step": Command(RUNS, "s", "Step", debugger.step),
+    "continue": Command(RUNS, "c", "Continue", debugger.resume),
+    "pause": Command(RUNS, "p", "Pause", debugger.pause),
+    "back": Command(RUNS, "left_square_bracket", "Back a step", debugger.back),
+    "forward": Command(RUNS, "right_square_bracket", "Forward a step", debugger.forward),
     "previous_candidate": Command(
-        RUNS, "left_curly_bracket", "Previous candidate", stepping.previous_candidate
+        RUNS, "left_curly_bracket", "Previous candidate", debugger.previous_candidate
     ),
     "next_candidate": Command(
-        RUNS, "right_curly_bracket", "Next candidate", stepping.next_candidate
+        RUNS, "right_curly_bracket", "Next candidate", debugger.next_candidate
     ),
-    "next_failure": Command(RUNS, "x", "Next failure or doubt", stepping.next_failure),
-    "fork": Command(RUNS, "e", "Edit this step and fork", forking.edit_and_fork),
-    "compare": Command(RUNS, "d", "Compare candidates, or a fork", comparing.compare),
-    "breakpoint": Command(RUNS, "b", "Set or clear a breakpoint", stepping.choose_breakpoint),
-    "mark_right": Command(RUNS, "plus", "Mark the answer right", lambda s: teaching.mark(s, True)),
+    "next_failure": Command(RUNS, "x", "Next failure or doubt", debugger.next_failure),
+    "fork": Command(RUNS, "e", "Edit this step and fork", forks.edit_and_fork),
+    "compare": Command(RUNS, "d", "Compare candidates, or a fork", comparison.compare),
+    "breakpoint": Command(RUNS, "b", "Set or clear a breakpoint", debugger.choose_breakpoint),
+    "mark_right": Command(RUNS, "plus", "Mark the answer right", lambda s: knowledge.mark(s, True)),
     "mark_wrong": Command(
-        RUNS, "minus", "Mark the answer wrong", lambda s: teaching.mark(s, False)
+        RUNS, "minus", "Mark the answer wrong", lambda s: knowledge.mark(s, False)
     ),
-    "keep_term": Command(RUNS, "K", "Keep what you clarified as a term", teaching.keep_term),
-    "resume": Command(RUNS, "R", "Resume this run's conversation", resuming.resume_conversation),
-    "copy_link": Command(RUNS, "L", "Copy the Langfuse link", exporting.copy_link),
+    "keep_term": Command(RUNS, "K", "Keep what you clarified as a term", knowledge.keep_term),
+    "resume": Command(RUNS, "R", "Resume this run's conversation", history.resume_conversation),
+    "copy_link": Command(RUNS, "L", "Copy the Langfuse link", export.copy_link),
     # The trace and detail panes bind these to their own arrows and Enter.
     "previous_tab": Command("", "", "", lambda s: s.panes.detail.turn(-1)),
     "next_tab": Command("", "", "", lambda s: s.panes.detail.turn(1)),

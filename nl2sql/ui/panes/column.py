@@ -8,7 +8,7 @@ from textual.content import Content
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.printable import counted, one_line
-from nl2sql.sources.result import as_text
+from nl2sql.sources.rows.result import as_text
 from nl2sql.sources.schema import Column, Table
 from nl2sql.ui.content import QUIET, lines, text
 from nl2sql.ui.panes.schema import Entry

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.content import Content
 
 from nl2sql.printable import one_line
-from nl2sql.sources.result import NUMERIC_KINDS, QueryResult, Row, as_cell
+from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, Row, as_cell
 from nl2sql.ui.content import CURSOR, QUIET, cell, text
 from nl2sql.ui.widgets.line_list import LineList
 

@@ -8,8 +8,8 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from nl2sql.printable import counted, one_line
-from nl2sql.sources.arranging import arranged
-from nl2sql.sources.result import QueryResult, as_text
+from nl2sql.sources.rows.result import QueryResult, as_text
+from nl2sql.sources.rows.sort_and_filter import arranged
 from nl2sql.trace.moment import Moment
 from nl2sql.ui.content import QUIET, tabs, text
 from nl2sql.ui.dialogs.reader import Reader

@@ -8,7 +8,7 @@ from textual.content import Content
 from nl2sql.printable import one_line
 from nl2sql.ui.content import QUIET, tabs, text
 from nl2sql.ui.panes.ask_box import AskBox
-from nl2sql.ui.workbench import Workbench
+from nl2sql.ui.state import Workbench
 
 
 def status_line(bench: Workbench, notice: str, width: int) -> Content:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from nl2sql.agent.session import Session
 from nl2sql.agent.tools import run_tool
+from nl2sql.agent.workspace import Session
 from nl2sql.catalog.catalog import build_catalog
 from nl2sql.errors import SourceError
 from nl2sql.models.chat import ToolCall
@@ -113,7 +113,7 @@ async def test_a_cancel_stops_the_query_on_the_server(shop):
 
 
 def test_a_query_gives_way_to_a_lock(shop, monkeypatch):
-    monkeypatch.setattr(f"nl2sql.sources.servers.{shop.engine}.LOCK_SECONDS", 1)
+    monkeypatch.setattr(f"nl2sql.sources.engines.{shop.engine}.source.LOCK_SECONDS", 1)
     lock = "BEGIN; LOCK TABLE orders" if shop.engine == "postgres" else "LOCK TABLES orders WRITE"
     with closing(shop.admin()) as holder:
         holder.cursor().execute(lock)

@@ -5,7 +5,7 @@ import pytest
 from nl2sql.catalog.catalog import build_catalog
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.settings import load_settings
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryError
 from tests.support.servers import rows
 

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.catalog.catalog import build_catalog
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.catalog.profile import profile_column
 from nl2sql.settings import Effort, load_settings
-from nl2sql.sources.opening import open_source
+from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryError
 from tests.support.scripted import ScriptedModel
 from tests.support.servers import rows
@@ -148,7 +148,7 @@ def test_the_roles_own_timeout_is_not_lengthened(varied):
 
 
 def test_opening_takes_as_many_queries_for_300_tables_as_for_50(new_database, monkeypatch):
-    from nl2sql.sources.servers.postgres import PostgresConnection
+    from nl2sql.sources.engines.postgres.source import PostgresConnection
 
     begun = []
     begin = PostgresConnection._begin

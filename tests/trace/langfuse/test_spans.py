@@ -4,7 +4,7 @@ import json
 import pytest
 from langfuse import Langfuse
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import Reply
 from nl2sql.settings import Effort, load_settings

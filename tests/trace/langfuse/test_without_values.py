@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nl2sql.agent.session import Session
+from nl2sql.agent.workspace import Session
 from nl2sql.models.chat import Reply, ToolCall
 from nl2sql.settings import Effort, load_settings
 from nl2sql.trace.langfuse.masked_sql import masked_sql
@@ -25,7 +25,7 @@ GOOD = (
 @pytest.fixture(params=[True, False], ids=["native tools", "text tools"])
 async def revealing_runs(request, tmp_path, monkeypatch):
     """Runs that put a value in every place that can hold one."""
-    monkeypatch.setattr("nl2sql.agent.ground._hints", lambda *_: ["ward = 'Zqxjnorth'"])
+    monkeypatch.setattr("nl2sql.agent.stages.ground._hints", lambda *_: ["ward = 'Zqxjnorth'"])
     (tmp_path / "wards.csv").write_text(WARDS)
     settings = load_settings(doubts=False)  # They would ask for replies past the script.
     session = await Session.open([str(tmp_path / "wards.csv")], settings, "Zqxjbob is a VIP")

@@ -1,0 +1,121 @@
+"""Write a question, its grounding, a query and its rows as the messages that a model reads."""
+
+import json
+from collections.abc import Sequence
+
+from nl2sql.agent.prompts.templates import CALL_FORM, INSTRUCTIONS
+from nl2sql.catalog.ddl import as_name, as_path, quoted
+from nl2sql.catalog.examples.bank import Example
+from nl2sql.catalog.examples.worked import Worked
+from nl2sql.catalog.mentions import Mention
+from nl2sql.models.chat import Message, ToolCall, ToolSpec
+from nl2sql.printable import counted, one_line
+from nl2sql.sources.rows.result import QueryResult
+from nl2sql.trace.answer import Turn
+from nl2sql.trace.events import Grounded
+
+_DIALECT_NAMES = {
+    "duckdb": "DuckDB",
+    "sqlite": "SQLite",
+    "postgres": "PostgreSQL",
+    "mysql": "MySQL",
+    "trino": "Trino",
+}
+
+
+def dialect_name(dialect: str) -> str:
+    return _DIALECT_NAMES.get(dialect, dialect)
+
+
+def instructions(dialect: str) -> str:
+    return INSTRUCTIONS.format(dialect=dialect_name(dialect))
+
+
+def text_tools(tools: Sequence[ToolSpec]) -> str:
+    """The tools, for a model whose server cannot offer them."""
+    lines = [f"- {signature(tool)}: {tool.description}" for tool in tools]
+    ending = f"To call one, reply with only {CALL_FORM}"
+    return "\n".join(["You may look at the data first, with these tools:", *lines, ending])
+
+
+def signature(tool: ToolSpec) -> str:
+    return f"{tool.name}({', '.join(tool.parameters)})"
+
+
+def user(content: str) -> Message:
+    return Message(role="user", content=content)
+
+
+def question_turn(question: str, grounded: Grounded, columns: bool, examples: bool) -> Message:
+    """`columns` and `examples` say whether this candidate is shown those."""
+    saved = [f"-- {' '.join(each.question.split())}\n{each.sql};" for each in grounded.saved]
+    blocks = {
+        "Schema:": [grounded.ddl] if grounded.ddl else [],
+        "Notes on the data:": grounded.notes,
+        "Patterns from another database:": grounded.examples if examples else [],
+        "Similar questions on this database, with their right queries:": saved,
+    }
+    lines = {
+        "Stored values that the question names": grounded.hints,
+        "Columns that the question names": grounded.columns if columns else [],
+        "Defined terms": [f'"{term}" means {meaning}' for term, meaning in grounded.terms.items()],
+        "Dates": [*map(str, grounded.periods)],
+    }
+    parts = ["\n".join([heading, *texts, ""]) for heading, texts in blocks.items() if texts]
+    parts += [f"{label}: {', '.join(items)}" for label, items in lines.items() if items]
+    if grounded.follows:
+        parts.append("Change the last query to answer this, and keep its filters that still apply.")
+    return user("\n".join([*parts, f"Question: {question}"]))
+
+
+def answered_turns(examples: Sequence[Worked | Turn], ending: str = "") -> tuple[Message, ...]:
+    pairs = ((user(f"Question: {e.question}"), sql_turn(e.sql + ending)) for e in examples)
+    return tuple(turn for pair in pairs for turn in pair)
+
+
+def hint_text(mention: Mention, dialect: str) -> str:
+    place = f"{as_path(mention.table, dialect)}.{as_name(mention.column, dialect)}"
+    return f"{place} = {quoted(mention.value)}"
+
+
+def example_text(example: Example, dialect: str) -> str:
+    pitfall = f" -- not {example.avoid}: {example.because}" if example.avoid else ""
+    return f"-- {example.question}\n{example.sql_in(dialect)};{pitfall}"
+
+
+def sql_turn(sql: str) -> Message:
+    return Message(role="assistant", content=f"```sql\n{sql}\n```")
+
+
+def as_text_turns(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """Tool calls and results as plain turns, for a model that is not offered tools natively."""
+    turns: list[Message] = []
+    for message in messages:
+        if message.tool_calls:
+            message = Message(role="assistant", content=calls_text(message.tool_calls))
+        elif message.role == "tool":
+            message = user(f"Result of {message.tool_name}:\n{message.content}")
+        # Some chat templates insist that the roles alternate.
+        if turns and turns[-1].role == message.role == "user":
+            message = user(f"{turns.pop().content}\n\n{message.content}")
+        turns.append(message)
+    return tuple(turns)
+
+
+def calls_text(calls: Sequence[ToolCall]) -> str:
+    written = (json.dumps(call.model_dump(), ensure_ascii=False) for call in calls)
+    return "\n".join(f"<tool_call>{call}</tool_call>" for call in written)
+
+
+def rows_text(result: QueryResult, count: int, shown: int = 10) -> str:
+    """A result, small enough for any prompt. `count` is how many rows there are in all."""
+    heading = ("over " if result.truncated else "") + counted(count, "row")
+    if not result.rows:
+        return f"{heading}."
+    lines = [
+        one_line(" | ".join(map(quoted, row, result.kinds)), 240) for row in result.rows[:shown]
+    ]
+    lines.insert(0, one_line(" | ".join(result.columns), 240))
+    if count == 1 and not result.truncated:
+        heading = "this"  # Told "1 row", a small model answers "how many" with 1.
+    return "\n".join([heading + (f", the first {shown}:" if count > shown else ":"), *lines])

@@ -1,0 +1,86 @@
+"""The one prompt prefix of a source and a model, and the context that it is given.
+
+It never varies between calls, so the model server reads it once and keeps it.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+
+from nl2sql.agent.prompts import messages, templates
+from nl2sql.agent.tools import tools_for
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.ddl import schema_ddl
+from nl2sql.catalog.examples.worked import worked_examples
+from nl2sql.models.chat import CHARACTERS_PER_TOKEN, ModelInfo
+from nl2sql.models.provider import Models
+from nl2sql.trace.events import Prefix, RunOptions
+
+_ROOM_FOR_TURNS = 4096
+_SMALLEST_CONTEXT = 8192
+_LARGEST_CONTEXT = 32_768  # unless the user asks: context costs the server memory
+_LONGEST_NOTES = 4000  # tokens, and at most a quarter of the context
+
+
+@dataclass(frozen=True)
+class PrefixBuilder:
+    catalog: Catalog
+    notes: str
+    today: date
+    options: RunOptions
+    context_tokens: int | None  # the user's choice, if they made one
+
+    def build(self, models: Models) -> list[Prefix]:
+        """The main model's first. What does not fit one model is left out for all."""
+        room = min(self._ceiling(model.info) for model in models.all)
+        has_notes = len(self.notes) // CHARACTERS_PER_TOKEN <= min(_LONGEST_NOTES, room // 4)
+
+        def with_schema(schema: str | None) -> list[Prefix]:
+            return [
+                self._prefix(
+                    model.info,
+                    schema,
+                    has_notes,
+                    is_main=model in (models.main, models.fallback),
+                    is_react=model in (models.react, models.fallback),
+                )
+                for model in models.all
+            ]
+
+        # A column takes a few tokens at the least, which spares writing out a huge schema.
+        if 3 * sum(len(table.columns) for table in self.catalog.tables) < room:
+            for samples in dict.fromkeys([self.options.sample_values, False]):
+                prefixes = with_schema(schema_ddl(self.catalog, samples))
+                if all(each.tokens + min(_ROOM_FOR_TURNS, room // 4) <= room for each in prefixes):
+                    return prefixes
+        return with_schema(None)
+
+    def _ceiling(self, model: ModelInfo) -> int:
+        return min(model.max_context, self.context_tokens or _LARGEST_CONTEXT)
+
+    def _prefix(
+        self, model: ModelInfo, schema: str | None, has_notes: bool, is_main: bool, is_react: bool
+    ) -> Prefix:
+        catalog, options, is_pruned = self.catalog, self.options, schema is None
+        tools = tools_for(is_pruned) if is_react and options.tool_rounds else []
+        parts = {
+            "instructions": f"{messages.instructions(catalog.dialect)}\nToday is {self.today}.",
+            "tools": messages.text_tools(tools) if tools and not model.native_tools else "",
+            "schema": templates.PRUNED.format(count=len(catalog.tables))
+            if is_pruned
+            else f"Schema:\n{schema}",
+            "notes": f"Notes on the data:\n{self.notes}" if self.notes and has_notes else "",
+        }
+        # They call no tool, which would be a poor lead for a model that is there for that.
+        has_examples = options.examples and is_main and not is_pruned
+        prefix = Prefix(
+            model=model,
+            context_tokens=0,
+            parts={name: text for name, text in parts.items() if text},
+            tools=tuple(tools) if model.native_tools else (),
+            worked=messages.answered_turns(worked_examples(catalog), ";") if has_examples else (),
+            is_pruned=is_pruned,
+        )
+        needed = prefix.tokens + _ROOM_FOR_TURNS + options.schema_tokens * is_pruned
+        # Few and round sizes, since a change of size makes Ollama reload the model.
+        wanted = self.context_tokens or max(_SMALLEST_CONTEXT, 1 << needed.bit_length())
+        return prefix.model_copy(update={"context_tokens": min(wanted, self._ceiling(model))})

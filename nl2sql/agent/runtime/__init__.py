@@ -1,0 +1,1 @@
+"""Carry out a run: record its events, pause or replay it, and take its actions."""

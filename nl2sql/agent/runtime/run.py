@@ -1,0 +1,127 @@
+"""Drive one flow: stamp and store its events, feed subscribers, and end it whatever happens."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from nl2sql.agent.runtime.debugger import Gate
+from nl2sql.agent.runtime.replay import Replay
+from nl2sql.errors import Nl2sqlError
+from nl2sql.trace.answer import Answer
+from nl2sql.trace.events import KEPT_ROWS, Action, Event, Outcome, RunFinished, RunStarted
+from nl2sql.trace.files import append_event
+from nl2sql.trace.live import Notice, PauseChanged, Update
+
+A = TypeVar("A", bound=Action)
+R = TypeVar("R", bound=Outcome)
+
+
+class Concluded(Exception):
+    """Raised inside a flow to end the run with an answer that has no rows."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
+
+
+class Run:
+    def __init__(
+        self,
+        start: RunStarted,
+        flow: Callable[["Run"], Coroutine[Any, Any, Answer]],
+        path: Path | None,
+        replay: Replay | None = None,
+    ) -> None:
+        self.start = start
+        self.path = path  # of the trace file; None once it cannot be written
+        self.replay = replay or Replay()
+        self.gate = Gate()
+        # Given the server's estimate, says whether an expensive query may run. None: nobody to ask.
+        self.confirm: Callable[[str], Awaitable[bool]] | None = None
+        self.events: list[Event] = []
+        self.failure: Exception | None = None  # what ended it, where something did
+        self._flow = flow
+        self._subscribers: list[Callable[[Update], None]] = []
+        self._task: asyncio.Task[Answer] | None = None
+        self._cancelled = False
+
+    def subscribe(self, subscriber: Callable[[Update], None]) -> None:
+        self._subscribers.append(subscriber)
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        if self._task:
+            self._task.cancel()
+
+    async def execute(self) -> Answer:
+        began = time.perf_counter()
+        self.emit(self.start)
+        self._task = asyncio.create_task(self._flow(self))
+        if self._cancelled:
+            self._task.cancel()
+        question = self.start.question
+        answer = Answer(status="cancelled", question=question)
+        try:
+            answer = await self._task
+        except Concluded as conclusion:
+            answer = conclusion.answer
+        except asyncio.CancelledError:
+            if not self._cancelled:
+                raise  # Our caller was cancelled, and must hear of it.
+        except Exception as error:
+            self.failure = error
+            answer = Answer(status="failed", question=question, error=_explained(error))
+        finally:
+            summary = answer.summary or answer.reason
+            answer = answer.model_copy(update={"run_id": self.start.run_id, "summary": summary})
+            kept = answer.model_copy(update={"rows": answer.rows[:KEPT_ROWS]})
+            self.emit(RunFinished(answer=kept, seconds=time.perf_counter() - began))
+        return answer
+
+    async def perform(self, proposed: A, do: Callable[[A], Awaitable[R]]) -> tuple[A, R]:
+        """Announce an action, wait at the gate, take it, and record how it came out."""
+        action, recorded = cast(tuple[A, R | None], self.replay.take(proposed))
+        self.emit(action, replayed=recorded is not None)
+        if recorded is not None:
+            self.emit(recorded, replayed=True)
+            return action, recorded
+        await self.gate.before(action, lambda paused: self.tell(PauseChanged(paused)))
+        began = time.perf_counter()
+        outcome = await do(action)
+        self.emit(outcome.model_copy(update={"seconds": time.perf_counter() - began}))
+        return action, outcome
+
+    def emit(self, event: Event, replayed: bool | None = None) -> None:
+        if replayed is None:
+            replayed = self.replay.is_active and bool(self.events)
+        stamp = {"seq": len(self.events), "at": time.time(), "replayed": replayed}
+        event = event.model_copy(update=stamp)
+        self.events.append(event)
+        self._store(event)
+        self.gate.notice(event)
+        self.tell(event)
+
+    def tell(self, update: Update) -> None:
+        for subscriber in self._subscribers:
+            subscriber(update)
+
+    def _store(self, event: Event) -> None:
+        if self.path is None:
+            return
+        try:
+            append_event(self.path, event)
+        except OSError as error:
+            folder, self.path = self.path.parent, None
+            self.tell(
+                Notice(
+                    f"This run's trace cannot be saved ({error.strerror}). "
+                    f"Make room in {folder}, or set NL2SQL_HOME."
+                )
+            )
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, Nl2sqlError):
+        return str(error)
+    return f"nl2sql hit a fault of its own ({error!r}). Please report it, with this run's trace."

@@ -1,0 +1,195 @@
+"""Act: the ReAct loop. The model calls tools while rounds are left, then writes SQL or declines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel
+
+from nl2sql.agent.prompts import messages, templates
+from nl2sql.agent.replies.declining import find_decline
+from nl2sql.agent.replies.json_text import first_valid
+from nl2sql.agent.replies.sql_text import find_sql
+from nl2sql.agent.replies.tool_calls import text_tool_calls
+from nl2sql.agent.runtime.actions import Actions
+from nl2sql.agent.stages.ground import Grounder
+from nl2sql.agent.tools import TOOL_SPECS
+from nl2sql.models.chat import ChatModel, Message, Reply, Sampling, ToolCall
+from nl2sql.models.provider import Models
+from nl2sql.trace.answer import Answer, Decomposition
+from nl2sql.trace.events import Planned, Purpose
+
+_REPLY_TOKENS = 700
+_PLAN_TOKENS = 300
+_THINKING_TOKENS = 2000
+_THINKING_TEMPERATURE = 0.6  # at least. Colder thinking goes round in circles.
+_THINKING_RECALLED = 1500  # characters
+
+
+class Query(BaseModel):
+    sql: str
+
+
+@dataclass(frozen=True)
+class Method:
+    """How a candidate is written. Samples that differ only in temperature repeat their mistakes."""
+
+    temperature: float
+    think: bool = False
+    plan: bool = False
+    examples: bool = False  # whether it is shown the nearest patterns
+    columns: bool = False  # and the columns that the question names
+
+    @property
+    def direct(self) -> "Method":
+        return replace(self, think=False, plan=False)
+
+
+_PLAIN = Method(temperature=0)
+
+
+@dataclass(frozen=True)
+class Draft:
+    sql: str | None
+    decline: Answer | None
+    text: str
+
+
+class Author:
+    """Writes every query of a run. Its tool rounds, and what they found, serve all candidates."""
+
+    def __init__(self, actions: Actions, models: Models, grounder: Grounder) -> None:
+        self.grounder = grounder
+        self._plans: dict[int, list[Message]] = {}  # by candidate
+        self._looked: list[Message] = []  # the tool rounds
+        self._actions = actions
+        self._models = models
+        self._rounds = 0
+        self._is_looking = True  # until the model first stops calling tools
+
+    def turns(self, method: Method = _PLAIN) -> list[Message]:
+        """The question and the tool rounds, which every later turn follows."""
+        actions = self._actions
+        question = messages.question_turn(
+            actions.question, actions.grounded, method.columns, method.examples
+        )
+        return [*messages.answered_turns(actions.earlier), question, *self._looked]
+
+    async def draft(
+        self, candidate: int, method: Method, purpose: Purpose, tail: Sequence[Message] = ()
+    ) -> Draft:
+        """`tail` is this candidate's own turns: its failed queries, and what was said of them."""
+        main, react = self._models.main, self._models.react
+        if method.plan:
+            tail = [*await self._planned(candidate, method), *tail]
+        while self._has_rounds and (self._is_looking or react is main):
+            reply = await self._ask(react, purpose, candidate, tail, method)
+            if calls := self._calls_in(reply):
+                await self._run_round(candidate, calls)
+                continue
+            self._is_looking = False
+            if react is main:
+                return await self._read(reply, candidate, method, tail)
+        if self._rounds and not tail:
+            return await self._insist(candidate, method, tail, self._answer_now)
+        reply = await self._ask(main, purpose, candidate, tail, method)
+        return await self._read(reply, candidate, method, tail)
+
+    async def _planned(self, candidate: int, method: Method) -> list[Message]:
+        """The turns in which the candidate's plan is made, and its SQL asked for."""
+        if candidate not in self._plans:
+            actions, asked = self._actions, messages.user(templates.PLAN)
+            main = self._models.main
+            reply = await self._ask(main, "plan", candidate, [asked], method, Decomposition)
+            self._plans[candidate] = []
+            if plan := first_valid(reply.text, Decomposition):
+                actions.plan = plan
+                actions.run.emit(Planned(candidate=candidate, plan=plan))
+                said = Message(role="assistant", content=reply.text)
+                compile_it = messages.user(templates.COMPILE.format(question=actions.question))
+                self._plans[candidate] = [asked, said, compile_it]
+            else:
+                message = "The model's plan could not be read, so the SQL is written without one."
+                actions.judge(candidate, "meaning", "skipped", "plan", message)
+        return self._plans[candidate]
+
+    @property
+    def _has_rounds(self) -> bool:
+        return self._rounds < self._actions.options.tool_rounds
+
+    @property
+    def _answer_now(self) -> str:
+        return templates.ANSWER_NOW.format(question=self._actions.question)
+
+    async def _run_round(self, candidate: int, calls: Sequence[ToolCall]) -> None:
+        self._rounds += 1
+        made = [await self._actions.call_tool(candidate, self._rounds, call) for call in calls]
+        self._looked.append(Message(role="assistant", tool_calls=tuple(call for call, _ in made)))
+        self._looked += [
+            Message(role="tool", tool_name=call.name or "the call", content=observation)
+            for call, observation in made
+        ]
+
+    async def _read(
+        self, reply: Reply, candidate: int, method: Method, tail: Sequence[Message]
+    ) -> Draft:
+        draft = self._draft_of(reply)
+        if draft.sql or draft.decline:
+            return draft
+        if self._calls_in(reply):
+            return await self._insist(candidate, method.direct, tail, self._answer_now)
+        if reply.thinking and not reply.text:
+            demand = templates.STOP_THINKING.format(thinking=reply.thinking[-_THINKING_RECALLED:])
+            return await self._insist(candidate, method.direct, tail, demand)
+        return draft
+
+    async def _insist(
+        self, candidate: int, method: Method, tail: Sequence[Message], demand: str
+    ) -> Draft:
+        """Leave the model no way but to answer.
+
+        The tools stay in the prefix, for the server's cache, unless it calls one even now.
+        """
+        main, tail = self._models.main, [*tail, messages.user(demand)]
+        shape = None if method.think and main.info.thinking else Query
+        reply = await self._ask(main, "answer", candidate, tail, method, shape)
+        draft = self._draft_of(reply)
+        if not draft.sql and not draft.decline and (self._calls_in(reply) or not reply.text):
+            reply = await self._ask(main, "answer", candidate, tail, method.direct, Query, True)
+            return self._draft_of(reply)
+        return draft
+
+    async def _ask(
+        self,
+        model: ChatModel,
+        purpose: Purpose,
+        candidate: int,
+        tail: Sequence[Message],
+        method: Method,
+        shape: type[BaseModel] | None = None,
+        without_tools: bool = False,
+    ) -> Reply:
+        thinks = method.think and model.info.thinking
+        sampling = Sampling(
+            temperature=max(method.temperature, _THINKING_TEMPERATURE * thinks),
+            max_tokens=(_PLAN_TOKENS if purpose == "plan" else _REPLY_TOKENS)
+            + _THINKING_TOKENS * thinks,
+            think=thinks,
+        )
+        turns = [*self.turns(method), *tail]
+        return await self._actions.call_model(
+            model, purpose, candidate, turns, sampling, shape, without_tools
+        )
+
+    def _calls_in(self, reply: Reply) -> list[ToolCall]:
+        return list(reply.tool_calls) or text_tool_calls(reply.text, list(TOOL_SPECS.values()))
+
+    def _draft_of(self, reply: Reply) -> Draft:
+        dialect, calls = self._actions.catalog.dialect, self._calls_in(reply)
+        # With no round left to run it in, a query that the model wanted to try is its answer.
+        tried = [str(call.arguments.get("sql", "")) for call in calls if call.name == "run_query"]
+        written = reply.text if not calls or "```sql" in reply.text else "".join(tried[-1:])
+        sql = find_sql(written, dialect)
+        if sql and reply.cut_short and reply.text.rstrip().endswith(sql):
+            sql = None  # The start of a query may run, and answer a different question.
+        decline = None if sql else find_decline(reply.text, self._actions.question)
+        return Draft(sql, decline, reply.text)

@@ -1,0 +1,45 @@
+"""Have the model read what it will need, while the user is still typing.
+
+A server keeps what it last read, so the real request pays only for what is new in it.
+"""
+
+from contextlib import suppress
+
+from nl2sql.agent.conversation import Request
+from nl2sql.agent.runtime.run import Concluded
+from nl2sql.agent.workspace import Session
+from nl2sql.errors import Nl2sqlError
+from nl2sql.models.chat import ChatModel, ChatRequest, OnDelta, Reply
+from nl2sql.models.provider import Models
+from nl2sql.settings import Effort
+from nl2sql.trace.answer import Answer
+
+
+async def read_ahead(session: Session, models: Models, draft: Request | None = None) -> None:
+    """The prefix, and with `draft` all that its first request would hold. Nothing is stored."""
+    with suppress(Nl2sqlError):  # The question itself meets the same fault, and reports it.
+        readers = models.wrapped(lambda model: _Reader(model, only_prefix=draft is None))
+        run = session.ask(draft or Request("?", assume=True), readers, Effort.FAST)
+        run.path = None
+        await run.execute()
+
+
+class _Reader:
+    """Sends a run's first request for a reply of one token, and ends the run there."""
+
+    def __init__(self, model: ChatModel, only_prefix: bool) -> None:
+        self.info = model.info
+        self._model = model
+        self._only_prefix = only_prefix
+
+    async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
+        *before, last = request.messages
+        last = last.model_copy(update={"content": "?"}) if self._only_prefix else last
+        sampling = request.sampling.model_copy(update={"max_tokens": 1})
+        brief = request.model_copy(update={"messages": (*before, last), "sampling": sampling})
+        with suppress(Nl2sqlError):
+            await self._model.chat(brief, lambda _: None)
+        raise Concluded(Answer(status="cancelled", question=""))
+
+    async def close(self) -> None:
+        """The model's provider closes it."""

@@ -1,0 +1,97 @@
+"""The conditions of a query: what it filters on, and what it joins on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from nl2sql.checks.analysis.scopes import Relation, Scopes, Stored, is_merged
+
+Slot = tuple[Relation, str]  # a column of a relation, by its folded name
+
+RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE)
+
+
+@dataclass(frozen=True)
+class TextFilter:
+    """A stored column that is tested for being, or not being, a string."""
+
+    stored: Stored
+    literal: exp.Literal
+    test: exp.Expr
+
+
+def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
+    if isinstance(condition, exp.Where | exp.Having | exp.Paren):
+        return conjuncts(condition.this)
+    if isinstance(condition, exp.And):
+        return [part for each in condition.flatten(unnest=False) for part in conjuncts(each)]
+    return [condition] if condition else []
+
+
+def conditions(select: exp.Select) -> list[exp.Expr]:
+    """All that its ON and WHERE clauses ask of a row."""
+    clauses = [join.args.get("on") for join in select.args.get("joins") or ()]
+    return [part for clause in (*clauses, select.args.get("where")) for part in conjuncts(clause)]
+
+
+def sides(test: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:
+    """What a comparison compares, in both orders where either can be written first."""
+    if isinstance(test, exp.In):
+        return [(test.this, value) for value in test.expressions]
+    if isinstance(test, exp.Between):
+        return [(test.this, test.args["low"]), (test.this, test.args["high"])]
+    if isinstance(test, (exp.EQ, exp.NEQ, *RANGES)):
+        return [(test.this, test.expression), (test.expression, test.this)]
+    return [(test.this, test.expression)] if isinstance(test, exp.Like | exp.ILike) else []
+
+
+def text_filters(tree: exp.Expr, scopes: Scopes) -> Iterator[TextFilter]:
+    for test in tree.find_all(exp.EQ, exp.NEQ, exp.In, bfs=False):
+        for tested, value in sides(test):
+            is_string = isinstance(value, exp.Literal) and value.is_string
+            if is_string and (stored := scopes.stored(tested)):
+                assert isinstance(value, exp.Literal)
+                yield TextFilter(stored, value, test)
+
+
+def slot(node: exp.Expr, scopes: Scopes) -> Slot | None:
+    if isinstance(node, exp.Column) and (owner := scopes.owner(node)):
+        return owner, node.name.casefold()
+    return None
+
+
+def equated(select: exp.Select, scopes: Scopes) -> list[set[Slot]]:
+    """The sets of columns that its joins make equal."""
+    pairs = [
+        {left, right}
+        for test in conditions(select)
+        if isinstance(test, exp.EQ)
+        and (left := slot(test.this, scopes))
+        and (right := slot(test.expression, scopes))
+    ]
+    relations = scopes.relations(select)
+    for index, relation in enumerate(relations):
+        for name in (name for name in relation.names or () if is_merged(name, relation)):
+            pairs += [{(r, name), (relation, name)} for r in relations[:index] if r.has(name)]
+    groups: list[set[Slot]] = []
+    for pair in pairs:
+        joined = pair.union(*(group for group in groups if group & pair))
+        groups = [*(group for group in groups if not group & pair), joined]
+    return groups
+
+
+def subquery_tests(tree: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr, exp.Select]]:
+    """Each comparison with a subquery of one column: the test, what is tested, the subquery."""
+    for test in tree.find_all(exp.In, exp.EQ, exp.NEQ, *RANGES):
+        query = test.args.get("query") or test.args.get("expression")
+        inner = query.unnest() if isinstance(query, exp.Subquery) else None
+        if isinstance(inner, exp.Select) and len(inner.expressions) == 1:
+            yield test, test.this, inner
+
+
+def is_negated(test: exp.Expr) -> bool:
+    parent = test.parent
+    while isinstance(parent, exp.Paren):
+        parent = parent.parent
+    return isinstance(parent, exp.Not) != bool(isinstance(test, exp.NEQ) or test.args.get("negate"))

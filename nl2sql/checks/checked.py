@@ -1,0 +1,51 @@
+"""Say what came of checking a query, and check one that must run exactly as it was written.
+
+This imports no mend or doubt, so that `nl2sql sql` starts quickly.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from nl2sql.checks.verdict import Verdict
+from nl2sql.printable import counted
+from nl2sql.sources.query_error import QueryError
+from nl2sql.sources.rows.result import QueryResult
+from nl2sql.sources.source import Connection
+
+if TYPE_CHECKING:
+    from nl2sql.catalog.catalog import Catalog
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A query has been checked, and has either its `result` or the `error` that stopped it."""
+
+    sql: str  # after any mends
+    verdicts: list[Verdict]
+    result: QueryResult | None
+    error: QueryError | None = None
+
+
+def passed_verdict(sql: str, result: QueryResult) -> Verdict:
+    """Return the verdict on a query that ran."""
+    rows = counted(len(result.rows), "row") + (", cut at the row cap" if result.truncated else "")
+    message = f"{rows}; guard, bind and run passed"
+    return Verdict(layer="execution", outcome="passed", rule="run", message=message, sql=sql)
+
+
+def check_as_written(
+    connection: Connection, dialect: str, sql: str, catalog: "Catalog | None" = None
+) -> Checked:
+    """Guard and run the user's own SQL, which is neither mended nor doubted.
+
+    A failure gives the nearest real names. Without a `catalog`, the tables are read only then.
+    """
+    try:
+        result = connection.run(sql)
+    except QueryError as error:
+        from nl2sql.catalog.catalog import Catalog
+        from nl2sql.checks.failure import failure_verdict
+
+        catalog = catalog or Catalog(dialect, connection.tables(), {})
+        return Checked(sql, [failure_verdict(error, sql, catalog)], None, error)
+    return Checked(sql, [passed_verdict(sql, result)], result)

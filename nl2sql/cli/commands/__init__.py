@@ -1,0 +1,1 @@
+"""Each module defines one command, or a few that belong together."""

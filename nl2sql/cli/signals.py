@@ -1,0 +1,26 @@
+"""Let Ctrl+C and SIGTERM stop a command cleanly."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from typing import Any
+
+from nl2sql.sources.rows.result import Kind
+from nl2sql.trace.answer import Answer
+
+Result = tuple[Answer, list[Kind]]
+
+
+def interrupt_on_terminate() -> None:
+    # A shell starts a background job with SIGINT ignored, which would swallow SIGTERM too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+
+
+def until_stopped(work: Coroutine[Any, Any, Result], question: str) -> Result:
+    """Ctrl+C and SIGTERM cancel the work, which closes its trace and its child processes."""
+    interrupt_on_terminate()
+    try:
+        return asyncio.run(work)
+    except KeyboardInterrupt:
+        return Answer(status="cancelled", question=question), []

@@ -1,0 +1,1 @@
+"""Each folder here holds all that is particular to one database engine."""

@@ -1,0 +1,1 @@
+"""Query DuckDB files, and data files through DuckDB."""

@@ -1,0 +1,166 @@
+"""A DuckDB file, or data files, run by DuckDB."""
+
+import re
+import threading
+import uuid
+from collections import deque
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+
+from nl2sql.errors import SourceError
+from nl2sql.sources.engines.duckdb.guard import screen, stored_runners
+from nl2sql.sources.engines.duckdb.mount import Mount, alias
+from nl2sql.sources.engines.duckdb.schema import read_tables
+from nl2sql.sources.engines.duckdb.values import execute_exactly
+from nl2sql.sources.query_error import OPENED_ONLY, QueryError, Stage, refusal
+from nl2sql.sources.schema import Table, literal
+from nl2sql.sources.source import Connection, Fetch, Limits, Source
+
+# Extensions are otherwise downloaded and loaded on demand.
+OFFLINE: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+
+
+def new_connection() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config=OFFLINE)
+
+
+def resource_limits(memory_mb: int, scratch: Path) -> str:
+    # Left alone, DuckDB spills beside the user's file or into the working folder.
+    spill = scratch / f"spill-{uuid.uuid4().hex}"
+    return (
+        f"SET temp_directory = {literal(str(spill))}; SET memory_limit = '{memory_mb}MiB';"
+        f"SET max_temp_directory_size = '{4 * memory_mb}MiB'"
+    )
+
+
+class DuckDbSource(Source):
+    """One DuckDB file as it is, or any number of mounted tables."""
+
+    dialect = "duckdb"
+
+    def __init__(
+        self,
+        name: str,
+        limits: Limits,
+        scratch: Path,
+        database: Path | None = None,
+        mounts: Sequence[Mount] = (),
+    ) -> None:
+        super().__init__(name, [database] if database else [m.origin for m in mounts], limits)
+        self.scratch = scratch
+        self.database = database
+        self.mounts = list(mounts)
+        self.attached = list(dict.fromkeys(path for mount in mounts for path in mount.attached))
+        self.runners: frozenset[str] | None = None if database else frozenset()
+        self.idle: deque[duckdb.DuckDBPyConnection] = deque(maxlen=1)
+
+    def fingerprint(self) -> Hashable:
+        has_copies = all(path.exists() for path in self.attached)
+        return super().fingerprint() if has_copies else object()
+
+    def _connect(self, cancelled: threading.Event) -> Connection:
+        return DuckDbConnection(self, cancelled)
+
+
+class DuckDbConnection(Connection):
+    driver_error = duckdb.Error
+
+    def __init__(self, source: DuckDbSource, cancelled: threading.Event) -> None:
+        super().__init__(source.dialect, source.limits, cancelled)
+        self._source = source
+        self._described: list[tuple[str, ...]] = []  # the columns of the query last bound
+        try:
+            self._db, is_new = source.idle.pop(), False
+        except IndexError:
+            self._db, is_new = new_connection(), True
+        try:
+            if is_new:
+                self._open()
+            if source.runners is None:
+                source.runners = stored_runners(self._db)
+        except duckdb.Error as error:
+            self._db.close()
+            raise self._source_error(error) from None
+        self._runners = source.runners
+
+    def _open(self) -> None:
+        source = self._source
+        statements = [
+            resource_limits(source.limits.memory_mb, source.scratch),
+            "SET python_enable_replacements = false",
+            "SET enable_progress_bar = false",
+            "SET enable_external_file_cache = false",
+        ]
+        if source.database:
+            # Attached, since two direct connections to one file must share their settings.
+            statements += [_attach(source.database, "opened"), "USE opened"]
+        statements += [_attach(path, alias(path)) for path in source.attached]
+        readable = ", ".join(literal(path) for mount in source.mounts for path in mount.reads)
+        statements += [
+            f"SET allowed_paths = [{readable}]",
+            "SET enable_external_access = false",
+            "SET lock_configuration = true",
+            *(f"CREATE TEMP VIEW {m.table.sql_name} AS {m.select}" for m in source.mounts),
+        ]
+        self._db.execute(";".join(statements))
+
+    def _tables(self) -> list[Table]:
+        if self._source.database:
+            return read_tables(self._db)
+        return sorted((mount.table for mount in self._source.mounts), key=lambda t: t.name.lower())
+
+    def close(self) -> None:
+        # Starting DuckDB costs as much as a query of Parquet, which leaves nothing open or locked.
+        if not (self._source.database or self._source.attached):
+            with suppress(duckdb.Error):
+                self._db.execute("SELECT 1").fetchall()  # ends a result that was read in part
+                self._source.idle.append(self._db)
+                return
+        self._db.close()
+
+    # A statement typed SELECT can still hold a COPY that overwrites an allowed path. As the
+    # argument of query() it cannot, so SQL from outside never runs in any other way.
+    def _bind(self, sql: str) -> None:
+        screen(self._db, sql, self._runners)
+        self._described = self._db.execute("DESCRIBE FROM query(?)", [sql]).fetchall()
+
+    def _execute(self, sql: str) -> tuple[list[str], Fetch]:
+        return execute_exactly(self._db, sql, self._described)
+
+    def _interrupt(self) -> None:
+        self._db.interrupt()
+
+    def _explain(self, stage: Stage, error: Exception) -> Exception:
+        if isinstance(error, duckdb.OutOfMemoryException):
+            return self._limits.out_of_memory(stage)
+        if isinstance(error, duckdb.PermissionException):
+            return refusal(OPENED_ONLY, "Only the opened source can be read. Use its tables.")
+        return QueryError(stage, stage, _without_echo(error))
+
+    def _source_error(self, error: duckdb.Error) -> SourceError:
+        where = self._source.database or self._source.name
+        if re.search("lock on file|being used by another|handle conflict", str(error)):
+            return SourceError(
+                f"{where} is locked by a program that has it open for writing. "
+                "Close it there, or open a copy, then try again."
+            )
+        if not all(path.exists() for path in self._source.attached):
+            return SourceError(f"{where} has changed since it was opened. Ask again.")
+        return SourceError(
+            f"{where} cannot be read ({_without_echo(error)}). Check it, or open a good copy."
+        )
+
+
+def _attach(database: Path, name: str) -> str:
+    return f"ATTACH {literal(str(database.absolute()))} AS {name} (TYPE duckdb, READ_ONLY)"
+
+
+def _without_echo(error: Exception) -> str:
+    """DuckDB ends an error by echoing the line at fault, which would be our wrapper."""
+    return re.split(r"\n+LINE \d+:", str(error))[0].strip()

@@ -1,0 +1,146 @@
+"""Turn a query's conditions on a table into a filter that its server applies to the copy.
+
+DuckDB applies the conditions again, so a filter may let too many rows through, but never too few.
+DuckDB also works out each value, so that the two engines need agree only on comparison.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from sqlglot import exp
+
+from nl2sql.sources.federation.table_use import Reading
+from nl2sql.sources.federation.types import (
+    copied_type,
+    is_comparable,
+    is_padded,
+    server_literal,
+)
+from nl2sql.sources.schema import Column, Table, literal, quote
+
+# Runs a query on the files. It gives None where the query cannot stand alone.
+Local = Callable[[str], list[Any] | None]
+
+_MOST_KEYS = 10_000
+_LONGEST_LIST = 60_000  # characters, well inside the guard's limit
+# With the same comparison when its sides are swapped.
+_COMPARISONS: dict[type, tuple[str, str]] = {
+    exp.EQ: ("=", "="),
+    exp.NEQ: ("<>", "<>"),
+    exp.LT: ("<", ">"),
+    exp.LTE: ("<=", ">="),
+    exp.GT: (">", "<"),
+    exp.GTE: (">=", "<="),
+}
+_UNREPEATABLE = (exp.Rand, exp.Uuid, exp.Anonymous, exp.Limit, exp.TableSample, exp.Collate)
+
+
+class Filter:
+    def __init__(
+        self, reading: Reading, original: Table, stored: Mapping[int, Table], local: Local
+    ) -> None:
+        self._reading = reading
+        self._original = original
+        self._dialect = original.dialect
+        self._stored = stored
+        self._local = local
+
+    def sql(self) -> str | None:
+        tests = [self._test(test) for test in self._reading.tests()]
+        tests += [self._among_keys(*shared) for shared in self._reading.shared_keys()]
+        return " AND ".join(filter(None, tests)) or None
+
+    def _test(self, test: exp.Expr) -> str | None:
+        test = test.unnest()
+        if isinstance(test, exp.And | exp.Or):
+            parts = list(map(self._test, test.flatten()))
+            if not (all(parts) if isinstance(test, exp.Or) else any(parts)):
+                return None
+            return f"({f' {test.key.upper()} '.join(filter(None, parts))})"
+        if signs := _COMPARISONS.get(type(test)):
+            return self._compared(test.this, signs[0], test.expression) or self._compared(
+                test.expression, signs[1], test.this
+            )
+        if isinstance(test, exp.Between) and not test.args.get("symmetric"):
+            low = self._compared(test.this, ">=", test.args["low"])
+            high = self._compared(test.this, "<=", test.args["high"])
+            return f"({low} AND {high})" if low and high else low or high
+        if isinstance(test, exp.In) and (column := self._column(test.this)):
+            listed = [test.args["query"]] if test.args.get("query") else test.expressions
+            if listed and all(map(self._is_fixed, listed)) and not test.find(exp.Array):
+                rows = ", ".join(f"({value.sql('duckdb')})" for value in test.expressions)
+                return self._among(column, f"VALUES {rows}" if rows else listed[0].sql("duckdb"))
+        if isinstance(test, exp.Like) and not test.args.get("negate"):
+            return self._like(test)
+        return None
+
+    def _compared(self, side: exp.Expr, sign: str, other: exp.Expr) -> str | None:
+        if (column := self._column(side)) is None:
+            return None
+        if sign == "=" and (key := self._reading.other_column(other)):
+            return self._among_keys(column, *key)
+        if not self._is_fixed(other) or (column.is_text and sign != "="):
+            return None  # Servers order text by their own rules.
+        values = self._values(column, f"SELECT {other.sql('duckdb')}")
+        return f"{self._name(column)} {sign} {values[0]}" if values else None
+
+    def _like(self, test: exp.Like) -> str | None:
+        column, pattern = self._column(test.this), test.expression
+        if not column or not column.is_text or is_padded(column):
+            return None
+        if not pattern.is_string or "\\" in pattern.name:
+            return None
+        return f"{self._name(column)} LIKE {literal(pattern.name, self._dialect)}"
+
+    def _among_keys(self, column: Column, table: Table, key: Column) -> str | None:
+        """A join with a file needs only the rows whose key the file holds."""
+        original = self._column_named(column.name)
+        if table.is_remote or original is None:
+            return None
+        return self._among(original, f"SELECT {quote(key.name)} FROM {table.sql_name}")
+
+    def _among(self, column: Column, select: str) -> str | None:
+        if (values := self._values(column, select)) is None:
+            return None
+        listed = ", ".join(values) or "NULL"
+        return f"{self._name(column)} IN ({listed})" if len(listed) <= _LONGEST_LIST else None
+
+    def _values(self, column: Column, select: str) -> list[str] | None:
+        """As the server's literals. One that no value of the column can equal is left out."""
+        cast = f"TRY_CAST(v AS {copied_type(column)})"
+        rows = self._local(
+            f"SELECT DISTINCT {cast}::VARCHAR, typeof(v) = 'VARCHAR', "
+            f"cast_to_type({cast}, v) = v "
+            f"FROM ({select}) AS t(v) WHERE v IS NOT NULL LIMIT {_MOST_KEYS + 1}"
+        )
+        if rows is None or len(rows) > _MOST_KEYS:
+            return None
+        # Set against a number, text is read as a number, and then '05' equals 5.
+        if column.is_text and not all(is_text for _, is_text, _ in rows):
+            return None
+        return [
+            server_literal(text, column, self._dialect)
+            for text, is_text, is_exact in rows
+            if text is not None and (is_text or is_exact)
+        ]
+
+    def _column(self, node: exp.Expr) -> Column | None:
+        own = self._reading.own_column(node)
+        return self._column_named(own.name) if own else None
+
+    def _column_named(self, name: str) -> Column | None:
+        column = self._original.column(name)
+        return column if column and is_comparable(column, self._dialect) else None
+
+    def _name(self, column: Column) -> str:
+        name = quote(column.name, self._dialect)
+        # PostgreSQL raises on text that is not one of an enum's labels.
+        is_enum = self._dialect == "postgres" and column.type.startswith("enum")
+        return f"CAST({name} AS text)" if is_enum else name
+
+    def _is_fixed(self, node: exp.Expr) -> bool:
+        """It depends on the files at most, and gives the same again."""
+        tables = [self._stored.get(id(table)) for table in node.find_all(exp.Table)]
+        is_local = all(table and not table.is_remote for table in tables)
+        is_closed = isinstance(node, exp.Subquery) or not node.find(exp.Column)
+        return is_local and is_closed and not node.find(*_UNREPEATABLE)

@@ -1,0 +1,53 @@
+"""A server's types and values as DuckDB holds them, and DuckDB's values as a server reads them."""
+
+import re
+from typing import Any
+
+from nl2sql.sources.rows.result import as_text, plain
+from nl2sql.sources.schema import Column, literal
+
+_TYPES = {
+    r"bigint unsigned.*": "HUGEINT",
+    r"((tiny|small|medium|big)?int|integer|year)(\(\d+\))?( unsigned)?( zerofill)?": "BIGINT",
+    r"(numeric|decimal)\(([12]?\d|3[0-8]), ?(\d+)\)[ a-z]*": r"DECIMAL(\2,\3)",
+    r"(numeric|decimal|real|float|double)(\(.*\))?[ a-z]*": "DOUBLE",
+    r"(boolean|date|uuid)": r"\1",
+    r"timestamp(\(\d+\))? with time zone": "TIMESTAMPTZ",
+    r"(timestamp|datetime)(\(\d+\))?": "TIMESTAMP",
+    r"time(\(\d+\))?": "TIME",
+    r"jsonb?": "JSON",
+    r".*": "VARCHAR",
+}
+
+
+def copied_type(column: Column) -> str:
+    matches = ((re.fullmatch(form, column.type, re.S), own) for form, own in _TYPES.items())
+    return next(match.expand(own).upper() for match, own in matches if match)
+
+
+def is_padded(column: Column) -> bool:
+    return bool(re.fullmatch(r"char(\(\d+\))?", column.type))
+
+
+def copied_text(value: Any, column: Column) -> str | None:
+    """What DuckDB casts to the column's `copied_type`."""
+    is_date = column.type.startswith(("date", "timestamp"))
+    if value is None or (is_date and str(value).startswith("0000-00-00")):
+        return None
+    text = as_text(plain(value))
+    return text.rstrip(" ") if is_padded(column) else text
+
+
+def is_comparable(column: Column, dialect: str) -> bool:
+    """Whether the server finds at least the rows that DuckDB would, given the same test."""
+    kind = copied_type(column)
+    if kind == "TIMESTAMPTZ":
+        return dialect == "postgres"
+    return column.is_text or kind not in ("DOUBLE", "TIME", "JSON", "VARCHAR")
+
+
+def server_literal(text: str, column: Column, dialect: str) -> str:
+    kind = copied_type(column)
+    if kind.startswith(("BIGINT", "HUGEINT", "DECIMAL", "BOOLEAN")):
+        return text
+    return f"{kind} " * (dialect == "trino" and kind != "VARCHAR") + literal(text, dialect)

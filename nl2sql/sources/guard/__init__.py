@@ -1,0 +1,1 @@
+"""Decide which SQL may run, before any engine sees it."""

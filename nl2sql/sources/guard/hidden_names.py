@@ -1,0 +1,123 @@
+"""Hide tables and columns by the user's include and exclude patterns."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import translate
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.tokenizer_core import TokenType
+
+from nl2sql.sources.guard.stored_tables import stored_tables
+from nl2sql.sources.query_error import HIDDEN, QueryError, refusal
+from nl2sql.sources.schema import Column, Table, quote
+
+_BY = "by the include and exclude patterns"
+
+
+class _Patterns:
+    """Each is a table or a column, with or without its schema. `a.b` is tried both ways."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._parts = {
+            pattern: [re.compile(translate(part), re.I) for part in pattern.split(".")]
+            for pattern in patterns
+        }
+        self.unused = dict.fromkeys(patterns)
+
+    def match(self, schema: str, *names: str) -> bool:
+        found = [
+            pattern
+            for pattern, parts in self._parts.items()
+            for path in (names, (schema, *names))
+            if len(parts) == len(path) and all(map(re.Pattern.match, parts, path))
+        ]
+        for pattern in found:
+            self.unused.pop(pattern, None)
+        return bool(found)
+
+
+class Hiding:
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        include: Sequence[str],
+        exclude: Sequence[str],
+        dialect: str,
+        default_namespace: str,
+    ) -> None:
+        self._dialect, self._default = dialect, default_namespace
+        wanted, barred = _Patterns(include), _Patterns(exclude)
+        self._shown: dict[str, tuple[Column, ...]] = {}  # by table
+        self._named: dict[str, list[Table]] = {}
+        for table in tables:
+            path = (table.namespace or default_namespace, table.name)
+            is_wanted, is_barred = not include or wanted.match(*path), barred.match(*path)
+            self._named.setdefault(table.name.casefold(), []).append(table)
+            kept = [c for c in table.columns if wanted.match(*path, c.name) or is_wanted]
+            dropped = {c.name for c in table.columns if barred.match(*path, c.name) or is_barred}
+            self._shown[table.full_name] = tuple(c for c in kept if c.name not in dropped)
+        self.unused_patterns = [*wanted.unused, *barred.unused]
+        known = {(t.casefold(), c.name.casefold()) for t, cs in self._shown.items() for c in cs}
+        self.visible = [self._narrowed(t, known) for t in tables if self._shown[t.full_name]]
+
+    def _narrowed(self, table: Table, known: set[tuple[str, str]]) -> Table:
+        """A key may not name what is hidden, nor may a part of one pass for the whole."""
+        shown = self._shown[table.full_name]
+        has_key = sum(c.primary_key for c in shown) == sum(c.primary_key for c in table.columns)
+        columns = []
+        for column in shown:
+            key = column.references
+            if key and (key.table.casefold(), key.column.casefold()) not in known:
+                column = column.model_copy(update={"references": None})
+            columns.append(column if has_key else column.model_copy(update={"primary_key": False}))
+        return table.model_copy(update={"columns": tuple(columns)})
+
+    def confined(self, sql: str, tree: exp.Expr) -> str:
+        """The SQL to run, in which a table with hidden columns is a subquery of its others.
+
+        So `*`, a whole row and a column's position cannot reach what a name cannot.
+        """
+        for cte in tree.find_all(exp.CTE):
+            if any(map(self._has_hidden, self._named.get(cte.alias.casefold(), ()))):
+                raise refusal(HIDDEN, f"A CTE may not be named {cte.alias} here. Rename it.")
+        has_short_form = any(
+            token.token_type == TokenType.TABLE for token in sqlglot.tokenize(sql, self._dialect)
+        ) or (self._dialect == "sqlite" and any(i.args.get("field") for i in tree.find_all(exp.In)))
+        if has_short_form:  # `TABLE t`, or `x IN t`
+            raise refusal(HIDDEN, "Here a table may be read only by SELECT … FROM. Write it so.")
+        read = [(node, self._table(node)) for node in stored_tables(tree, self._dialect)]
+        self._check_columns(tree, [table for _, table in read])
+        for node, table in sorted(read, key=lambda pair: -pair[0].this.meta["start"]):
+            if self._has_hidden(table):
+                start, end = node.parts[0].meta["start"], node.this.meta["end"] + 1
+                columns = ", ".join(
+                    quote(column.name, self._dialect) for column in self._shown[table.full_name]
+                )
+                alias = "" if node.alias else f" AS {sql[node.this.meta['start'] : end]}"
+                sql = f"{sql[:start]}(SELECT {columns} FROM {sql[start:end]}){alias}{sql[end:]}"
+        return sql
+
+    def _has_hidden(self, table: Table) -> bool:
+        return len(self._shown[table.full_name]) < len(table.columns)
+
+    def _table(self, node: exp.Table) -> Table:
+        """One that is not listed, such as a system view or a partition, may show anything."""
+        named = self._named.get(node.name.casefold(), [])
+        schema = (node.db or self._default).casefold()
+        found = [t for t in named if (t.namespace or self._default).casefold() == schema]
+        found = found or ([] if node.db else named)
+        if not found:
+            raise QueryError("bind", "bind", f"no such table: {node.name}")
+        if not all(self._shown[table.full_name] for table in found):
+            raise refusal(HIDDEN, f"The table {node.name} is hidden {_BY}. Do without it.")
+        return max(found, key=lambda table: (self._has_hidden(table), table.name == node.name))
+
+    def _check_columns(self, tree: exp.Expr, tables: list[Table]) -> None:
+        """The engine would only say that there is no such column."""
+        hidden = {column.name.casefold() for table in tables for column in table.columns}
+        hidden -= {c.name.casefold() for table in tables for c in self._shown[table.full_name]}
+        hidden -= {alias.alias.casefold() for alias in tree.find_all(exp.Alias)}
+        for column in tree.find_all(exp.Column):
+            if column.name.casefold() in hidden:
+                raise refusal(HIDDEN, f"The column {column.name} is hidden {_BY}. Do without it.")

@@ -1,0 +1,1 @@
+"""Turn the names that the user gave into one open source."""

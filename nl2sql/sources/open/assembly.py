@@ -1,0 +1,108 @@
+"""Make one source of files, folders and servers."""
+
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+
+from nl2sql.errors import SourceError, unusable
+from nl2sql.folders import make_private
+from nl2sql.settings import Settings
+from nl2sql.sources.engines.duckdb.mount import Mount
+from nl2sql.sources.engines.duckdb.source import DuckDbSource
+from nl2sql.sources.engines.sqlite.source import SqliteSource
+from nl2sql.sources.federation.joined import JoinedSource
+from nl2sql.sources.files.ambiguity import AmbiguousSource, answers_file, recall
+from nl2sql.sources.files.contents import Contents
+from nl2sql.sources.files.job import Job
+from nl2sql.sources.files.kinds import kind_of_file
+from nl2sql.sources.open.file_mounts import mount_file
+from nl2sql.sources.open.merged_schema import named_apart, stacked
+from nl2sql.sources.open.named_files import Named, is_stream, named_path, named_stream
+from nl2sql.sources.servers.server import ServerSource
+from nl2sql.sources.source import Limits, Source, state_of
+
+
+class Opening:
+    def __init__(
+        self, settings: Settings, progress: Callable[[str], None], cancelled: threading.Event
+    ) -> None:
+        self._settings = settings
+        self._progress = progress
+        self._cancelled = cancelled
+        self._limits = Limits.of(settings)
+        self._cache = make_private(settings.folders.cache)
+        self._left_out = Contents()
+        self._seen: set[Path] = set()
+
+    def open(self, names: list[str], servers: list[ServerSource]) -> Source:
+        named = [self._spooled(name) if is_stream(name) else named_path(name) for name in names]
+        files = [file for each in named for file in each.files()]
+
+        # The source holds this function, and through it keeps `self` and its spools alive.
+        def watched() -> list[Path]:
+            now = [file for each in named for file in each.files()]
+            return [*now, *(answers_file(self._settings, file) for file in now)]
+
+        before = state_of(watched())
+        if servers:
+            source: Source = JoinedSource(self._combined(named), servers, self._cancelled)
+        else:
+            source = self._lone_database(files) or self._combined(named)
+        source.paths = list(dict.fromkeys(files))
+        source.watch(watched, before)
+        return source
+
+    def _spooled(self, name: str) -> Named:
+        """In a folder that goes when the source does, and with it all that was piped in."""
+        folder = tempfile.mkdtemp(dir=make_private(self._cache / "files"), prefix="draft-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return named_stream(name, Path(folder))
+
+    def _lone_database(self, files: list[Path]) -> Source | None:
+        """Run by its own engine, where it lies."""
+        kind = kind_of_file(files[0]) if len({file.resolve() for file in files}) == 1 else None
+        if kind == "duckdb":
+            return DuckDbSource(files[0].stem, self._limits, self._cache, database=files[0])
+        return SqliteSource(files[0], self._limits) if kind == "sqlite" else None
+
+    def _combined(self, named: list[Named]) -> DuckDbSource:
+        mounts: list[Mount] = []
+        blocked: list[Contents] = []
+        for each in named:
+            found, contents = self._mount(each)
+            mounts += stacked(found, each.title, contents.notices) if each.is_glob else found
+            if not found and (contents.ambiguities or contents.failures):
+                blocked.append(contents)
+            self._left_out.add(contents)
+        if failures := [f for each in blocked if not each.ambiguities for f in each.failures]:
+            raise SourceError("\n".join(failures))
+        if blocked:
+            raise AmbiguousSource(self._left_out.ambiguities)
+        title = " + ".join(each.title for each in named).encode(errors="replace").decode()
+        source = DuckDbSource(title, self._limits, self._cache, mounts=named_apart(mounts))
+        source.ambiguities = self._left_out.ambiguities
+        reasons = [*self._left_out.failures, *(each.message for each in source.ambiguities)]
+        source.notices = [*(f"Left out: {reason}" for reason in reasons), *self._left_out.notices]
+        return source
+
+    def _mount(self, named: Named) -> tuple[list[Mount], Contents]:
+        mounts, told = [], Contents()
+        for path in named.files():
+            if path.resolve() in self._seen:
+                continue
+            self._seen.add(path.resolve())
+            try:
+                answers = recall(self._settings, path)
+                label = named.label(path)
+                job = Job(path, label, self._settings, answers, self._progress, self._cancelled)
+                job.stop_if_cancelled()
+                found, contents = mount_file(job, path.parent if named.stream else self._cache)
+            except (SourceError, OSError) as error:
+                told.failures.append(str(unusable(error) if isinstance(error, OSError) else error))
+            else:
+                mounts += found
+                told.add(contents)
+        return mounts, told

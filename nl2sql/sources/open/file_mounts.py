@@ -1,0 +1,85 @@
+"""Make one of the user's files ready to be queried beside others."""
+
+import glob
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import duckdb
+
+from nl2sql.errors import SourceError
+from nl2sql.sources.engines.duckdb.mount import Mount, alias
+from nl2sql.sources.engines.duckdb.source import DuckDbSource, new_connection
+from nl2sql.sources.files.cache import cached
+from nl2sql.sources.files.contents import Contents
+from nl2sql.sources.files.converting import convert
+from nl2sql.sources.files.delimited import read_delimited
+from nl2sql.sources.files.grid import Parts
+from nl2sql.sources.files.job import Job
+from nl2sql.sources.files.json_records import read_json
+from nl2sql.sources.files.kinds import Kind, kind_of_file, stem
+from nl2sql.sources.files.sqlite_copy import read_sqlite
+from nl2sql.sources.files.workbook import read_workbook
+from nl2sql.sources.open.source_names import KINDS
+from nl2sql.sources.query_error import QueryError
+from nl2sql.sources.schema import Column, Table, literal, quote
+from nl2sql.sources.source import Limits
+
+_CONVERTED: dict[Kind, Callable[[Job], Parts]] = {
+    "delimited": read_delimited,
+    "json": read_json,
+    "workbook": read_workbook,
+    "sqlite": read_sqlite,
+}
+
+
+def mount_file(job: Job, cache: Path) -> tuple[list[Mount], Contents]:
+    match kind := kind_of_file(job.path):
+        case None:
+            raise SourceError(f"{job.label} is not a database or a data file. Name {KINDS}.")
+        case "parquet":
+            return [_parquet(job)], Contents()
+        case "duckdb":
+            return _database(job, cache)
+    copy, contents = cached(job, cache, partial(convert, job, _CONVERTED[kind]))
+    is_alone = len(contents.tables) == 1 and not (contents.ambiguities or contents.failures)
+    mounts = []
+    for index, table in enumerate(contents.tables):
+        if is_alone and kind != "sqlite":
+            table = table.model_copy(update={"name": stem(job.path)})
+        columns = ", ".join(quote(column.name) for column in table.columns)
+        select = f"SELECT {columns} FROM {alias(copy)}.t{index}"
+        mounts.append(Mount(table, select, job.path, attached=(copy,)))
+    return mounts, contents
+
+
+def _parquet(job: Job) -> Mount:
+    """Queried where it lies."""
+    pattern = glob.escape(str(job.path))
+    select = f"FROM read_parquet({literal(pattern)}, hive_partitioning = false)"
+    try:
+        with new_connection() as db:
+            described = db.execute(f"DESCRIBE {select}").fetchall()
+    except duckdb.Error as error:
+        cause = f"it is not sound Parquet ({str(error).splitlines()[0]})"
+        raise job.refusal(cause, "Export it again") from None
+    columns = tuple(Column(name=name, type=type_name) for name, type_name, *_ in described)
+    table = Table(name=stem(job.path), columns=columns, read_as="Parquet")
+    return Mount(table, select, job.path, reads=(str(job.path), pattern))
+
+
+def _database(job: Job, cache: Path) -> tuple[list[Mount], Contents]:
+    mounts, contents = [], Contents()
+    path = job.path.resolve()
+    alone = DuckDbSource(job.label, Limits.of(job.settings), cache, database=path)
+    with alone.connect(job.cancelled) as connection:
+        for table in connection.tables():
+            try:
+                connection.bind(f"FROM {table.sql_name}")
+            except QueryError as error:
+                contents.notices.append(f"{job.label}: {table.full_name} is left out. {error}")
+                continue
+            inside = f"{quote(table.namespace or 'main')}.{quote(table.name)}"
+            table = table.model_copy(update={"read_as": f"in DuckDB {job.path.name}"})
+            mounts.append(Mount(table, f"FROM {alias(path)}.{inside}", job.path, attached=(path,)))
+    return mounts, contents

@@ -1,0 +1,96 @@
+"""Compare two candidates, or a fork with its parent."""
+
+import asyncio
+from collections.abc import Iterator
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from nl2sql.errors import Nl2sqlError, UsageError
+from nl2sql.printable import counted, one_line
+from nl2sql.sources.rows.result import QueryResult, as_cell
+from nl2sql.trace.comparison import Version, candidates_of, outcome_of, rows_only_in
+from nl2sql.trace.files import TraceError, find_trace, read_trace
+from nl2sql.ui.commands.debugger import shown_run
+from nl2sql.ui.content import QUIET, lines, sql_diff, text
+from nl2sql.ui.dialogs.menu import Choice
+from nl2sql.ui.dialogs.reader import Reader
+from nl2sql.ui.run_view import RunView
+
+if TYPE_CHECKING:
+    from nl2sql.ui.main_screen import MainScreen
+
+_SHOWN_ROWS = 12
+
+
+async def compare(screen: "MainScreen") -> None:
+    view = shown_run(screen)
+    pairs = [*_with_parent(screen, view), *combinations(candidates_of(view.events).values(), 2)]
+    if not pairs:
+        raise UsageError("There is nothing to compare: that takes two candidates, or a fork.")
+    labels = [f"{first.name} and {second.name}" for first, second in pairs]
+    picked = await screen.app.push_screen_wait(Choice("Compare", "", labels)) if pairs[1:] else 0
+    if picked is None:
+        return
+    first, second = pairs[picked]
+    results = [await _whole(screen, view, version) for version in (first, second)]
+    rows = await asyncio.to_thread(lambda: lines(_differences(first, second, *results)))
+    key = text(f"[-only in {first.name}-] {{+only in {second.name}+}}", QUIET)
+    content = lines([key, sql_diff(first.sql, second.sql), rows], gap=1)
+    screen.app.push_screen(Reader(f"Compare {labels[picked]}", content))
+
+
+def _with_parent(screen: "MainScreen", view: RunView) -> list[tuple[Version, Version]]:
+    if view.start.parent is None:
+        return []
+    try:
+        parent = read_trace(
+            find_trace(screen.bench.settings.folders.traces, view.start.parent.run_id)
+        )
+    except TraceError:
+        screen.notice(f"The parent run {view.start.parent.run_id} is no longer stored.")
+        return []
+    before, after = outcome_of(parent, "the parent run"), outcome_of(view.events, "this fork")
+    return [(before, after)] if before and after else []
+
+
+async def _whole(screen: "MainScreen", view: RunView, version: Version) -> QueryResult | None:
+    """The rows that the trace kept, or all of them where the source is open to ask again."""
+    if version.rows is None:
+        return None
+    session, kept = screen.bench.session, version.rows.as_result()
+    is_open = session is not None and session.source.names == view.start.source_names
+    if session is None or not is_open or len(kept.rows) == version.rows.count:
+        return kept
+    try:
+        return await session.source.use(lambda connection: connection.run(version.sql))
+    except Nl2sqlError:
+        return kept
+
+
+def _differences(
+    first: Version, second: Version, ours: QueryResult | None, theirs: QueryResult | None
+) -> Iterator[Content]:
+    if not (first.rows and second.rows and ours and theirs):
+        failed = " or ".join(version.name for version in (first, second) if version.rows is None)
+        yield text(f"There are no rows from {failed}: the query did not run.", "$warning")
+        return
+    is_cut = ours.truncated or theirs.truncated
+    if first.rows.digest == second.rows.digest and not is_cut:
+        yield text(f"The rows are the same: {counted(first.rows.count, 'row')}.", "$success")
+        return
+    if is_cut or len(ours.rows) < first.rows.count or len(theirs.rows) < second.rows.count:
+        yield text("Only the first rows of each are at hand, so this may mislead.", "$warning")
+    sides = ((first, ours, theirs, "-", "$error"), (second, theirs, ours, "+", "$success"))
+    for version, own, other, sign, style in sides:
+        rows = rows_only_in(own, other)
+        yield text(
+            f"{len(rows):,} of {counted(len(own.rows), 'row')} only in {version.name}", "bold"
+        )
+        if rows:
+            yield text(one_line("  " + " │ ".join(own.columns), 300), QUIET)
+        for row in rows[:_SHOWN_ROWS]:
+            yield text(one_line(f"{sign} {' │ '.join(map(as_cell, row))}", 300), style)
+        if len(rows) > _SHOWN_ROWS:
+            yield text(f"  and {len(rows) - _SHOWN_ROWS:,} more", QUIET)

@@ -1,0 +1,130 @@
+"""Change a step and go on from there as a new run. The original stays as it was."""
+
+import json
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from textual.worker import WorkerError
+
+from nl2sql.agent.question import checked_question
+from nl2sql.errors import UsageError
+from nl2sql.models.chat import ToolCall
+from nl2sql.trace.events import Action, CheckRequested, Parent, ResultChosen, ToolRequested
+from nl2sql.ui.commands.debugger import shown_run
+from nl2sql.ui.commands.questions import ready_models, start_run
+from nl2sql.ui.commands.sources import open_settled
+from nl2sql.ui.dialogs.editor import Editor
+from nl2sql.ui.run_view import RunView
+
+if TYPE_CHECKING:
+    from nl2sql.agent.runtime.run import Run
+    from nl2sql.agent.workspace import Session
+    from nl2sql.ui.main_screen import MainScreen
+
+_GOES_ON = "The run goes on from here as a new one. Earlier steps are replayed, with no model call."
+
+
+async def edit_and_fork(screen: "MainScreen") -> None:
+    view = shown_run(screen)
+    if not view.start.prefixes:
+        return await edit_sql(screen)
+    edit = await screen.app.push_screen_wait(_editor(view))
+    if edit is not None:
+        await _make_way(screen)
+        events = list(view.events)
+        names = view.start.source_names
+
+        async def forked(session: "Session") -> "Run":
+            return session.fork(events, edit, await ready_models(screen))
+
+        start_run(screen, forked, names)
+    return None
+
+
+def _editor(view: RunView) -> Editor[Action | str]:
+    step = view.step
+    target = _editable(view)
+    if isinstance(target, ToolRequested):
+        call = target.call
+
+        def read_arguments(typed: str) -> Action:
+            edited = ToolCall(name=call.name, arguments=_json_object(typed))
+            return target.model_copy(update={"call": edited, "edited": True})
+
+        arguments = json.dumps(call.arguments, ensure_ascii=False)
+        return Editor(f"Edit the arguments of {call.name}", _GOES_ON, arguments, read_arguments)
+    if isinstance(target, CheckRequested):
+        sql = step.verdict.sql if step.verdict and step.verdict.sql else target.sql
+        return Editor(
+            f"Edit the SQL of candidate {target.candidate}",
+            _GOES_ON,
+            sql,
+            lambda typed: target.model_copy(update={"sql": _some_sql(typed), "edited": True}),
+        )
+    asked = "It is asked as a new run, linked to this one."
+    return Editor("Edit the question", asked, view.start.question, checked_question)
+
+
+def _editable(view: RunView) -> ToolRequested | CheckRequested | None:
+    """The step's own action; else what a model call led to; else the query being shown."""
+    step = view.step
+    if step.kind in ("ask", "ground"):
+        return None
+    if isinstance(step.event, ToolRequested | CheckRequested):
+        return step.event
+    following = view.events[step.seq + 1 : step.seq + 2]
+    if (
+        step.kind == "model"
+        and following
+        and isinstance(following[0], ToolRequested | CheckRequested)
+    ):
+        return following[0]
+    candidate = step.candidate if isinstance(step.event, ResultChosen) else view.moment.candidate
+    earlier = reversed(view.events[: step.seq + 1])
+    return next(
+        (e for e in earlier if isinstance(e, CheckRequested) and e.candidate == candidate), None
+    )
+
+
+def _json_object(typed: str) -> dict[str, object]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(arguments := json.loads(typed, strict=False), dict):
+            return arguments
+    raise UsageError('The arguments must be a JSON object, such as {"term": "Lyon"}.')
+
+
+def _some_sql(typed: str) -> str:
+    if not typed.strip():
+        raise UsageError("The SQL is empty. Write one SELECT statement.")
+    return typed.strip()
+
+
+async def edit_sql(screen: "MainScreen") -> None:
+    view = screen.bench.view
+    current = (view and view.moment.sql) or ""
+    about = "It passes the same guard, and no model is called."
+    sql = await screen.app.push_screen_wait(Editor("Run SQL", about, current, _some_sql))
+    if sql is None:
+        return
+    await _make_way(screen)
+    is_edit = view is not None and bool(current) and view.is_of_a_question
+    parent = Parent(run_id=view.start.run_id, seq=view.step.seq) if view and is_edit else None
+
+    async def work() -> None:
+        from nl2sql.agent.conversation import Previous
+
+        title = (
+            Previous.of(view.events).again() if view and is_edit else " ".join(sql.split())[:200]
+        )
+        session = await open_settled(screen, view.start.source_names if view else None)
+        await screen.bench.execute(session.run_sql(sql, title, parent))
+
+    screen.start_job(work)
+
+
+async def _make_way(screen: "MainScreen") -> None:
+    """A run that is still going, paused or not, ends as cancelled when its fork takes over."""
+    if screen.bench.run and screen.job:
+        screen.job.cancel()
+        with suppress(WorkerError):
+            await screen.job.wait()
