@@ -16,7 +16,8 @@ from pathlib import Path
 
 from public_data import DATA, loaded
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import question_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import ModelError
 from nl2sql.evaluation.questions import Question, read_questions, sample_of
 from nl2sql.models.chat import ChatRequest, ModelInfo, OnDelta, Reply
@@ -35,8 +36,8 @@ class NoModel:
         pass
 
 
-async def outcome(session: Session, models: Models, question: str) -> tuple[str, str]:
-    run = session.ask(question, models, Effort.FAST)
+async def outcome(workspace: Workspace, models: Models, question: str) -> tuple[str, str]:
+    run = question_run(workspace, question, models, Effort.FAST)
     run.path = None
     answer = await run.execute()
     if answer.status != "failed":
@@ -58,10 +59,10 @@ async def report(
         by_database[str(question.db)].append(question.question)
     counts: Counter[str] = Counter()
     for name, texts in by_database.items():
-        session = await Session.open(sources(name), settings)
-        await session.indexed()
+        workspace = await Workspace.open(sources(name), settings)
+        await workspace.indexed()
         for text in texts:
-            kind, reason = await outcome(session, models, text)
+            kind, reason = await outcome(workspace, models, text)
             counts[kind] += 1
             if "-v" in sys.argv:
                 print(f"  {title}: {kind}: {text} => {reason!r}")

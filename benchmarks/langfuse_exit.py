@@ -14,8 +14,9 @@ import tempfile
 import time
 from contextlib import closing
 
-from nl2sql.agent.workspace import Session
-from nl2sql.cli.langfuse import sent_to_langfuse
+from nl2sql.agent.runs import sql_run
+from nl2sql.agent.workspace import Workspace
+from nl2sql.cli.langfuse import CommandCourier
 from nl2sql.settings import load_settings
 from nl2sql.trace.langfuse.courier import Courier
 
@@ -26,11 +27,11 @@ THINKING_TIME = 0.5  # before the app's first question
 async def one_run(way_in: str) -> None:
     """Prints when the run began and when its answer was there."""
     settings = load_settings()
-    session = await Session.open([], settings)
-    run = session.run_sql("SELECT count(*) FROM stores", "Stores")
+    workspace = await Workspace.open([], settings)
+    run = sql_run(workspace, "SELECT count(*) FROM stores", "Stores")
     if way_in == "ask":
         began = time.time()
-        with sent_to_langfuse(settings, run.start.run_id, show_link=False):
+        with CommandCourier(settings, show_link=False).sending(run.start.run_id):
             await run.execute()
         print(began, time.time())
         return

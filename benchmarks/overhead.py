@@ -17,8 +17,7 @@ from terminal import Terminal, mebibytes
 
 import nl2sql
 from nl2sql.sources.demo import demo_database
-from nl2sql.ui.app import Nl2sqlApp
-from nl2sql.ui.launch import make_app
+from nl2sql.ui.app import Nl2sqlApp, make_app
 
 ROUNDS = 5
 
@@ -89,20 +88,22 @@ async def until(is_done: Callable[[], object]) -> float:
 
 
 async def ask(app: Nl2sqlApp, question: str) -> float:
-    before = app.main.bench.previous
+    before = app.main.runs.previous
     app.main.ask_box.text = question
     app.main.ask_box.submit()
-    return await until(lambda: app.main.bench.previous is not before and not app.main.is_busy)
+    return await until(lambda: app.main.runs.previous is not before and not app.main.jobs.is_busy)
 
 
 async def in_the_app() -> None:
     async with (app := make_app([])).run_test(size=(120, 36)):
-        bench = app.main.bench
+        state = app.main.state
 
         def is_loaded() -> object:
-            provider = bench.provider
+            provider = state.provider
             return (
-                bench.session and provider and (not provider.embedder or provider.embedder.is_ready)
+                state.workspace
+                and provider
+                and (not provider.embedder or provider.embedder.is_ready)
             )
 
         stalls = {"loading": await until(is_loaded)}

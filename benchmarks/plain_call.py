@@ -13,7 +13,7 @@ from contextlib import aclosing
 from pathlib import Path
 
 from nl2sql.agent.prompts.messages import dialect_name, user
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.evaluation.questions import read_questions, sample_of
@@ -31,7 +31,7 @@ def plain_request(catalog: Catalog, question: str, max_tokens: int = 300) -> Cha
 
 async def main(path: str, source: str, sample: str = "") -> None:
     settings, questions = load_settings(), read_questions(Path(path))
-    catalog = (await Session.open([source], settings)).catalog
+    catalog = (await Workspace.open([source], settings)).catalog
     async with aclosing(await Provider.choose(settings)) as provider:
         model = (await provider.models(lambda _: None)).main
         for question in sample_of(questions, int(sample or len(questions))):

@@ -16,7 +16,7 @@ import sqlglot
 from public_data import DATA
 from sqlglot import exp
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.mentions import mentions
 from nl2sql.catalog.pruning.choosing import choose_schema
@@ -38,9 +38,9 @@ def moved(column: Column, namespace: str) -> Column:
 async def merged(settings: Settings) -> Catalog:
     whole = Catalog("sqlite", [], {})
     for file in sorted((DATA / "spider/database").glob("*/*.sqlite")):
-        session = await Session.open([str(file)], settings)
-        await session.indexed()
-        own, name = session.catalog, file.stem
+        workspace = await Workspace.open([str(file)], settings)
+        await workspace.indexed()
+        own, name = workspace.catalog, file.stem
         for table in own.tables:
             columns = tuple(moved(column, name) for column in table.columns)
             whole.tables.append(table.model_copy(update={"namespace": name, "columns": columns}))

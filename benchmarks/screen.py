@@ -17,8 +17,7 @@ from textual import events
 from nl2sql.folders import shipped
 from nl2sql.trace.events import Event
 from nl2sql.trace.files import read_trace
-from nl2sql.ui.app import Nl2sqlApp
-from nl2sql.ui.launch import make_app
+from nl2sql.ui.app import Nl2sqlApp, make_app
 
 
 async def time_key(app: Nl2sqlApp, key: str, shown: Callable[[], bool]) -> float:
@@ -41,7 +40,7 @@ def long_run() -> list[Event]:
 async def time_keys(home: Path) -> None:
     app = make_app([], trace=long_run())
     async with app.run_test(size=(120, 36)) as pilot:
-        while (view := app.main.bench.view) is None:
+        while (view := app.main.runs.view) is None:
             await pilot.pause()
         view.go_to(len(view.steps) - 102)
         await pilot.pause(0.5)

@@ -17,7 +17,7 @@ import psycopg
 from public_data import DATA, loaded, new_database
 from terminal import Terminal
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.workspace import Workspace
 from nl2sql.checks.execution import check_query
 from nl2sql.checks.vote import digest
 from nl2sql.evaluation.questions import read_questions
@@ -37,8 +37,8 @@ async def ready(url: str) -> str:
         psycopg.Cursor, "execute", autospec=True, side_effect=psycopg.Cursor.execute
     ) as execute:
         began = time.perf_counter()
-        session = await Session.open([url], load_settings())
-        session.catalog.ranking.ranked("amount by kind")
+        workspace = await Workspace.open([url], load_settings())
+        workspace.catalog.ranking.ranked("amount by kind")
         return f"{time.perf_counter() - began:.2f} s with {execute.call_count} statements"
 
 
@@ -71,9 +71,12 @@ async def gold_queries(name: str) -> None:
     counts: Counter[str] = Counter()
     questions = sorted(read_questions(DATA / name / "questions.jsonl"), key=lambda q: str(q.db))
     for database, group in groupby(questions, key=lambda question: str(question.db)):
-        session = await Session.open([url := loaded(database)], load_settings())
-        await session.indexed()
-        with psycopg.connect(url, autocommit=True) as plain, session.source.connect() as connection:
+        workspace = await Workspace.open([url := loaded(database)], load_settings())
+        await workspace.indexed()
+        with (
+            psycopg.connect(url, autocommit=True) as plain,
+            workspace.source.connect() as connection,
+        ):
             for question in group:
                 sql = question.gold_sql or ""
                 try:
@@ -86,7 +89,7 @@ async def gold_queries(name: str) -> None:
                     counts["refused"] += 1
                     print(question.id, error)
                     continue
-                checked = check_query(connection, session.catalog, question.text, sql)
+                checked = check_query(connection, workspace.catalog, question.text, sql)
                 is_same = checked.sql == sql or (
                     checked.result and digest(checked.result, sql) == digest(rows, sql)
                 )

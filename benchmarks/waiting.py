@@ -17,7 +17,8 @@ from plain_call import plain_request
 from public_data import DATA
 from terminal import Terminal
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import question_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.evaluation.questions import read_questions, sample_of
 from nl2sql.models.chat import ChatRequest, Message, Sampling
 from nl2sql.models.provider import Models, Provider
@@ -30,9 +31,11 @@ QUESTIONS = [q.text for q in sample_of(read_questions(DATA / "bikestore/question
 ROUNDS = 2
 
 
-async def plain(session: Session, models: Models, question: str, max_tokens: int = 300) -> float:
+async def plain(
+    workspace: Workspace, models: Models, question: str, max_tokens: int = 300
+) -> float:
     began = time.perf_counter()
-    await models.main.chat(plain_request(session.catalog, question, max_tokens), lambda _: None)
+    await models.main.chat(plain_request(workspace.catalog, question, max_tokens), lambda _: None)
     return time.perf_counter() - began
 
 
@@ -52,13 +55,15 @@ async def tokens_of(prefix: Prefix, models: Models) -> int:
     return (await models.main.chat(request, lambda _: None)).prompt_tokens
 
 
-async def warm(session: Session, models: Models) -> None:
+async def warm(workspace: Workspace, models: Models) -> None:
     plains, firsts, finals, fresh, contexts = [], [], [], [], set()
     for number in range(ROUNDS):
         questions = QUESTIONS[number::ROUNDS]
-        await plain(session, models, "?", max_tokens=1)
-        plains += [await plain(session, models, question) for question in questions]
-        runs = [session.ask(question, models, Effort.BALANCED) for question in questions]
+        await plain(workspace, models, "?", max_tokens=1)
+        plains += [await plain(workspace, models, question) for question in questions]
+        runs = [
+            question_run(workspace, question, models, Effort.BALANCED) for question in questions
+        ]
         cached = await tokens_of(runs[0].start.prefixes[0], models)
         for run in runs:
             await run.execute()
@@ -99,17 +104,17 @@ def after_thirty_seconds(question: str) -> float:
 
 async def main() -> None:
     settings = load_settings(seed=0)
-    session = await Session.open([SOURCE], settings)
-    await session.indexed()
+    workspace = await Workspace.open([SOURCE], settings)
+    await workspace.indexed()
     async with aclosing(await Provider.choose(settings)) as provider:
         assert provider.ollama
         models = await provider.ready(print, print, download=True)
         await provider.ollama.client.generate(provider.model_name, keep_alive=0)
-        cold = await plain(session, models, QUESTIONS[0])
+        cold = await plain(workspace, models, QUESTIONS[0])
         await provider.ollama.client.generate(provider.model_name, keep_alive=0)
         ours = after_thirty_seconds(QUESTIONS[0])
         compare("First rows after 30 s on the screen, from cold", [ours], [cold], "s")
-        await warm(session, models)
+        await warm(workspace, models)
 
 
 if __name__ == "__main__":

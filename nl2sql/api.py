@@ -20,7 +20,7 @@ from nl2sql.errors import Nl2sqlError, SourceError, UsageError
 from nl2sql.settings import Effort, Settings, load_settings
 from nl2sql.sources.schema import Schema
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import Event
+from nl2sql.trace.events import PublicEvent as Event
 
 __all__ = ["Answer", "Event", "Nl2sqlError", "Session", "SourceError", "UsageError", "connect"]
 
@@ -50,7 +50,7 @@ class Session:
         self._closing = weakref.finalize(self, _close, self._loop, thread, opened)
         tell = logging.getLogger("nl2sql").warning
         try:
-            opening = Assistant.open(names, settings, Path(notes) if notes else None, tell)
+            opening = Assistant.unattended(names, settings, Path(notes) if notes else None, tell)
             self._assistant = self._wait(opening)
         except BaseException:
             self.close()
@@ -157,7 +157,7 @@ class Session:
             raise UsageError(f"There is no effort {effort!r}. Use {', '.join(Effort)}.")
         request = self._assistant.request(question, continue_run, assume)
         chosen = Effort(effort) if effort else None
-        return await self._assistant.answer(request, chosen, pipeline, on_event)
+        return await self._assistant.ask(request, chosen, pipeline, on_event)
 
     def _start(self, work: Coroutine[Any, Any, T]) -> "Future[T]":
         if not self._closing.alive:

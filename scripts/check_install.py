@@ -19,13 +19,13 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 OPEN_THE_APP = """
 import asyncio, sys
 import nl2sql
-from nl2sql.ui.launch import make_app
+from nl2sql.ui.app import make_app
 
 async def main():
     async with (app := make_app([])).run_test() as pilot:
-        while not app.main.bench.session:
+        while not app.main.state.workspace:
             await pilot.pause(0.1)
-        assert len(app.theme_names) >= 3 and app.main.tables
+        assert len(app.main.theme_names) >= 3 and app.main.tables
 
 assert nl2sql.__file__.startswith(sys.prefix), nl2sql.__file__
 asyncio.run(asyncio.wait_for(main(), 120))

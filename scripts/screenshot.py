@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nl2sql.folders import shipped
 from nl2sql.trace.files import read_trace
-from nl2sql.ui.launch import make_app
+from nl2sql.ui.app import make_app
 
 PICTURE = Path(__file__).parent.parent / "docs" / "screenshot.svg"
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import question_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.cli.main import main
 from nl2sql.settings import Effort, load_settings
 from nl2sql.sources.demo import demo_database
@@ -140,8 +141,8 @@ def scripted_run():
 
     async def make(*replies, effort="fast", question="How many stores?", abilities=None, **flags):
         model = ScriptedModel(*replies, **(abilities or {}))
-        session = await Session.open([], load_settings(**flags))
-        return session.ask(question, model.models, Effort(effort)), model
+        workspace = await Workspace.open([], load_settings(**flags))
+        return question_run(workspace, question, model.models, Effort(effort)), model
 
     return make
 

@@ -1,67 +1,210 @@
-"""A session with its models and its Langfuse courier: all that Python, HTTP and MCP call."""
+"""Take a question from any front end to its answer. No other code has a question's lifecycle."""
 
 import asyncio
 import re
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from nl2sql.agent.conversation import Previous, Request
-from nl2sql.agent.own_sql import answer_own_sql
+from nl2sql.agent.front_end import FrontEnd, Unattended
+from nl2sql.agent.model_keeper import ModelKeeper
+from nl2sql.agent.own_sql import answer_own_sql, may_run
 from nl2sql.agent.question import checked_question
+from nl2sql.agent.runs import forked_run, question_run, recorded_run, sql_run
 from nl2sql.agent.runtime.run import Run
-from nl2sql.agent.warm_up import read_ahead
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.source_keeper import SourceKeeper
+from nl2sql.agent.warm_up import warm_up
 from nl2sql.catalog.knowledge.notes import read_notes
 from nl2sql.catalog.values import ValueMatch
 from nl2sql.errors import ModelError
-from nl2sql.models.chat import Progress
-from nl2sql.models.provider import Models, Provider
+from nl2sql.models.provider import Models
 from nl2sql.settings import Effort, Settings
+from nl2sql.sources.export import export
+from nl2sql.sources.query_error import TooExpensive
 from nl2sql.sources.schema import Schema
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import Event
+from nl2sql.trace.compatibility import as_public
+from nl2sql.trace.events import Action, Event, Parent, PublicEvent
 from nl2sql.trace.files import TraceError, read_trace, trace_path
 from nl2sql.trace.langfuse.courier import Courier
 from nl2sql.trace.live import Notice, Update
 
 RUN_ID = r"^[0-9]{8}-[0-9]{6}-[0-9a-f]{9}$"
 
-Tell = Callable[[str], None]
-OnEvent = Callable[[Event], object]
+OnEvent = Callable[[PublicEvent], object]
+
+
+class SendsRuns(Protocol):
+    """Whatever takes runs to Langfuse has these methods."""
+
+    def sending(self, run_id: str) -> AbstractContextManager[None]:
+        """Queue a run on entry, so that a crash does not lose it, and send it on exit."""
+
+    async def aclose(self) -> None: ...
 
 
 class Assistant:
-    def __init__(self, session: Session, provider: Provider, tell: Tell) -> None:
-        self.session = session
-        self.provider = provider
-        self.settings = session.settings
-        self._tell = tell
-        self._told_problem: str | None = None
-        self._courier: Courier = Courier(self.settings, self._tell_langfuse_problem)
+    """The assistant answers questions for the app, the commands, evaluations, Python, HTTP and MCP.
+
+    It opens the source, gets the models ready, decides whether a question needs one, executes the
+    run and hands it to Langfuse. Whenever it needs the user, it turns to its front end.
+
+        assistant = Assistant(settings, front_end)
+        await assistant.sources.open(["shop.duckdb"])
+        answer = await assistant.ask(Request("How many orders are there?"))
+        await assistant.aclose()
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        front_end: FrontEnd,
+        courier: SendsRuns | None = None,
+        models: Models | None = None,
+    ) -> None:
+        self.settings = settings
+        self.sources = SourceKeeper(settings, front_end)
+        self.models = ModelKeeper(settings, front_end, models)
+        self._front_end = front_end
+        self._courier = courier
         self._running: set[Run] = set()
-        self._refreshing = asyncio.Lock()
         self._is_stopping = False
 
     @classmethod
-    async def open(
-        cls, names: Sequence[str], settings: Settings, notes: Path | None, tell: Tell
+    async def unattended(
+        cls,
+        names: Sequence[str],
+        settings: Settings,
+        notes: Path | None,
+        tell: Callable[[str], None],
     ) -> "Assistant":
-        """No model is called, so one that is down keeps nobody from the schema."""
-        session = await Session.open(names, settings, read_notes(notes) if notes else "", tell)
-        assistant = cls(session, await Provider.choose(settings), tell)
-        for notice in filter(None, [*session.source.notices, assistant.provider.notice]):
-            tell(notice)
-        session.indexed()
-        assistant._courier.start()
-        assistant._tell_langfuse_problem()
+        """Open an assistant for a program. No model is called, so one that is down is no bar."""
+        courier = Courier(settings, on_problem=tell)
+        assistant = cls(settings, Unattended(tell), courier)
+        await assistant.sources.open(names, read_notes(notes) if notes else "")
+        await assistant.models.chosen_provider()
+        courier.start()
         return assistant
+
+    async def ask(
+        self,
+        request: Request,
+        effort: Effort | None = None,
+        pipeline: bool = False,
+        on_event: OnEvent | None = None,
+        today: date | None = None,
+        use_saved: bool = True,
+    ) -> Answer:
+        """Answer a question, asking back through the front end as often as that takes.
+
+        If no model can be had, no run starts, and the answer is a failure with no `run_id`.
+        """
+        workspace = await self.sources.current()
+        # The pipeline is a fixed chain, so it is never cut short by a saved answer.
+        use_saved = use_saved and not (pipeline or self.settings.pipeline)
+
+        async def make_run(request: Request) -> Run:
+            if request.sql:
+                return sql_run(workspace, request.sql, request)
+            if use_saved and (saved := await workspace.saved_sql(request)):
+                return sql_run(workspace, saved, request, is_saved=True)
+            models = await self.models.ready()
+            return question_run(
+                workspace, request, models, effort or self.models.effort, today, pipeline
+            )
+
+        while True:
+            try:
+                run = await make_run(request)
+            except ModelError as error:
+                return Answer.failed(request.question, str(error))
+            answer = await self._execute(run, on_event)
+            if (clarified := await self._clarified(run)) is None:
+                return answer
+            request = clarified
+
+    async def fork(
+        self, events: list[Event], edit: Action | str, effort: Effort | None = None
+    ) -> Answer:
+        """Go on from an edited step of a past run, or ask its edited question, as a new run.
+
+        The fork keeps its parent's effort. `effort` is for the question after it, if it asks back.
+        """
+        run = forked_run(await self.sources.current(), events, edit, await self.models.ready())
+        answer = await self._execute(run)
+        clarified = await self._clarified(run)
+        return await self.ask(clarified, effort) if clarified else answer
+
+    async def run_sql(
+        self, sql: str, request: Request | str, parent: Parent | None = None, keep: bool = True
+    ) -> Answer:
+        """Run the user's own SQL as a run that can be watched. With `keep`, its trace is stored."""
+        run = sql_run(await self.sources.current(), sql, request, parent)
+        if not keep:
+            run.path = None
+        return await self._execute(run)
+
+    async def vote_on(self, request: Request, replies: Sequence[str]) -> Answer:
+        """Answer a question from SQL that models wrote earlier, in place of asking one."""
+        return await self._execute(recorded_run(await self.sources.current(), request, replies))
+
+    async def warm_up(self, draft: Request | None = None) -> None:
+        """Have a model on this machine read the schema now, and any `draft` of the question."""
+        if (workspace := self.sources.workspace) and (models := await self.models.for_warm_up()):
+            await warm_up(workspace, models, draft)
+
+    async def _execute(self, run: Run, on_event: OnEvent | None = None) -> Answer:
+        run.confirm = self._front_end.confirm_cost
+        run.subscribe(partial(self._pass_on, on_event))
+        if self._is_stopping:
+            run.cancel()
+        courier = self._courier if run.path else None
+        with courier.sending(run.start.run_id) if courier else nullcontext():
+            self._front_end.run_starting(run)
+            self._running.add(run)
+            try:
+                return await run.execute()
+            finally:
+                self._running.discard(run)
+                self._front_end.run_ended(run)
+
+    def _pass_on(self, on_event: OnEvent | None, update: Update) -> None:
+        if isinstance(update, Notice):
+            self._front_end.warn(update.message)
+        elif on_event and isinstance(update, Event):
+            on_event(as_public(update))
+
+    async def _clarified(self, run: Run) -> Request | None:
+        previous = Previous.of(run.events)
+        return await self._front_end.clarify(previous) if previous.asked_back else None
+
+    def stop_runs(self) -> None:
+        """End the runs that are going as cancelled, and any that starts later too."""
+        self._is_stopping = True
+        for run in self._running:
+            run.cancel()
+
+    async def aclose(self) -> None:
+        """Stop the runs, and close the source, the courier and the models."""
+        self.stop_runs()
+        while self._running:  # Each writes its last event.
+            await asyncio.sleep(0.01)
+        if workspace := self.sources.workspace:
+            workspace.close()
+        if self._courier:
+            await self._courier.aclose()
+        if provider := self.models.provider:
+            await provider.aclose()
 
     def request(
         self, question: str, continue_run: str | None = None, assume: bool = False
     ) -> Request:
-        """Raises a UsageError at once, before any work, for what cannot be asked."""
+        """Return a program's request. What cannot be asked is refused here, before any work."""
         if continue_run is None:
             return Request(checked_question(question), assume=assume)
         previous = Previous.of(self.events_of(continue_run))
@@ -69,94 +212,39 @@ class Assistant:
         return replace(request, assume=request.assume or assume)
 
     def events_of(self, run_id: str) -> list[Event]:
-        """Only by its whole id, and only a run on this source: a caller never names a file."""
+        """Return the events of a run on this source. It takes a whole id, never a file's name."""
         path = trace_path(self.settings.folders.traces, run_id)
-        if re.fullmatch(RUN_ID, run_id) and path.is_file():
+        workspace = self.sources.workspace
+        if workspace and re.fullmatch(RUN_ID, run_id) and path.is_file():
             events = read_trace(path)
-            if self.session.is_own(Previous.of(events)):
+            if workspace.is_own(Previous.of(events)):
                 return events
         raise TraceError("This source has no run with that id. Give the `run_id` of an answer.")
 
-    async def answer(
-        self,
-        request: Request,
-        effort: Effort | None = None,
-        pipeline: bool = False,
-        on_event: OnEvent = lambda _: None,
-    ) -> Answer:
-        session = await self._current()
-        effort = effort or self.settings.effort or self.provider.default_effort
-        try:
-            saved = None if pipeline else await session.without_model(request)
-            run = saved or session.ask(request, await self.models(), effort, pipeline=pipeline)
-        except ModelError as error:
-            return Answer.failed(request.question, str(error))
-        run.subscribe(partial(self._follow, on_event))
-        if self._is_stopping:
-            run.cancel()
-        self._courier.enqueue(run.start.run_id)
-        self._running.add(run)
-        try:
-            return await run.execute()
-        finally:
-            self._running.discard(run)
-            self._courier.wake()
-
-    async def models(self) -> Models:
-        return await self.provider.ready(self._tell_progress, self._tell)
-
-    async def warm_up(self) -> None:
-        try:
-            if self.provider.reads_ahead:
-                await read_ahead(self.session, await self.models())
-        except ModelError as error:
-            self._tell(str(error))
-
     async def query(self, sql: str) -> Answer:
-        return (await answer_own_sql((await self._current()).source, sql))[0]
+        """Return the answer to the user's own SQL, leaving no trace."""
+        answer, _ = await answer_own_sql((await self.sources.current()).source, sql)
+        return answer
+
+    async def export(self, sql: str, path: Path, on_rows: Callable[[int], None]) -> int:
+        """Write a query's whole result to a file, and return the number of rows."""
+        source = (await self.sources.current()).source
+        write = partial(export, sql=sql, path=path, on_rows=on_rows)
+        try:
+            return await source.use(write)
+        except TooExpensive as error:
+            if not await may_run(error, source, self._front_end.confirm_cost):
+                raise
+        return await source.use(write, allowed=sql)
 
     async def schema(self) -> Schema:
-        session = await self._current()
-        source = session.source
-        return Schema(source=source.name, dialect=source.dialect, tables=session.catalog.tables)
+        """Return the source's tables as they are now."""
+        workspace = await self.sources.current()
+        source = workspace.source
+        return Schema(source=source.name, dialect=source.dialect, tables=workspace.catalog.tables)
 
     async def search(self, term: str) -> list[ValueMatch]:
-        session = await self._current()
-        catalog, term = session.catalog, checked_question(term)
-        return await session.source.use(lambda c: catalog.values.search(c, catalog.tables, term))
-
-    def stop_runs(self) -> None:
-        """Those that are going end as cancelled, and so does any that starts later."""
-        self._is_stopping = True
-        for run in self._running:
-            run.cancel()
-
-    async def aclose(self) -> None:
-        self.stop_runs()
-        while self._running:  # Each writes its last event.
-            await asyncio.sleep(0.01)
-        self.session.close()
-        await self._courier.aclose()
-        await self.provider.aclose()
-
-    async def _current(self) -> Session:
-        async with self._refreshing:
-            if await self.session.refresh(self._tell):
-                for notice in self.session.source.notices:
-                    self._tell(notice)
-        return self.session
-
-    def _follow(self, on_event: OnEvent, update: Update) -> None:
-        if isinstance(update, Notice):
-            self._tell(update.message)
-        elif isinstance(update, Event):
-            on_event(update)
-
-    def _tell_progress(self, progress: Progress) -> None:
-        if not progress.total:  # There is no terminal here to draw a bar on.
-            self._tell(progress.message)
-
-    def _tell_langfuse_problem(self) -> None:
-        if (problem := self._courier.problem) and problem != self._told_problem:
-            self._told_problem = problem
-            self._tell(problem)
+        """Return the stored values that are like `term`, with their columns."""
+        workspace = await self.sources.current()
+        catalog, term = workspace.catalog, checked_question(term)
+        return await workspace.source.use(lambda c: catalog.values.search(c, catalog.tables, term))

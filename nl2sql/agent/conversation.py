@@ -54,7 +54,10 @@ class Previous:
         typed, answer = checked_question(typed), self.answer
         if asked := self.asked_back:
             meaning = asked.choices[_picked(typed, asked)] if _is_pick(typed, asked) else typed
-            step = Clarified(question=asked.question, answer=meaning, phrase=asked.phrase)
+            is_partial = asked.is_partial and meaning in asked.choices
+            step = Clarified(
+                question=asked.question, answer=meaning, phrase=asked.phrase, is_partial=is_partial
+            )
             return self.again(asked.rewritten(self.start.question, meaning), [step])
         if answer and answer.clarification and _is_pick(typed, answer.clarification):
             readings = [answer.sql, *(other.sql for other in answer.alternatives)]

@@ -1,14 +1,16 @@
-"""Turn a run into a term or an example. Only the user's word leads here."""
+"""Turn a run into a saved term or example. Nothing is learned unless the user says so."""
 
 from nl2sql.agent.conversation import Previous
 from nl2sql.catalog.knowledge.entries import Saved, Term
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.errors import UsageError
+from nl2sql.settings import Settings
 from nl2sql.trace.events import RunStarted
+from nl2sql.trace.marks import write_mark
 
 
 def example_of(run: Previous, sql: str | None = None) -> Saved | None:
-    """With the run's own SQL, or with `sql` as its correction."""
+    """Return a run as an example, with its own SQL or with `sql` as its correction."""
     answer = run.answer
     sql = sql or (answer.sql if answer and answer.status == "answered" else None)
     if not sql:
@@ -18,16 +20,26 @@ def example_of(run: Previous, sql: str | None = None) -> Saved | None:
     return Saved(question=question, sql=sql, stands_alone=not earlier)
 
 
-def forget(knowledge: KnowledgeFile, run: Previous) -> None:
-    """Take back the example that a run's answer is, if it is one."""
-    wrong = example_of(run)
-    for example in knowledge.read().examples:
-        if wrong and (example.key, example.sql) == (wrong.key, wrong.sql):
-            knowledge.delete(example)
+def mark_run(settings: Settings, run: Previous, is_right: bool) -> Saved | None:
+    """Store the user's mark. A right answer is saved as an example, which is returned.
+
+    A wrong one is taken out of the examples, if it was among them.
+    """
+    write_mark(settings, run.start.run_id, is_right)
+    if (example := example_of(run)) is None:
+        return None
+    knowledge = KnowledgeFile(settings, run.start.source_names)
+    if is_right:
+        knowledge.put(example)
+        return example
+    for saved in knowledge.read().examples:
+        if (saved.key, saved.sql) == (example.key, example.sql):
+            knowledge.delete(saved)
+    return None
 
 
 def terms_of(start: RunStarted) -> list[Term]:
-    """What the user said that the question's unclear words meant."""
+    """Return what the user said that the question's unclear words meant."""
     meanings: dict[str, list[str]] = {}
     for step in start.thread.clarified:
         if step.phrase:
@@ -36,6 +48,7 @@ def terms_of(start: RunStarted) -> list[Term]:
 
 
 def keep_terms(knowledge: KnowledgeFile, start: RunStarted) -> list[Term]:
+    """Save and return the terms that were clarified on the way to a run."""
     if not (terms := terms_of(start)):
         raise UsageError("No word of this question was clarified, so there is no term to keep.")
     for term in terms:

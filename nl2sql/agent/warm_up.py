@@ -6,8 +6,9 @@ A server keeps what it last read, so the real request pays only for what is new 
 from contextlib import suppress
 
 from nl2sql.agent.conversation import Request
+from nl2sql.agent.runs import question_run
 from nl2sql.agent.runtime.run import Concluded
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import Nl2sqlError
 from nl2sql.models.chat import ChatModel, ChatRequest, OnDelta, Reply
 from nl2sql.models.provider import Models
@@ -15,17 +16,17 @@ from nl2sql.settings import Effort
 from nl2sql.trace.answer import Answer
 
 
-async def read_ahead(session: Session, models: Models, draft: Request | None = None) -> None:
-    """The prefix, and with `draft` all that its first request would hold. Nothing is stored."""
+async def warm_up(workspace: Workspace, models: Models, draft: Request | None = None) -> None:
+    """Send the prefix, and with `draft` all of its first request. Nothing is stored."""
     with suppress(Nl2sqlError):  # The question itself meets the same fault, and reports it.
-        readers = models.wrapped(lambda model: _Reader(model, only_prefix=draft is None))
-        run = session.ask(draft or Request("?", assume=True), readers, Effort.FAST)
+        probes = models.wrapped(lambda model: _FirstRequestOnly(model, only_prefix=draft is None))
+        run = question_run(workspace, draft or Request("?", assume=True), probes, Effort.FAST)
         run.path = None
         await run.execute()
 
 
-class _Reader:
-    """Sends a run's first request for a reply of one token, and ends the run there."""
+class _FirstRequestOnly:
+    """This sends a run's first request for a reply of one token, and ends the run there."""
 
     def __init__(self, model: ChatModel, only_prefix: bool) -> None:
         self.info = model.info

@@ -3,20 +3,20 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, aclosing
+from contextlib import aclosing
 from datetime import timedelta
 from pathlib import Path
 
 import typer
 
+from nl2sql.agent.assistant import Assistant
 from nl2sql.cli.console import say
-from nl2sql.cli.readying import ready_models
+from nl2sql.cli.front_end import Terminal
 from nl2sql.cli.signals import interrupt_on_terminate
 from nl2sql.errors import UsageError
 from nl2sql.evaluation.evaluation import Evaluation
 from nl2sql.evaluation.questions import Question
 from nl2sql.evaluation.results import Result, result_file
-from nl2sql.models.provider import Provider
 from nl2sql.printable import counted, one_line
 from nl2sql.settings import Settings
 from nl2sql.trace.files import find_trace, read_trace
@@ -43,12 +43,10 @@ def run_evaluation(
 async def _run(
     evaluation: Evaluation, questions: Sequence[Question], out: Path, restart: bool
 ) -> list[Result]:
-    async with AsyncExitStack() as stack:
+    terminal = Terminal(downloads_embedder=True)
+    async with aclosing(Assistant(evaluation.settings, terminal)) as assistant:
         if not evaluation.recorded:
-            provider = await Provider.choose(evaluation.settings)
-            evaluation.provider = await stack.enter_async_context(aclosing(provider))
-            evaluation.effort = evaluation.settings.effort or provider.default_effort
-            await ready_models(provider, download=True)
+            await evaluation.use_models_of(assistant)
         file = result_file(out)
         stored = {str(result.id): result for result in file.resume(restart)}
         done = _finished(evaluation, questions, stored, out)

@@ -12,22 +12,32 @@ from nl2sql.trace.langfuse.outbox import Outbox, is_waiting
 from nl2sql.trace.langfuse.sender import Sender
 from nl2sql.trace.langfuse.trouble import SetupError, cannot_store
 
-_PATIENCE = 1.5  # seconds at exit, after which the sender goes on alone
+_EXIT_WAIT = 1.5  # seconds at exit, after which the sender goes on alone
 
 
-@contextmanager
-def sent_to_langfuse(settings: Settings, run_id: str, show_link: bool) -> Iterator[None]:
-    """Wrap the run in it. The sender loads the SDK while the model works."""
-    if (outbox := _queued(settings, run_id)) is None:
-        yield
-        return
-    sender = Sender(outbox)
-    try:
-        yield
-    finally:
-        outbox.presence.withdraw()
-        sender.release()
-        atexit.register(_tell_outcome, sender, outbox, run_id, show_link)
+class CommandCourier:
+    """This gives each run a sender of its own, and tells how it went as the command exits."""
+
+    def __init__(self, settings: Settings, show_link: bool) -> None:
+        self._settings = settings
+        self._show_link = show_link
+
+    @contextmanager
+    def sending(self, run_id: str) -> Iterator[None]:
+        """Queue a run, and send it when it ends. The sender loads the SDK while the model works."""
+        if (outbox := _queued(self._settings, run_id)) is None:
+            yield
+            return
+        sender = Sender(outbox)
+        try:
+            yield
+        finally:
+            outbox.presence.withdraw()
+            sender.release()
+            atexit.register(_tell_report, sender, outbox, run_id, self._show_link)
+
+    async def aclose(self) -> None:
+        """Leave the senders to finish on their own."""
 
 
 def _queued(settings: Settings, run_id: str) -> Outbox | None:
@@ -43,11 +53,11 @@ def _queued(settings: Settings, run_id: str) -> Outbox | None:
     return None
 
 
-def _tell_outcome(sender: Sender, outbox: Outbox, run_id: str, show_link: bool) -> None:
+def _tell_report(sender: Sender, outbox: Outbox, run_id: str, show_link: bool) -> None:
     with suppress(OSError, ValueError):  # Its reader may be gone.
         sys.stdout.flush()
     with suppress(TimeoutError, KeyboardInterrupt):
-        if problem := sender.report.result(_PATIENCE).problem:
+        if problem := sender.report.result(_EXIT_WAIT).problem:
             say(problem)
             return
     if show_link and (link := outbox.link(run_id)):

@@ -1,8 +1,10 @@
 """Flags that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -44,3 +46,32 @@ PipelineFlag = Annotated[
         "--pipeline", help="The fixed chain: plan, write, run, one retry. No tools or vote."
     ),
 ]
+
+# These say how to read a source, and every command that opens one has them.
+_FLAGS = {
+    "date_order": ("dmy|mdy|ymd", "How to read 01/02/2026 where no row settles it."),
+    "decimal_mark": ("point|comma", "How to read 1.234 where no row settles it."),
+    "ragged_rows": ("keep|skip", "What to do with a row of too many or too few fields."),
+    "total_row": ("keep|drop", "What to do with a last row that looks like a total."),
+    "header_row": ("LINE", "The line that names the columns; 0 if none does."),
+    "delimiter": ("CHARACTER", "What separates a CSV file's fields, or `tab`."),
+    "encoding": ("NAME", "A text file's encoding, such as cp1251 or shift_jis."),
+}
+_REPEATABLE = {
+    "include": ("PATTERN", "Show only these tables or columns, as in `sales.*`. Repeatable."),
+    "exclude": ("PATTERN", "Hide these tables or columns, as in `*.salary`. Repeatable."),
+}
+
+
+def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command these flags. They arrive in its `**` parameter, named as settings."""
+    signature = inspect.signature(command)
+    own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+    added = []
+    for name, (metavar, text) in (_FLAGS | _REPEATABLE).items():
+        given: Any = list[str] | None if name in _REPEATABLE else str | None
+        flag: Any = Annotated[given, typer.Option(metavar=metavar, help=text)]
+        kind = inspect.Parameter.KEYWORD_ONLY
+        added.append(inspect.Parameter(name, kind, default=None, annotation=flag))
+    command.__dict__["__signature__"] = signature.replace(parameters=[*own, *added])
+    return command

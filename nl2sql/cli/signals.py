@@ -8,7 +8,7 @@ from typing import Any
 from nl2sql.sources.rows.result import Kind
 from nl2sql.trace.answer import Answer
 
-Result = tuple[Answer, list[Kind]]
+Answered = tuple[Answer, list[Kind]]  # with the kinds of its columns
 
 
 def interrupt_on_terminate() -> None:
@@ -17,7 +17,7 @@ def interrupt_on_terminate() -> None:
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
 
 
-def until_stopped(work: Coroutine[Any, Any, Result], question: str) -> Result:
+def until_stopped(work: Coroutine[Any, Any, Answered], question: str) -> Answered:
     """Ctrl+C and SIGTERM cancel the work, which closes its trace and its child processes."""
     interrupt_on_terminate()
     try:

@@ -10,10 +10,12 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from nl2sql.agent.assistant import Assistant
 from nl2sql.agent.conversation import Previous, Request
+from nl2sql.agent.efforts import run_options
+from nl2sql.agent.front_end import FrontEnd
 from nl2sql.agent.question import checked_question
 from nl2sql.agent.runtime.run import Run
-from nl2sql.agent.workspace import Session
 from nl2sql.errors import ModelError, Nl2sqlError, SourceError
 from nl2sql.evaluation.questions import Question
 from nl2sql.evaluation.reply_cache import ReplyCache
@@ -22,11 +24,22 @@ from nl2sql.evaluation.scoring import score
 from nl2sql.models.provider import Models, Provider
 from nl2sql.settings import Effort, Settings
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import EVALUATION, Event, ResultChosen, RunOptions
+from nl2sql.trace.events import EVALUATION, Event
+
+
+class _Recorder(FrontEnd):
+    """This front end asks nothing, and keeps the last run for its costs."""
+
+    run: Run | None = None
+
+    def run_starting(self, run: Run) -> None:
+        self.run = run
 
 
 @dataclass
 class Evaluation:
+    """An evaluation asks questions as a user would, but never lets a saved answer stand in."""
+
     settings: Settings
     databases: Path | None  # or else every question is about `sources`
     sources: Sequence[str] = ()
@@ -37,14 +50,21 @@ class Evaluation:
     recorded: Sequence[dict[str, str]] = ()
     cache: ReplyCache | None = None
     _conversation_id: str = field(default_factory=lambda: EVALUATION + uuid.uuid4().hex)
+    _recorder: _Recorder = field(default_factory=_Recorder)
     _last: dict[str | int, Previous] = field(default_factory=dict)  # by conversation
 
+    async def use_models_of(self, assistant: Assistant) -> None:
+        """Have an assistant get its models ready, and use them and its effort."""
+        await assistant.models.ready()
+        self.provider, self.effort = assistant.models.provider, assistant.models.effort
+
     def setup_of(self, question: Question) -> str:
+        """Return a digest of the question and of every setting that bears on its answer."""
         settings = self.settings
         models = [settings.ollama_react_model, settings.embedding_model]
         facts = [
             question,
-            RunOptions.of(settings, self.effort),
+            run_options(settings, self.effort),
             [self.provider.model_name, *models, self.notes, self.today] if self.provider else None,
             self._recorded_for(question),
             [*self.sources, settings.history, settings.read_notes],
@@ -55,12 +75,13 @@ class Evaluation:
         """Grouped by database, so that the model server reads each schema once."""
         models = await self.provider.models(lambda _: None) if self.provider else None
         models = self.cache.around(models) if self.cache and models else models
+        assistant = Assistant(self.settings, self._recorder, models=models)
         groups: dict[str, list[Question]] = {}
         for question in questions:
             groups.setdefault(str(question.db or "") if self.databases else "", []).append(question)
         for name, group in groups.items():
             try:
-                session = await self._open(name)
+                await assistant.sources.open(self._names_of(name), self.notes)
             except SourceError as error:
                 if not self.databases:
                     raise
@@ -69,39 +90,40 @@ class Evaluation:
                     yield self._result(question, answer, gold_error=str(error))
                 continue
             for question in group:
-                yield await self._evaluate(session, models, question)
+                yield await self._evaluate(assistant, models, question)
 
-    async def _open(self, name: str) -> Session:
-        names = self.sources
-        if self.databases:
-            if not name or Path(name).name != name:
-                raise SourceError("The question's `db` does not name a folder. Correct it.")
-            names = [str(self.databases / name / f"{name}.sqlite")]
-        session = await Session.open(names, self.settings, self.notes)
-        await session.indexed()  # An answer must not depend on how far the index has got.
-        return session
+    def _names_of(self, database: str) -> Sequence[str]:
+        if not self.databases:
+            return self.sources
+        if not database or Path(database).name != database:
+            raise SourceError("The question's `db` does not name a folder. Correct it.")
+        return [str(self.databases / database / f"{database}.sqlite")]
 
-    async def _evaluate(self, session: Session, models: Models | None, asked: Question) -> Result:
-        began = self._clock()
-        run: Run | None = None
+    async def _answer(self, assistant: Assistant, asked: Question) -> Answer:
+        request = self._request(asked)
+        if self.provider is None:
+            return await assistant.vote_on(request, self._recorded_for(asked))
+        return await assistant.ask(request, self.effort, today=self.today, use_saved=False)
+
+    async def _evaluate(
+        self, assistant: Assistant, models: Models | None, asked: Question
+    ) -> Result:
+        workspace = await assistant.sources.current()
+        await workspace.indexed()  # An answer must not depend on how far the index has got.
+        began, self._recorder.run = self._clock(), None
         try:
-            request = self._request(asked)
-            if models:
-                run = session.ask(request, models, self.effort, self.today)
-            else:
-                run = session.vote_on(request, self._recorded_for(asked))
-            answer = await run.execute()
-            self.recall(asked, run.events)
+            answer = await self._answer(assistant, asked)
         except Nl2sqlError as error:
             answer = Answer(status="failed", question=asked.text, error=str(error))
         seconds = round(self._clock() - began, 3)
+        if run := self._recorder.run:
+            self.recall(asked, run.events)
         if run and isinstance(run.failure, ModelError) and await self._is_server_down():
             raise run.failure  # It is not this question that failed, and a resumed run asks again.
-        events = run.events if run else []
-        kinds = [event.rows.kinds for event in events if isinstance(event, ResultChosen)]
-        got = answer.as_result(kinds[-1]) if answer.status == "answered" else None
+        events: list[Event] = run.events if run else []
+        got = answer.as_result(run.kinds) if run and answer.status == "answered" else None
         golds = list(filter(None, [asked.gold_sql, *(asked.gold_alternatives or ())]))
-        scored = await asyncio.to_thread(score, session.source, golds, got)
+        scored = await asyncio.to_thread(score, workspace.source, golds, got)
         model = models.main.info.name if models else None
         facts = {"seconds": seconds, "model": model, **cost_of(events), **vars(scored)}
         return self._result(asked, answer, **facts)

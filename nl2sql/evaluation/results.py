@@ -7,6 +7,7 @@ from typing import Any
 from nl2sql.evaluation.appended import AppendedFile, Line
 from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import Event, ModelReplied, ModelRequested, ToolRequested
+from nl2sql.trace.purposes import task_of
 
 
 class Result(Answer, Line):
@@ -39,5 +40,5 @@ def cost_of(events: Sequence[Event]) -> dict[str, Any]:
         "reply_tokens": sum(reply.reply_tokens for reply in replies),
         "model_calls": len(replies),
         "tool_calls": sum(isinstance(event, ToolRequested) for event in events),
-        "retries": sum(purpose in ("repair", "revise", "fix") for purpose in purposes),
+        "retries": sum(task_of(purpose).is_retry for purpose in purposes),
     }

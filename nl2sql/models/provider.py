@@ -15,7 +15,7 @@ from nl2sql.models.embedding import Embedder
 from nl2sql.models.ollama_chat import OllamaChat
 from nl2sql.models.ollama_server import OllamaServer
 from nl2sql.models.pacing import Pace, Paced
-from nl2sql.settings import Effort, Settings
+from nl2sql.settings import Settings
 
 if TYPE_CHECKING:
     from nl2sql.models.openai_server import OpenAIServer
@@ -86,13 +86,9 @@ class Provider:
         return "ollama.com" if self.server and is_cloud else None
 
     @property
-    def reads_ahead(self) -> bool:
-        """Only on this machine: elsewhere, nothing is sent or paid for until it is asked."""
+    def may_warm_up(self) -> bool:
+        """Return whether to send prompts unasked. That is never done off this machine."""
         return self._settings.warm_up and self.server is not None and not self.remote_host
-
-    @property
-    def default_effort(self) -> Effort:
-        return Effort.BALANCED if self.server else Effort.FAST
 
     @property
     def notice(self) -> str | None:
@@ -122,6 +118,11 @@ class Provider:
         if loading:
             await asyncio.shield(loading)
         return models
+
+    def load_embedder(self, tell: Callable[[str], object], download: bool) -> None:
+        """Load the embedding model in the background. Until then, examples are matched by words."""
+        if self.embedder:
+            self.embedder.start(tell, download)
 
     def switch_model(self, name: str, instead_of: str | None = None) -> None:
         """Use another Ollama model, in place of the main one or of the one named."""

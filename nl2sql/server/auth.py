@@ -15,7 +15,7 @@ _OPEN = "/health", "/docs", "/openapi.json"
 DOCS_FILES = "/docs-files"
 
 
-class Door:
+class Authorizer:
     def __init__(self, app: ASGIApp, token: str | None, is_public: bool) -> None:
         self._app = app
         self._token = token

@@ -9,7 +9,7 @@ from nl2sql.agent.question import MAX_QUESTION_CHARACTERS
 from nl2sql.evaluation.figures import Figures
 from nl2sql.settings import Effort
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import Event
+from nl2sql.trace.events import PublicEvent
 
 MAX_BODY_BYTES = 128 * 1024
 
@@ -46,7 +46,7 @@ class Health(BaseModel):
 class StoredRun(BaseModel):
     run_id: str
     answer: Answer | None = Field(description="With at most 200 rows. Null until the run ends.")
-    events: list[Event]
+    events: list[PublicEvent]
 
 
 class Progress(BaseModel):

@@ -36,18 +36,12 @@ class Evaluator:
 
     async def _run(self) -> None:
         assistant, progress = self._assistant, self.progress
-        evaluation = Evaluation(
-            assistant.settings,
-            databases=None,
-            sources=assistant.session.names,
-            notes=assistant.session.notes.text,
-            effort=assistant.settings.effort or assistant.provider.default_effort,
-            provider=assistant.provider,
-        )
-        results = evaluation.results(self._questions)
         done: list[Result] = []
         try:
-            await assistant.models()
+            workspace = await assistant.sources.current()
+            evaluation = Evaluation(assistant.settings, None, workspace.names, workspace.notes.text)
+            await evaluation.use_models_of(assistant)
+            results = evaluation.results(self._questions)
             for _ in self._questions:
                 async with self._queue.turn():
                     done.append((await anext(results)).model_copy(update={"rows": []}))

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, aclosing
 import uvicorn
 
 from nl2sql.agent.assistant import Assistant
-from nl2sql.errors import UsageError
+from nl2sql.errors import ModelError, UsageError
 from nl2sql.evaluation.questions import Question
 from nl2sql.models.address import is_loopback
 from nl2sql.server.evaluator import Evaluator
@@ -50,6 +50,7 @@ async def listen(
     questions: Sequence[Question],
     tell: Callable[[str], None],
 ) -> None:
+    source = (await assistant.sources.current()).source
     host, port = listener.getsockname()[:2]
     evaluator = Evaluator(assistant, queue, questions) if questions else None
     token = token_for(host, assistant.settings)
@@ -64,7 +65,14 @@ async def listen(
     async with AsyncExitStack() as stack:
         if evaluator:
             await stack.enter_async_context(aclosing(evaluator))
-        stack.callback(asyncio.create_task(assistant.warm_up()).cancel)
+        stack.callback(asyncio.create_task(_warm_up(assistant, tell)).cancel)
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        tell(f"Serving {assistant.session.source.name} at {address}, with docs at /docs.")
+        tell(f"Serving {source.name} at {address}, with docs at /docs.")
         await Server(config).serve([listener])
+
+
+async def _warm_up(assistant: Assistant, tell: Callable[[str], None]) -> None:
+    try:
+        await assistant.warm_up()
+    except ModelError as error:
+        tell(str(error))

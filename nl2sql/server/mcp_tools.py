@@ -14,13 +14,13 @@ from nl2sql.agent.assistant import Assistant
 from nl2sql.errors import Nl2sqlError
 from nl2sql.settings import Effort
 from nl2sql.sources.schema import Schema
+from nl2sql.sources.source import Source
 from nl2sql.trace.answer import Answer
 
 MOST_ROWS = 1000  # What a tool returns goes into a model's context.
 
 
-def make_server(assistant: Assistant) -> MCPServer[Any]:
-    source = assistant.session.source
+def make_server(assistant: Assistant, source: Source) -> MCPServer[Any]:
     server: MCPServer[Any] = MCPServer(
         "nl2sql",
         version=__version__,
@@ -42,27 +42,27 @@ def make_server(assistant: Assistant) -> MCPServer[Any]:
         For a follow-up, or to answer a `clarify` status, give that answer's `run_id` as
         `continue_run`. With `assume`, the likeliest reading of a vague question is taken.
         """
-        with _explained():
+        with _as_tool_errors():
             request = assistant.request(question, continue_run, assume)
             async with one_at_a_time:
-                return _brief(await assistant.answer(request, effort))
+                return _brief(await assistant.ask(request, effort))
 
     @server.tool(annotations=read_only)
     async def run_query(sql: str) -> Answer:
         """Run one SELECT as written. Anything that could change data is refused."""
-        with _explained():
+        with _as_tool_errors():
             return _brief(await assistant.query(sql))
 
     @server.tool(annotations=read_only)
     async def get_schema() -> Schema:
         """List the tables, with their columns, types, keys and row counts."""
-        with _explained():
+        with _as_tool_errors():
             return await assistant.schema()
 
     @server.tool(annotations=read_only)
     async def search_values(term: str) -> list[dict[str, str]]:
         """Find which column stores a name or word, and its exact spelling."""
-        with _explained():
+        with _as_tool_errors():
             found = await assistant.search(term)
         return [{"table": m.table, "column": m.column, "value": m.value} for m in found]
 
@@ -76,7 +76,7 @@ def _brief(answer: Answer) -> Answer:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_tool_errors() -> Iterator[None]:
     try:
         yield
     except Nl2sqlError as error:

@@ -16,13 +16,14 @@ from nl2sql.agent.conversation import Previous
 from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.printable import one_line
 from nl2sql.server import bodies
-from nl2sql.server.auth import DOCS_FILES, Door
+from nl2sql.server.auth import DOCS_FILES, Authorizer
 from nl2sql.server.evaluator import Evaluator
 from nl2sql.server.queue import RunQueue
 from nl2sql.server.streaming import EVENT_STREAM, RunReply, json_reply
 from nl2sql.settings import Effort
 from nl2sql.sources.schema import Schema
 from nl2sql.trace.answer import Answer
+from nl2sql.trace.compatibility import as_public
 from nl2sql.trace.files import TraceError
 
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -50,19 +51,19 @@ def make_app(
         swagger_ui_parameters={"validatorUrl": None},
         telemetry=dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False),
         responses=_PROBLEMS,
-        # Only so that the docs offer a field for the token. The door checks it.
+        # Only so that the docs offer a field for the token. The authorizer checks it.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
-        exception_handlers={Nl2sqlError: _explained, RequestValidationError: _invalid},
+        exception_handlers={Nl2sqlError: _problem_reply, RequestValidationError: _invalid},
     )
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=bodies.MAX_BODY_BYTES)
-    app.add_middleware(Door, token=token, is_public=is_public)
+    app.add_middleware(Authorizer, token=token, is_public=is_public)
 
     def reply(
         body: bodies.PipelineQuestion, http: Request, effort: Effort | None, pipeline: bool
     ) -> Response:
         request = assistant.request(body.question, body.continue_run, body.assume)
         is_stream = body.stream or http.headers.get("accept", "").startswith(EVENT_STREAM)
-        return RunReply(partial(assistant.answer, request, effort, pipeline), queue, is_stream)
+        return RunReply(partial(assistant.ask, request, effort, pipeline), queue, is_stream)
 
     def started_with_questions() -> Evaluator:
         if evaluator is None:
@@ -91,7 +92,9 @@ def make_app(
     @app.get("/runs/{run_id}", response_model=bodies.StoredRun)
     async def run(run_id: str) -> Response:
         events = assistant.events_of(run_id)
-        stored = bodies.StoredRun(run_id=run_id, answer=Previous.of(events).answer, events=events)
+        stored = bodies.StoredRun(
+            run_id=run_id, answer=Previous.of(events).answer, events=list(map(as_public, events))
+        )
         return json_reply(stored.model_dump(mode="json"))
 
     @app.post("/evaluate", status_code=202)
@@ -107,7 +110,7 @@ def make_app(
     return app
 
 
-async def _explained(_: Request, error: Nl2sqlError) -> Response:
+async def _problem_reply(_: Request, error: Nl2sqlError) -> Response:
     status = 404 if isinstance(error, TraceError) else 422 if isinstance(error, UsageError) else 503
     return JSONResponse({"detail": one_line(str(error), 2000)}, status)
 

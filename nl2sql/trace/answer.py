@@ -51,6 +51,7 @@ class Clarified(BaseModel):
     question: str
     answer: str
     phrase: str | None = None
+    is_partial: bool = False  # the answer leaves more to ask about the phrase
 
 
 class Clarification(BaseModel):
@@ -60,6 +61,7 @@ class Clarification(BaseModel):
     choices: list[str] = []
     history: list[Clarified] = []
     phrase: str | None = None  # the words that are unclear, where they are known
+    is_partial: bool = False  # each of the choices leaves more to ask about the phrase
 
     def __str__(self) -> str:
         choices = (f"{number}. {choice}" for number, choice in enumerate(self.choices, 1))

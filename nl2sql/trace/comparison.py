@@ -11,13 +11,12 @@ from typing import Literal
 from nl2sql.checks.vote import comparable_rows
 from nl2sql.sources.rows.result import QueryResult, Row
 from nl2sql.trace.events import (
-    REVISION,
     CheckFinished,
     CheckRequested,
     Event,
     ResultChosen,
+    RevisionUndone,
     RowSample,
-    VerdictGiven,
 )
 from nl2sql.trace.steps import Step
 
@@ -100,7 +99,7 @@ def candidates_of(events: Sequence[Event]) -> dict[int, Version]:
         if isinstance(earlier, CheckRequested) and isinstance(event, CheckFinished):
             version = Version(f"candidate {earlier.candidate}", event.sql, event.rows)
             versions.setdefault(earlier.candidate, []).append(version)
-        elif isinstance(event, VerdictGiven) and event.verdict.rule == REVISION:
+        elif isinstance(event, RevisionUndone):
             versions[event.candidate].pop()
     return {candidate: each[-1] for candidate, each in versions.items()}
 

@@ -1,6 +1,6 @@
-"""A run is a stream of these. The screen, the trace file and the command line all read it.
+"""A run is a stream of these events, which the screen, the trace file and Langfuse all read.
 
-An action is announced by one event and settled by the next. Every input from outside is in an
+An action is announced by one event and finished by the next. Every input from outside is in an
 event, so that a run can be replayed with no model and no database.
 """
 
@@ -21,22 +21,17 @@ from nl2sql.models.chat import (
     ToolCall,
     ToolSpec,
 )
-from nl2sql.settings import Effort, ReviewMode, Settings
+from nl2sql.settings import Effort, ReviewMode
 from nl2sql.sources.rows.result import Kind, QueryResult
 from nl2sql.sources.schema import Table
 from nl2sql.trace.answer import Agreement, Answer, Clarified, Decomposition, Turn
+from nl2sql.trace.purposes import Purpose
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEPT_ROWS = 200
 EVALUATION = "evaluation-"  # starts the conversation id of an evaluation's runs
-INTENT = "intent"  # the rule of a verdict on the question itself
-REVISION = "revision"  # the rule of a verdict that takes a candidate back to its query before
-WAIT, SWITCH = "wait", "switch"  # the rules of verdicts on a busy model
-
-Purpose = Literal["act", "answer", "repair", "revise", "review", "fix", "explain", "plan"]
-
-
-_PIPELINE = {"tool_rounds": 0, "candidates": 1, "repairs": 1, "review": ReviewMode.NEVER}
+# These are the rules of verdicts on the question itself, on a query's meaning, and on a summary.
+INTENT, REVIEW, SUMMARY = "intent", "review", "summary"
 
 
 class _Frozen(BaseModel):
@@ -44,7 +39,7 @@ class _Frozen(BaseModel):
 
 
 class RowSample(_Frozen):
-    """The first rows of a result, with the count and digest of them all."""
+    """An event keeps the first rows of a result, with the count and digest of them all."""
 
     columns: list[str]
     kinds: list[Kind]
@@ -58,7 +53,7 @@ class RowSample(_Frozen):
 
 
 class Prefix(_Frozen):
-    """What every prompt to one model starts with. Stored once, in the run's first event."""
+    """Every prompt to one model starts with this. It is stored once, in the run's first event."""
 
     model: ModelInfo
     context_tokens: int
@@ -79,6 +74,8 @@ class Prefix(_Frozen):
 
 
 class RunOptions(_Frozen):
+    """These settings steer a run. They are stored with it, so that a fork goes the same way."""
+
     effort: Effort = Effort.BALANCED
     review: ReviewMode = ReviewMode.AUTO
     tool_rounds: int = 2
@@ -97,26 +94,25 @@ class RunOptions(_Frozen):
     busy_retries: int = 3
     seed: int | None = None
 
-    @classmethod
-    def of(cls, settings: Settings, effort: Effort) -> "RunOptions":
-        chosen = settings.model_dump(include=set(cls.model_fields)) | {"effort": effort}
-        return cls.model_validate(chosen | (_PIPELINE if settings.pipeline else {}))
-
 
 class Parent(_Frozen):
-    """Where a fork left the run that it came from."""
+    """This is the run that a fork came from, and the event at which it left it."""
 
     run_id: str
     seq: int
 
 
 class Thread(_Frozen):
-    """What led up to a question."""
+    """This is what led up to a question in its conversation."""
 
     run_id: str | None = None  # that it continues
     earlier: list[Turn] = []  # the answers that it may build on, oldest first
     clarified: list[Clarified] = []  # how it came to be rewritten
     is_follow_up: bool | None = None  # None where its own words must tell
+
+    def built_on(self, grounded: "Grounded | None") -> list[Turn]:
+        """Return the earlier answers if the question is a follow-up, and otherwise none."""
+        return self.earlier if self.is_follow_up or (grounded and grounded.follows) else []
 
 
 class _Event(_Frozen):
@@ -125,11 +121,17 @@ class _Event(_Frozen):
     replayed: bool = False  # copied from the parent run
 
 
-class _Outcome(_Event):
+class _Timed(_Event):
     seconds: float = 0  # the action's own time, without any pause before it
 
 
+class Remark(_Event):
+    """A remark only informs, so readers can show it by its step's title and content alone."""
+
+
 class RunStarted(_Event):
+    """A run began. The event holds all that is needed to read the rest without the source."""
+
     kind: Literal["run_started"] = "run_started"
     format: int = FORMAT_VERSION
     run_id: str
@@ -158,7 +160,9 @@ class RunStarted(_Event):
         return self.prefix(request.model, request.replayed)
 
 
-class Grounded(_Outcome):
+class Grounded(_Timed, Remark):
+    """The question was matched to the data, and this is what the model is told beside it."""
+
     kind: Literal["grounded"] = "grounded"
     hints: list[str]  # stored values that the question names, each as a filter
     columns: list[str] = []  # that the question names
@@ -176,13 +180,17 @@ class Grounded(_Outcome):
     doubts: list[Doubt] = []  # about the question, whatever its SQL
 
 
-class Planned(_Event):
+class Planned(Remark):
+    """The model planned a candidate before writing its SQL."""
+
     kind: Literal["planned"] = "planned"
     candidate: int
     plan: Decomposition
 
 
 class ModelRequested(_Event):
+    """A model is about to be called."""
+
     kind: Literal["model_requested"] = "model_requested"
     model: str
     purpose: Purpose
@@ -192,7 +200,9 @@ class ModelRequested(_Event):
     without_tools: bool = False  # the prefix's native tools were held back
 
 
-class ModelReplied(_Outcome):
+class ModelReplied(_Timed):
+    """A model replied, or its server said that it was busy."""
+
     kind: Literal["model_replied"] = "model_replied"
     reply: Reply
     busy: str | None = None  # what the server said in place of a reply
@@ -200,6 +210,8 @@ class ModelReplied(_Outcome):
 
 
 class ToolRequested(_Event):
+    """A tool that the model asked for is about to be called."""
+
     kind: Literal["tool_requested"] = "tool_requested"
     candidate: int
     round: int
@@ -207,13 +219,17 @@ class ToolRequested(_Event):
     edited: bool = False
 
 
-class ToolReturned(_Outcome):
+class ToolReturned(_Timed):
+    """A tool gave the observation that the model will read."""
+
     kind: Literal["tool_returned"] = "tool_returned"
     observation: str
     ok: bool
 
 
 class CheckRequested(_Event):
+    """A query is about to be checked and run."""
+
     kind: Literal["check_requested"] = "check_requested"
     candidate: int
     attempt: int  # 0, then one more for each repair
@@ -221,7 +237,9 @@ class CheckRequested(_Event):
     edited: bool = False  # written by the user
 
 
-class CheckFinished(_Outcome):
+class CheckFinished(_Timed):
+    """A query was checked. It has rows if it ran."""
+
     kind: Literal["check_finished"] = "check_finished"
     sql: str  # after any mends
     verdicts: list[Verdict]
@@ -229,14 +247,40 @@ class CheckFinished(_Outcome):
 
 
 class VerdictGiven(_Event):
-    """A verdict on something other than a query's execution: a reply, a review, a summary."""
+    """Something other than a query's execution was judged: a reply, a review or a summary."""
 
     kind: Literal["verdict_given"] = "verdict_given"
     candidate: int
     verdict: Verdict
 
 
+class WaitBegan(Remark):
+    """A model's server was busy, and the run waits before it asks again."""
+
+    kind: Literal["wait_began"] = "wait_began"
+    candidate: int
+    message: str
+
+
+class ModelSwitched(Remark):
+    """A model stayed busy, and the fallback model takes over from it."""
+
+    kind: Literal["model_switched"] = "model_switched"
+    candidate: int
+    message: str
+
+
+class RevisionUndone(Remark):
+    """A revision resolved no doubt, so the candidate goes back to its query before."""
+
+    kind: Literal["revision_undone"] = "revision_undone"
+    candidate: int
+    message: str
+
+
 class ResultChosen(_Event):
+    """A candidate's rows were put on show, for now or as the answer."""
+
     kind: Literal["result_chosen"] = "result_chosen"
     candidate: int
     sql: str
@@ -247,15 +291,26 @@ class ResultChosen(_Event):
     groups: list[list[int]]  # candidates with the same rows, the winners first
 
 
-class RunFinished(_Outcome):
+class RunFinished(_Timed):
+    """A run ended, however it went."""
+
     kind: Literal["run_finished"] = "run_finished"
     answer: Answer  # with at most KEPT_ROWS rows
 
 
 Action = ModelRequested | ToolRequested | CheckRequested
-Outcome = ModelReplied | ToolReturned | CheckFinished
-Event = (
-    RunStarted | Grounded | Planned | Action | Outcome | VerdictGiven | ResultChosen | RunFinished
+ActionFinished = ModelReplied | ToolReturned | CheckFinished
+# Programs are given only these kinds; `compatibility.py` turns the others into them.
+PublicEvent = (
+    RunStarted
+    | Grounded
+    | Planned
+    | Action
+    | ActionFinished
+    | VerdictGiven
+    | ResultChosen
+    | RunFinished
 )
+Event = PublicEvent | WaitBegan | ModelSwitched | RevisionUndone
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nl2sql.errors import UsageError
 from nl2sql.folders import make_private, shipped
+from nl2sql.trace.compatibility import from_format_1
 from nl2sql.trace.events import EVENT, FORMAT_VERSION, Event, ModelRequested, RunStarted
 
 
@@ -63,7 +64,8 @@ def read_trace(path: Path) -> list[Event]:
             raise TraceError(
                 f"{path} is damaged at line {number}. Cut the file there to open the rest."
             ) from None
-    return events
+    is_old = bool(events) and started(events).format == 1
+    return list(map(from_format_1, events)) if is_old else events
 
 
 def _check_header(path: Path, line: bytes) -> None:

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import assert_never
 
 from nl2sql.checks.verdict import Verdict
 from nl2sql.trace.events import (
-    REVISION,
     CheckFinished,
     CheckRequested,
     Event,
     Grounded,
     ModelReplied,
     ModelRequested,
+    Remark,
     ResultChosen,
+    RevisionUndone,
     RowSample,
     RunFinished,
     RunStarted,
+    ToolRequested,
+    ToolReturned,
     VerdictGiven,
 )
 
@@ -53,10 +57,11 @@ class Moment:
                 self.waiting_on = event
                 if shown := self.chosen:  # A candidate that did not take the lead gives way again.
                     self._set_rows(shown.rows, shown.sql, shown.candidate)
-            case ModelReplied(reply=reply) if self.waiting_on:
-                room = self.start.prefix_of(self.waiting_on).context_tokens
-                self.context = (reply.prompt_tokens + reply.reply_tokens, room)
-                self.tokens += reply.reply_tokens
+            case ModelReplied(reply=reply):
+                if self.waiting_on:
+                    room = self.start.prefix_of(self.waiting_on).context_tokens
+                    self.context = (reply.prompt_tokens + reply.reply_tokens, room)
+                    self.tokens += reply.reply_tokens
                 self.waiting_on = None
             case CheckRequested():
                 self.candidate, self.sql, self.failure = event.candidate, event.sql, None
@@ -66,10 +71,11 @@ class Moment:
                 self.failure = next((v for v in event.verdicts if v.is_failure), None)
                 if event.rows:
                     self._set_rows(event.rows, event.sql, self.candidate)
-            case VerdictGiven(verdict=verdict) if verdict.rule == REVISION and self._checks:
-                self._apply(self._checks[0])
-            case VerdictGiven(verdict=verdict) if verdict.layer == "execution":
-                if verdict.is_failure:
+            case RevisionUndone():
+                if self._checks:
+                    self._apply(self._checks[0])
+            case VerdictGiven(verdict=verdict):
+                if verdict.layer == "execution" and verdict.is_failure:
                     self.candidate, self.sql, self.failure = event.candidate, None, verdict
             case ResultChosen():
                 self.chosen, self.replaced = event, event.replaces or self.replaced
@@ -77,6 +83,10 @@ class Moment:
                 self._set_rows(event.rows, event.sql, event.candidate)
             case RunFinished():
                 self.finished, self.waiting_on = event, None
+            case RunStarted() | ToolRequested() | ToolReturned() | Remark():
+                pass  # These change neither the query nor the rows on show.
+            case _:
+                assert_never(event)
 
     def _set_rows(self, rows: RowSample, sql: str, candidate: int) -> None:
         self.rows, self.rows_sql, self.rows_candidate = rows, sql, candidate

@@ -3,7 +3,7 @@
 import json
 
 from nl2sql.models.chat import Message
-from nl2sql.trace.events import ModelRequested, RunStarted
+from nl2sql.trace.events import Grounded, ModelRequested, RunStarted
 
 
 def prompt_turns(start: RunStarted, request: ModelRequested) -> list[tuple[str, str]]:
@@ -17,14 +17,16 @@ def prompt_turns(start: RunStarted, request: ModelRequested) -> list[tuple[str, 
     return [system, *([("tools", tools)] if tools else []), *turns]
 
 
-def token_budget(start: RunStarted, request: ModelRequested, counted: int | None) -> dict[str, int]:
-    """Tokens by part: the server's count shared out by length, or an estimate before it has one."""
+def token_budget(
+    start: RunStarted, request: ModelRequested, grounded: Grounded | None, counted: int | None
+) -> dict[str, int]:
+    """Return the tokens of each part: the server's count shared out by length, or an estimate."""
     lengths = {name: len(text) for name, text in start.prefix_of(request).parts.items()}
     if tools := _native_tools(start, request):
         lengths["tools"] = len(tools)
     if worked := start.prefix_of(request).worked:
         lengths["examples"] = sum(len(_text(message)) for message in worked)
-    said_before = 2 * len(start.thread.earlier) if _follows(start, request) else 0
+    said_before = 2 * len(start.thread.built_on(grounded))
     if said_before:
         lengths["conversation"] = sum(len(_text(each)) for each in request.messages[:said_before])
     question, *later = request.messages[said_before:]
@@ -33,12 +35,6 @@ def token_budget(start: RunStarted, request: ModelRequested, counted: int | None
         lengths["later turns"] = sum(len(_text(message)) for message in later)
     per_character = counted / sum(lengths.values()) if counted else 1 / 3.3
     return {name: round(length * per_character) for name, length in lengths.items()}
-
-
-def _follows(start: RunStarted, request: ModelRequested) -> bool:
-    earlier, messages = start.thread.earlier, request.messages
-    is_long_enough = len(messages) > 2 * len(earlier) > 0
-    return is_long_enough and messages[0].content == f"Question: {earlier[0].question}"
 
 
 def _native_tools(start: RunStarted, request: ModelRequested) -> str:

@@ -1,34 +1,54 @@
-"""A run as the numbered steps that people read, on the screen and on the command line."""
+"""Turn a run's events into the numbered steps that people read.
+
+A step's title and content are decided here alone. The trace pane, the reports and Langfuse differ
+only in how they lay them out.
+"""
 
 from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, assert_never
 
 from nl2sql.checks.verdict import Verdict
 from nl2sql.printable import counted
 from nl2sql.sources.rows.result import as_text
 from nl2sql.trace.events import (
-    SWITCH,
-    WAIT,
+    INTENT,
+    REVIEW,
+    SUMMARY,
     Action,
+    ActionFinished,
     CheckFinished,
     CheckRequested,
     Event,
     Grounded,
     ModelReplied,
     ModelRequested,
-    Outcome,
+    ModelSwitched,
     Planned,
     ResultChosen,
+    RevisionUndone,
     RunFinished,
     RunStarted,
     ToolRequested,
     ToolReturned,
     VerdictGiven,
+    WaitBegan,
 )
+from nl2sql.trace.purposes import task_of
 
 StepKind = Literal[
-    "ask", "ground", "plan", "model", "tool", "sql", "check", "review", "result", "end"
+    "ask",
+    "ground",
+    "plan",
+    "model",
+    "retry",
+    "tool",
+    "sql",
+    "check",
+    "revise",
+    "review",
+    "result",
+    "end",
 ]
 Tone = Literal["plain", "good", "warning", "bad", "muted"]
 
@@ -41,85 +61,138 @@ _TONES: dict[str, Tone] = {
     "refused": "bad",
     "skipped": "muted",
 }
-_PURPOSES = {
-    "act": "candidate {}",
-    "answer": "candidate {}",
-    "repair": "repair candidate {}",
-    "revise": "revise candidate {}",
-    "review": "review candidate {}",
-    "fix": "fix, as candidate {}",
-    "explain": "summary",
-    "plan": "plan candidate {}",
-}
+# A verdict of any other rule belongs to its candidate's stage.
+_VERDICT_STAGES = {INTENT: None, REVIEW: task_of("review").stage, SUMMARY: task_of("explain").stage}
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A passage is one part of a step's content."""
+
+    lines: Sequence[str]
+    heading: str = ""
+    # These lines stand in where stored values must stay on the machine. None withholds them all.
+    without_values: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
 class Step:
+    """A step is one line of the trace, with the content that the line leaves out."""
+
     kind: StepKind
     title: str
     event: Event
-    outcome: Outcome | None = None  # of an action that has one
+    content: Sequence[Passage] = ()
+    finished: ActionFinished | None = None  # how its action came out, once it has
     verdict: Verdict | None = None
     word: str = ""  # PASSED, FAILED and so on, so that colour is never the only sign
     tone: Tone = "plain"
     seconds: float | None = None
     candidate: int | None = None
+    stage: str | None = None  # the group of steps that it belongs to
 
     @property
     def seq(self) -> int:
-        """The last event that had happened when this step was over."""
-        return (self.outcome or self.event).seq
+        """Return the number of the last event that had happened when this step was over."""
+        return (self.finished or self.event).seq
 
     @property
     def is_pending(self) -> bool:
-        return isinstance(self.event, Action) and self.outcome is None and self.kind != "sql"
+        """Return whether the step waits for a model or a tool."""
+        return isinstance(self.event, Action) and self.finished is None and self.kind != "sql"
 
     @property
     def label(self) -> str:
+        """Return the title, led by the step's word."""
         return f"{self.word} {self.title}".strip()
+
+    @property
+    def heading(self) -> str:
+        """Return the label to put above the content, in which a query need not be repeated."""
+        is_query = self.kind == "sql"
+        return f"{self.word} candidate {self.candidate}".strip() if is_query else self.label
+
+    @property
+    def body(self) -> str:
+        """Return the content as plain text."""
+        lines: list[str] = []
+        for passage in self.content:
+            lines += [passage.heading, *passage.lines] if passage.heading else passage.lines
+        return "\n".join(lines)
 
 
 def steps_of(events: Sequence[Event]) -> list[Step]:
+    """Return the steps that are listed. A grounding that found nothing is not one of them."""
     steps: list[Step] = []
-    for event, following in zip(events, [*events[1:], None], strict=False):
-        steps += _steps(event, following)
+    for step, following in described(events):
+        if step.title or step.kind != "ground":
+            steps.append(step)
+        if isinstance(step.event, CheckRequested) and isinstance(following, CheckFinished):
+            steps += verdict_steps(step.event, following)
     return steps
 
 
-def _steps(event: Event, following: Event | None) -> Iterator[Step]:
+def described(events: Sequence[Event]) -> Iterator[tuple[Step, Event | None]]:
+    """Yield the step that each event begins, with the event after it."""
+    for event, following in zip(events, [*events[1:], None], strict=False):
+        if step := _step_of(event, following):
+            yield step, following
+
+
+def verdict_steps(request: CheckRequested, finished: CheckFinished) -> list[Step]:
+    """Return a step for each verdict on a query."""
+    return [_verdict_step(request, verdict, finished) for verdict in finished.verdicts]
+
+
+def _step_of(event: Event, following: Event | None) -> Step | None:
     match event:
         case RunStarted():
-            yield Step("ask", " ".join(event.question.split()), event)
-        case Grounded() if title := _found(event):
-            yield Step("ground", title, event, seconds=event.seconds)
+            return Step("ask", _squeezed(event.question), event, _text(event.question))
+        case Grounded():
+            title, content = _grounding_title(event), _grounding_content(event)
+            return Step("ground", title, event, content, seconds=event.seconds)
         case Planned():
             title = f"{event.candidate}: {', '.join(event.plan.tables)}"
-            yield Step("plan", title, event, candidate=event.candidate)
+            return _of(event.candidate, Step("plan", title, event, _text(str(event.plan))))
         case ModelRequested():
-            yield _model_step(event, following if isinstance(following, ModelReplied) else None)
+            return _model_step(event, following if isinstance(following, ModelReplied) else None)
+        case WaitBegan():
+            return _remark_step(event, "retry", "WAIT", "warning")
+        case ModelSwitched():
+            return _remark_step(event, "retry", "SWITCH", "warning")
         case ToolRequested():
-            yield _tool_step(event, following if isinstance(following, ToolReturned) else None)
+            return _tool_step(event, following if isinstance(following, ToolReturned) else None)
         case CheckRequested():
-            title = f"{event.candidate}: {' '.join(event.sql.split())}"
-            yield Step("sql", title, event, word="EDITED" * event.edited, candidate=event.candidate)
-            if isinstance(following, CheckFinished):
-                for verdict in following.verdicts:
-                    yield _verdict_step(event, verdict, following)
+            title = f"{event.candidate}: {_squeezed(event.sql)}"
+            word = "EDITED" if event.edited else ""
+            return _of(event.candidate, Step("sql", title, event, _text(event.sql), word=word))
         case VerdictGiven():
-            yield _verdict_step(event, event.verdict, None)
+            return _verdict_step(event, event.verdict, None)
+        case RevisionUndone():
+            return _remark_step(event, "revise", "UNDONE", "muted")
         case ResultChosen():
-            word = "PROVISIONAL" if event.provisional else "CHOSEN"
-            title = f"candidate {event.candidate}"
-            title += f", replaces {event.replaces}" if event.replaces else ""
-            title += "" if event.provisional or event.agreement.of == 1 else f"; {event.agreement}"
-            yield Step("result", title, event, word=word, candidate=event.candidate)
+            return _result_step(event)
         case RunFinished():
-            status = event.answer.status
-            word, tone = status.upper().replace("_", " "), _TONES.get(status, "warning")
-            yield Step("end", "", event, word=word, tone=tone, seconds=event.seconds)
+            return _end_step(event)
+        case ModelReplied() | ToolReturned() | CheckFinished():
+            return None  # Each is a part of its action's step.
+        case _:
+            assert_never(event)
 
 
-def _found(event: Grounded) -> str:
+def _of(candidate: int, step: Step) -> Step:
+    return replace(step, candidate=candidate, stage=f"candidate {candidate}")
+
+
+def _text(text: str) -> list[Passage]:
+    return [Passage([text])] if text else []
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _grounding_title(event: Grounded) -> str:
     found: dict[str, Sized] = {
         "table": event.kept,
         "term": event.terms,
@@ -132,30 +205,67 @@ def _found(event: Grounded) -> str:
         "doubt": event.doubts,
     }
     counts = [counted(len(each), noun) for noun, each in found.items() if each]
-    return ", ".join([*["follow-up"] * event.follows, *counts])
+    return ", ".join(["follow-up", *counts] if event.follows else counts)
+
+
+def _grounding_content(event: Grounded) -> list[Passage]:
+    saved = [f"-- {each.question}\n{each.sql}" for each in event.saved]
+    matched_by = "meaning" if event.by_meaning else "words"
+    passages = [
+        Passage([*event.assumptions, *map(str, event.periods), *event.hints]),
+        Passage(event.columns, without_values=event.columns),
+        Passage([doubt.message for doubt in event.doubts]),
+        Passage(
+            [str(each) for each in event.kept],
+            "Tables kept, of a schema too large to send:",
+            without_values=[each.table for each in event.kept],
+        ),
+        Passage([f"{phrase}: {meaning}" for phrase, meaning in event.terms.items()], "Terms:"),
+        Passage(event.notes, "From the notes:"),
+        Passage(saved, "Confirmed examples:"),
+        Passage(event.examples, f"Examples, matched by {matched_by}:", event.examples),
+    ]
+    return [passage for passage in passages if passage.lines]
 
 
 def _model_step(event: ModelRequested, replied: ModelReplied | None) -> Step:
-    title = _PURPOSES[event.purpose].format(event.candidate)
-    title += ", thinking" if event.sampling.think else ""
-    seconds = replied.seconds if replied else None
-    step = Step("model", title, event, replied, seconds=seconds, candidate=event.candidate)
-    return replace(step, word="BUSY", tone="warning") if replied and replied.busy else step
+    task = task_of(event.purpose)
+    is_busy = replied is not None and bool(replied.busy)
+    return Step(
+        "model",
+        task.title.format(event.candidate) + (", thinking" if event.sampling.think else ""),
+        event,
+        _text(replied.reply.text if replied else ""),
+        replied,
+        word="BUSY" if is_busy else "",
+        tone="warning" if is_busy else "plain",
+        seconds=replied.seconds if replied else None,
+        candidate=event.candidate,
+        stage=task.stage.format(event.candidate),
+    )
 
 
 def _tool_step(event: ToolRequested, returned: ToolReturned | None) -> Step:
-    arguments = " ".join(" ".join(map(as_text, event.call.arguments.values())).split())
-    failed = returned is not None and not returned.ok
-    return Step(
+    arguments = _squeezed(" ".join(map(as_text, event.call.arguments.values())))
+    step = Step(
         "tool",
         f"{event.call.name or '(unreadable call)'} {arguments}",
         event,
+        _text(returned.observation if returned else ""),
         returned,
-        word="FAILED" if failed else "EDITED" * event.edited,
-        tone="bad" if failed else "plain",
+        word="EDITED" if event.edited else "",
         seconds=returned.seconds if returned else None,
-        candidate=event.candidate,
     )
+    if returned and not returned.ok:
+        step = replace(step, word="FAILED", tone="bad")
+    return _of(event.candidate, step)
+
+
+def _remark_step(
+    event: WaitBegan | ModelSwitched | RevisionUndone, kind: StepKind, word: str, tone: Tone
+) -> Step:
+    step = Step(kind, event.message, event, _text(event.message), word=word, tone=tone)
+    return _of(event.candidate, step)
 
 
 def _verdict_step(
@@ -163,24 +273,47 @@ def _verdict_step(
 ) -> Step:
     is_timed = verdict.outcome == "passed" or verdict.is_failure
     headline = verdict.message.partition("\n")[0]
-    if verdict.rule in (WAIT, SWITCH):
-        word = verdict.rule.upper()
-        return Step("check", headline, event, None, verdict, word, "warning", None, event.candidate)
-    is_named = verdict.rule == "review" or (verdict.rule, verdict.outcome) == ("run", "passed")
+    is_named = verdict.rule == REVIEW or (verdict.rule, verdict.outcome) == ("run", "passed")
     return Step(
-        "review" if verdict.rule == "review" else "check",
+        "review" if verdict.rule == REVIEW else "check",
         headline if is_named else f"{verdict.rule}: {headline}",
         event,
+        _text(verdict.message),
         finished,
         verdict,
-        verdict.outcome.upper(),
-        _TONES[verdict.outcome],
-        finished.seconds if finished and is_timed else None,
-        event.candidate,
+        word=verdict.outcome.upper(),
+        tone=_TONES[verdict.outcome],
+        seconds=finished.seconds if finished and is_timed else None,
+        candidate=event.candidate,
+        stage=_VERDICT_STAGES.get(verdict.rule, f"candidate {event.candidate}"),
+    )
+
+
+def _result_step(event: ResultChosen) -> Step:
+    title = f"candidate {event.candidate}"
+    title += f", replaces {event.replaces}" if event.replaces else ""
+    title += "" if event.provisional or event.agreement.of == 1 else f"; {event.agreement}"
+    word = "PROVISIONAL" if event.provisional else "CHOSEN"
+    return Step("result", title, event, word=word, candidate=event.candidate)
+
+
+def _end_step(event: RunFinished) -> Step:
+    answer = event.answer
+    doubts = (f"Doubt: {doubt.message}" for doubt in answer.doubts)
+    others = (f"{other}\n{other.sql}" for other in answer.alternatives)
+    return Step(
+        "end",
+        "",
+        event,
+        [Passage([answer.reason, *answer.explanation, *doubts, *others])],
+        word=answer.status.upper().replace("_", " "),
+        tone=_TONES.get(answer.status, "warning"),
+        seconds=event.seconds,
     )
 
 
 def duration(seconds: float | None) -> str:
+    """Return a time in a few characters, such as "45ms" or "3.2s"."""
     if seconds is None:
         return ""
     if seconds < 0.9995:

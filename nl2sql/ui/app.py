@@ -1,23 +1,28 @@
-"""The Textual app: themes, keys and the start and end of its one screen."""
+"""Make the Textual app, and start and end its one screen."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from textual.app import App
 from textual.binding import Binding
-from textual.worker import WorkerError
 
-from nl2sql.settings import Settings
+from nl2sql.errors import Nl2sqlError
+from nl2sql.settings import Settings, load_settings
+from nl2sql.sources.open.source_names import check_source
 from nl2sql.trace.events import Event
-from nl2sql.ui.commands.startup import start_up
+from nl2sql.trace.files import started
+from nl2sql.ui.commands.startup import show_trace, start_up
 from nl2sql.ui.commands.table import checked_keymap
 from nl2sql.ui.main_screen import MainScreen
 from nl2sql.ui.palette import Palette
+from nl2sql.ui.remembered import Remembered, recall
 from nl2sql.ui.themes import load_themes
 
 
 class Nl2sqlApp(App[None], inherit_bindings=False):
+    """The app holds what outlives any dialog: the themes, the keys and the main screen."""
+
     CSS_PATH = "app.tcss"
     TITLE = "nl2sql"
     COMMANDS = {Palette}
@@ -37,12 +42,11 @@ class Nl2sqlApp(App[None], inherit_bindings=False):
         """With `trace`, the app opens on that run, and touches no database or model unasked."""
         super().__init__()
         self.animation_level = "none"
-        self.main = MainScreen(settings, list(names), notes)
         self._trace = trace
         self._keys = checked_keymap(settings)
         themes, self._problems = load_themes(settings.folders)
         self._problems += problems
-        self.theme_names = list(themes)
+        self.main = MainScreen(self, settings, list(names), notes, list(themes))
         for theme in themes.values():
             self.register_theme(theme)
         if settings.theme not in themes:
@@ -54,14 +58,37 @@ class Nl2sqlApp(App[None], inherit_bindings=False):
 
     def on_ready(self) -> None:
         self.set_keymap(self._keys)
-        self.main.attempt(lambda screen: start_up(screen, self._trace, self._problems))
+        main, trace = self.main, self._trace
+        for problem in self._problems:
+            main.notifier.say(problem, "warning")
+        if trace:
+            main.attempt(lambda p: show_trace(trace, p.runs, p.panes))
+        else:
+            main.attempt(lambda p: start_up(p.state, p.jobs, main.warm_up, p.ask_box, p.notify))
 
     async def action_quit(self) -> None:
-        if job := self.main.job:  # A run writes its last event as it stops.
-            job.cancel()
-            with suppress(WorkerError):
-                await job.wait()
+        await self.main.jobs.stop_and_wait()
         self.exit()
 
     async def on_unmount(self) -> None:
-        await self.main.bench.close()
+        self.main.warm_up.stop()
+        await self.main.state.close()
+
+
+def make_app(
+    names: list[str], notes: Path | None = None, trace: list[Event] | None = None, **flags: Any
+) -> Nl2sqlApp:
+    """Return the app, with its settings and with what it remembers from last time."""
+    remembered, problems = Remembered(), []
+    settings = load_settings(**flags)
+    try:
+        remembered = recall(settings.folders)
+        if trace is None and not names:
+            for name in remembered.source:
+                check_source(name, settings)
+            names = remembered.source
+    except Nl2sqlError as error:
+        problems.append(str(error))
+    if trace:
+        names = started(trace).source_names
+    return Nl2sqlApp(load_settings(remembered.settings, **flags), names, notes, trace, problems)

@@ -1,44 +1,35 @@
-"""What the app has open: a source, a model provider and a run. It draws nothing."""
+"""Hold what the app has open: its settings, its source, its runs and its assistant."""
 
 import asyncio
 import functools
 import gc
 import importlib
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textual.message import Message
+from textual.app import App
 
-from nl2sql.agent.runtime.debugger import Breakpoint, Gate
-from nl2sql.models.chat import Progress
+from nl2sql.agent.efforts import default_effort
+from nl2sql.errors import Nl2sqlError
 from nl2sql.settings import Effort, Settings
 from nl2sql.sources.open.source_names import check_source
-from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import Event, RunStarted
 from nl2sql.trace.langfuse.courier import Courier
-from nl2sql.trace.live import Notice, PauseChanged, Update
-from nl2sql.trace.marks import read_mark
-from nl2sql.ui.messages import Noted, Noticed, Progressed, RunPaused, RunShown, StateChanged
+from nl2sql.ui.front_end import ScreenFrontEnd
+from nl2sql.ui.messages import Notifier
 from nl2sql.ui.remembered import remember
-from nl2sql.ui.run_view import RunView
-from nl2sql.ui.warm_up import ReadingAhead
+from nl2sql.ui.run_tracker import RunTracker
 
 if TYPE_CHECKING:
-    from nl2sql.agent.conversation import Previous, Request
-    from nl2sql.agent.runtime.run import Run
-    from nl2sql.agent.workspace import Session
+    from nl2sql.agent.assistant import Assistant
+    from nl2sql.agent.workspace import Workspace
     from nl2sql.models.provider import Provider
 
 
 @functools.cache
 def _import_libraries() -> None:
-    for module in (
-        "nl2sql.catalog.usage",
-        "nl2sql.agent.workspace",
-        "nl2sql.catalog.knowledge.notes",
-    ):
+    for module in ("nl2sql.catalog.usage", "nl2sql.agent.assistant"):
         importlib.import_module(module)
     gc.freeze()  # Scanning their objects would stall a key for 100 ms, every dozen keys.
     # Short collections, and few full ones: a large result would set off several, of 100 ms each.
@@ -46,179 +37,112 @@ def _import_libraries() -> None:
     sys.setswitchinterval(0.001)  # The screen waits this long behind a thread, after each write.
 
 
-class Workbench:
+async def load_libraries() -> None:
+    """Import DuckDB, sqlglot and the model client, after the first frame and off its thread."""
+    await asyncio.to_thread(_import_libraries)
+
+
+class AppState:
+    """Commands read these fields, and change them only through the methods. It draws nothing.
+
+    The assistant is made on first use, since importing it would hold up the first frame.
+    """
+
     def __init__(
         self,
         settings: Settings,
         names: Sequence[str],
         notes: Path | None,
-        post: Callable[[Message], object],
-        confirm: Callable[[str], Awaitable[bool]],
+        app: App[None],
+        notify: Notifier,
     ) -> None:
         self.settings = settings
-        self.names = list(names)  # of the source that is open, or that will be when it is needed
-        self.session: Session | None = None
-        self.provider: Provider | None = None
-        self.run: Run | None = None  # while one is going
-        self.view: RunView | None = None
-        self.previous: Previous | None = None  # the run that the next question follows
-        self.step_mode = False
-        self.breakpoints: set[Breakpoint] = set()
-        self.courier: Courier = Courier(settings, self.tell_langfuse_state)
-        self.reading_ahead = ReadingAhead(self)
+        self.courier: Courier = Courier(
+            settings, self._show_langfuse_state, lambda problem: notify.say(problem, "warning")
+        )
+        self.runs = RunTracker(settings, self.courier, notify)
+        self._front_end = ScreenFrontEnd(app, notify, self.runs, self._remember_stand_in)
+        self._assistant: Assistant | None = None
+        self._first_names = list(names)
         self._notes = notes
-        self._post = post
-        self._confirm = confirm  # asks whether an expensive query may run
-        self.opening = asyncio.Lock()  # held until a source is open, and its questions settled
-        self.put_off: set[str] = set()  # questions about files that the user would not answer
-        self._told_source: object = None
-        self._told_problem: str | None = None
-        self._choosing = asyncio.Lock()
+        self._notify = notify
+        self._opening = asyncio.Lock()
+
+    @property
+    def workspace(self) -> "Workspace | None":
+        return self._assistant.sources.workspace if self._assistant else None
+
+    @property
+    def names(self) -> list[str]:
+        """Return the names of the source that is open, or that will be when it is needed."""
+        return self.workspace.source.names if self.workspace else self._first_names
+
+    @property
+    def provider(self) -> "Provider | None":
+        return self._assistant.models.provider if self._assistant else None
 
     @property
     def effort(self) -> Effort:
-        default = self.provider.default_effort if self.provider else Effort.BALANCED
-        return self.settings.effort or default
+        return default_effort(self.settings, self.provider)
 
-    def changed(self) -> None:
-        self._post(StateChanged())
+    async def assistant(self) -> "Assistant":
+        """Return the assistant, whether or not it has a source open."""
+        await load_libraries()
+        from nl2sql.agent.assistant import Assistant
 
-    def report(self, progress: Progress) -> None:
-        """Safe to call from any thread."""
-        self._post(Noted(progress.message) if progress.total is None else Progressed(progress))
+        if self._assistant is None:
+            self._assistant = Assistant(self.settings, self._front_end, self.courier)
+        return self._assistant
 
-    async def load_libraries(self) -> None:
-        """DuckDB, sqlglot and the model client load after the first frame, and off its thread."""
-        await asyncio.to_thread(_import_libraries)
+    async def assistant_on(self, names: Sequence[str] | None = None) -> "Assistant":
+        """Return the assistant, having opened `names` or else the current source."""
+        await self.open(names)
+        return await self.assistant()
 
-    async def open(self, names: Sequence[str] | None) -> "Session":
-        """The session of `names`, or of the current source, up to date with its files.
+    async def open(self, names: Sequence[str] | None = None) -> "Workspace":
+        """Return the workspace of `names`, or else the current one brought up to date."""
+        async with self._opening:
+            try:
+                return await self._open(self.names if names is None else list(names))
+            finally:
+                self._notify.progress(None)
+                self._notify.changed()
 
-        The one that is open stays open if another cannot be.
-        """
-        await self.load_libraries()
-        from nl2sql.agent.workspace import Session
+    async def _open(self, names: list[str]) -> "Workspace":
+        sources = (await self.assistant()).sources
         from nl2sql.catalog.knowledge.notes import read_notes
 
-        def progress(message: str) -> None:
-            self.report(Progress(message, total=0))
-
-        names = self.names if names is None else list(names)
-        try:
-            if self.session and names == self.names:
-                await self.session.refresh(progress)
-                return self.session
-            for name in names:  # Those of a past run may be gone, or have been standard input.
-                check_source(name, self.settings)
-            # Notes describe the source that they were given with, and what is added to it.
-            is_same = names[: len(self.names)] == self.names and (self.names or not names)
-            path = self._notes if is_same else None
-            notes = read_notes(path) if path else ""
-            opened = await Session.open(names, self.settings, notes, progress)
-            if self.session:
-                self.session.close()
-            self.session = opened
-            self.names, self._notes = self.session.source.names, path
-            return self.session
-        finally:
-            self._post(Progressed(None))
-            self.changed()
-
-    def tell_source_notices(self, again: bool = False) -> None:
-        if self.session and (again or self.session.source is not self._told_source):
-            self._told_source = self.session.source
-            for notice in self.session.source.notices:
-                self._post(Noted(notice, "warning"))
-
-    def tell_langfuse_state(self) -> None:
-        if (problem := self.courier.problem) and problem != self._told_problem:
-            self._told_problem = problem
-            self._post(Noted(problem, "warning"))
-        if self.view:
-            self.view.link = self.courier.link(self.view.start.run_id)
-        self.changed()
+        if sources.workspace and names == self.names:
+            return await sources.current()
+        for name in names:  # Those of a past run may be gone, or have been standard input.
+            check_source(name, self.settings)
+        # Notes describe the source that they were given with, and what is added to it.
+        is_same = names[: len(self.names)] == self.names and (self.names or not names)
+        path = self._notes if is_same else None
+        workspace = await sources.open(names, read_notes(path) if path else "")
+        self._notes = path
+        return workspace
 
     def remember(self, **choices: Any) -> None:
-        """Use these from now on, and at the next start."""
+        """Use these choices from now on, and at the next start."""
         in_settings = {
             name: value for name, value in choices.items() if name in Settings.model_fields
         }
         self.settings = self.settings.model_copy(update=in_settings)
-        self.changed()
+        self._notify.changed()
         remember(self.settings.folders, **choices)
 
-    async def chosen_provider(self) -> "Provider":
-        async with self._choosing:
-            if self.provider is None:
-                await self.load_libraries()
-                from nl2sql.models.provider import Provider
-
-                self.provider = await Provider.choose(self.settings)
-                if self.provider.notice:
-                    self._post(Noted(self.provider.notice))
-                self.changed()
-            return self.provider
-
-    async def execute(self, run: "Run") -> Answer:
-        if run.start.prefixes:  # The user's own SQL is one action, which they have just seen.
-            run.gate = Gate(self.step_mode, self.breakpoints)
-        if is_kept := run.path is not None:
-            self.courier.start()
-            self.courier.enqueue(run.start.run_id)
-        run.confirm = self._confirm
-        run.subscribe(self._follow)
-        self.run = run
+    def _remember_stand_in(self, missing: str, stand_in: str) -> None:
         try:
-            return await run.execute()
-        finally:
-            self.run = None
-            if is_kept:
-                self.follow_up(run.events)
-            self.courier.wake()
-            self.changed()
+            if missing == self.settings.ollama_model:
+                self.remember(ollama_model=stand_in)
+        except Nl2sqlError as error:  # The question goes on all the same.
+            self._notify.flash(str(error))
 
-    def request_for(self, question: str, session: "Session") -> "Request":
-        from nl2sql.agent.conversation import Request
-
-        last = self.previous
-        return last.then(question) if last and session.is_own(last) else Request(question)
-
-    def follow_up(self, events: Sequence[Event]) -> None:
-        from nl2sql.agent.conversation import Previous
-
-        self.previous = Previous.of(events)
-
-    def show(self, events: Sequence[Event], is_live: bool = False) -> RunView:
-        if self.view:
-            self.view.release_rows()
-        view = self.view = RunView(events, is_live)
-        view.mark = read_mark(self.settings, view.start.run_id)
-        view.link = self.courier.link(view.start.run_id)
-        self._post(RunShown(view))
-        return view
-
-    def _follow(self, update: Update) -> None:
-        if isinstance(update, Notice):
-            self._post(Noted(update.message, "warning"))
-            self._post(Noticed(update.message))
-        elif isinstance(update, PauseChanged):
-            if update.paused:
-                self._post(RunPaused())
-        elif isinstance(update, RunStarted):
-            self.show([update], is_live=True)
-        elif self.view:
-            self.view.apply(update)
-        self.changed()
-
-    def load_embedder(self, download: bool) -> None:
-        """In the background. Until it is there, examples are matched by words."""
-        if self.provider and self.provider.embedder:
-            self.provider.embedder.start(lambda message: self._post(Noted(message)), download)
+    def _show_langfuse_state(self) -> None:
+        self.runs.read_mark_and_link()
+        self._notify.changed()
 
     async def close(self) -> None:
-        self.reading_ahead.stop()
-        if self.session:
-            self.session.close()
-        await self.courier.aclose()
-        if self.provider:
-            await self.provider.aclose()
+        """Close the assistant, which closes the courier, or else the courier alone."""
+        await (self._assistant or self.courier).aclose()

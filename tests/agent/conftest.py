@@ -2,17 +2,26 @@ from datetime import date
 
 import pytest
 
+from nl2sql.agent.assistant import Assistant
 from nl2sql.agent.conversation import Previous, Request
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.front_end import FrontEnd
+from nl2sql.agent.model_keeper import ModelKeeper
 from nl2sql.settings import Effort, load_settings
 from tests.support.scripted import ScriptedModel
 
 
-class Talk:
+class Talk(FrontEnd):
     """A conversation, with the model's replies given turn by turn."""
 
-    def __init__(self, session):
-        self.session, self.previous = session, None
+    def __init__(self, settings):
+        self.assistant, self.previous = Assistant(settings, self), None
+
+    @property
+    def workspace(self):
+        return self.assistant.sources.workspace
+
+    def run_starting(self, run):
+        self.run = run
 
     async def say(self, typed, *replies, effort="fast"):
         request = self.previous.then(typed) if self.previous else Request(typed)
@@ -20,10 +29,8 @@ class Talk:
 
     async def put(self, request, *replies, effort="fast"):
         self.model = ScriptedModel(*replies)
-        saved = await self.session.without_model(request)
-        today = date(2026, 3, 15)
-        self.run = saved or self.session.ask(request, self.model.models, Effort(effort), today)
-        answer = await self.run.execute()
+        self.assistant.models = ModelKeeper(self.assistant.settings, self, self.model.models)
+        answer = await self.assistant.ask(request, Effort(effort), today=date(2026, 3, 15))
         self.previous = Previous.of(self.run.events)
         return answer
 
@@ -39,9 +46,9 @@ class Talk:
 @pytest.fixture
 def talking():
     async def start(*names, notes="", **flags):
-        settings = load_settings(**{"summary": False, **flags})
-        session = await Session.open([str(name) for name in names], settings, notes)
-        await session.indexed()
-        return Talk(session)
+        talk = Talk(load_settings(**{"summary": False, **flags}))
+        workspace = await talk.assistant.sources.open([str(name) for name in names], notes)
+        await workspace.indexed()
+        return talk
 
     return start

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from nl2sql.agent.runs import sql_run
 from nl2sql.catalog.periods import periods_in
 
 RETURNED = "SELECT count(*) FROM orders WHERE status = 'returned'"
@@ -46,7 +47,9 @@ async def test_a_long_conversation_stays_the_same_size(talking):
 
 async def test_a_relative_date_is_shown_and_the_end_of_the_data_is_told(talking):
     talk = await talking()
-    [[last]] = (await talk.session.run_sql("SELECT max(opened_on) FROM stores", "x").execute()).rows
+    [[last]] = (
+        await sql_run(talk.workspace, "SELECT max(opened_on) FROM stores", "x").execute()
+    ).rows
     sql = "SELECT count(*) FROM stores WHERE opened_on BETWEEN '2026-02-01' AND '2026-02-28'"
     answer = await talk.say("How many stores opened last month?", sql, sql, sql, sql)
     assert answer.assumptions == ['"last month" is 2026-02-01 to 2026-02-28']

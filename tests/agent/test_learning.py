@@ -13,13 +13,13 @@ async def test_nothing_is_learned_unasked(talking):
     talk = await talking(doubts=False)
     await talk.say("What are the best products?")
     await talk.say("1", OTHER)
-    assert not talk.session.knowledge.path.exists()
+    assert not talk.workspace.knowledge.path.exists()
 
 
 async def test_a_confirmed_question_runs_its_sql_with_no_model(talking):
     talk = await talking()
     await talk.say(ASKED, SQL)
-    talk.session.knowledge.put(example_of(talk.previous))
+    talk.workspace.knowledge.put(example_of(talk.previous))
     answer = await talk.put(Request("how many orders  were placed in 2025"))
     assert (answer.saved, answer.sql, talk.model.requests) == (True, SQL, [])
 
@@ -30,7 +30,7 @@ async def test_a_confirmed_question_runs_its_sql_with_no_model(talking):
 )
 async def test_a_near_or_dated_question_only_sees_it_as_an_example(talking, saved, asked):
     talk = await talking(doubts=False)
-    talk.session.knowledge.put(Saved(question=saved, sql=SQL))
+    talk.workspace.knowledge.put(Saved(question=saved, sql=SQL))
     answer = await talk.say(asked, OTHER)
     assert (answer.saved, answer.sql) == (False, OTHER) and SQL in talk.last_turn
 
@@ -39,7 +39,7 @@ async def test_a_confirmed_follow_up_is_no_shortcut(talking):
     talk = await talking(doubts=False)
     await talk.say("How many orders?", OTHER)
     await talk.say("only 2025", SQL)
-    talk.session.knowledge.put(example_of(talk.previous))
+    talk.workspace.knowledge.put(example_of(talk.previous))
     await talk.say("How many stores?", "SELECT count(*) FROM stores")
     assert not (await talk.say("only 2025", OTHER)).saved
 
@@ -48,7 +48,7 @@ async def test_a_kept_term_is_not_asked_again(talking):
     talk = await talking(doubts=False)
     await talk.say("What are the best products?")
     await talk.say("the ones with five stars", OTHER)
-    keep_terms(talk.session.knowledge, talk.run.start)
+    keep_terms(talk.workspace.knowledge, talk.run.start)
     answer = await talk.put(Request("Name our best products"), OTHER)
     assert answer.status == "answered"
     assert '"best products" means the ones with five stars' in talk.last_turn
@@ -56,8 +56,8 @@ async def test_a_kept_term_is_not_asked_again(talking):
 
 async def test_what_no_longer_binds_is_left_out(talking):
     talk = await talking(doubts=False)
-    talk.session.knowledge.put(Saved(question=ASKED, sql="SELECT gone FROM orders"))
-    talk.session.knowledge.put(Term(term="placed", meaning="orders.vanished > 0"))
+    talk.workspace.knowledge.put(Saved(question=ASKED, sql="SELECT gone FROM orders"))
+    talk.workspace.knowledge.put(Term(term="placed", meaning="orders.vanished > 0"))
     answer = await talk.say(ASKED, OTHER)
     assert not answer.saved and "gone" not in talk.prompt and "vanished" not in talk.prompt
 

@@ -3,8 +3,9 @@ import errno
 
 import pytest
 
-from nl2sql.agent.runtime.debugger import Gate
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import forked_run, question_run, sql_run
+from nl2sql.agent.runtime.debugger import Debugger
+from nl2sql.agent.workspace import Workspace
 from nl2sql.models.chat import ToolCall
 from nl2sql.settings import Effort, load_settings
 from nl2sql.trace.files import read_trace
@@ -62,7 +63,7 @@ async def test_a_full_disk_is_reported_once_and_the_answer_still_comes(scripted_
 async def pauses(run, go_on):
     task, seen = asyncio.create_task(run.execute()), []
     while True:
-        await until(lambda: run.gate.is_paused or task.done())
+        await until(lambda: run.debugger.is_paused or task.done())
         if task.done():
             return seen
         seen.append(run.events[-1].kind.removesuffix("_requested"))
@@ -80,24 +81,24 @@ async def pauses(run, go_on):
 )
 async def test_a_run_pauses_before_its_actions(scripted_run, stepping, breakpoints, expected):
     run, _ = await scripted_run(LOOK, "SELECT nope FROM stores", FOUR)
-    run.gate = Gate(stepping, breakpoints)
-    assert await pauses(run, run.gate.step if stepping else run.gate.resume) == expected
+    run.debugger = Debugger(stepping, breakpoints)
+    assert await pauses(run, run.debugger.step if stepping else run.debugger.resume) == expected
 
 
 @pytest.fixture
-async def session():
-    return await Session.open([], load_settings())
+async def workspace():
+    return await Workspace.open([], load_settings())
 
 
-async def recorded(session, *replies, effort=Effort.FAST):
-    run = session.ask("How many stores?", ScriptedModel(*replies).models, effort)
+async def recorded(workspace, *replies, effort=Effort.FAST):
+    run = question_run(workspace, "How many stores?", ScriptedModel(*replies).models, effort)
     await run.execute()
     return run
 
 
-async def test_a_fork_at_a_query_replays_with_no_model_call_and_leaves_the_original(session):
+async def test_a_fork_at_a_query_replays_with_no_model_call_and_leaves_the_original(workspace):
     parent = await recorded(
-        session,
+        workspace,
         LOOK,
         "SELECT count(*) FROM suppliers",
         "SELECT count(*) FROM suppliers",
@@ -106,7 +107,7 @@ async def test_a_fork_at_a_query_replays_with_no_model_call_and_leaves_the_origi
     before = parent.path.read_bytes()
     edit = of_kind(parent, "check_requested")[1].model_copy(update={"sql": FOUR, "edited": True})
     model = ScriptedModel(summary("There are 4 stores."))
-    fork = session.fork(read_trace(parent.path), edit, model.models)
+    fork = forked_run(workspace, read_trace(parent.path), edit, model.models)
     answer = await fork.execute()
     assert (answer.rows, answer.summary) == ([[4]], "There are 4 stores. (1 row)")
     assert len(model.requests) == 1
@@ -115,49 +116,52 @@ async def test_a_fork_at_a_query_replays_with_no_model_call_and_leaves_the_origi
     assert parent.path.read_bytes() == before
 
 
-async def test_an_edit_that_needs_a_repair_is_not_outvoted(session):
+async def test_an_edit_that_needs_a_repair_is_not_outvoted(workspace):
     other = "SELECT count(*) FROM suppliers"
-    parent = await recorded(session, other, other, effort="balanced")
+    parent = await recorded(workspace, other, other, effort="balanced")
     update = {"sql": "SELECT cuont(*) FROM stores", "edited": True}
     edit = of_kind(parent, "check_requested")[0].model_copy(update=update)
     model = ScriptedModel(FOUR, other, other)
-    answer = await session.fork(parent.events, edit, model.models).execute()
+    answer = await forked_run(workspace, parent.events, edit, model.models).execute()
     assert (answer.sql, answer.alternatives) == (FOUR, [])
 
 
-async def test_a_fork_at_a_tool_call_tells_the_model_what_the_new_call_found(session):
-    parent = await recorded(session, LOOK, FOUR)
+async def test_a_fork_at_a_tool_call_tells_the_model_what_the_new_call_found(workspace):
+    parent = await recorded(workspace, LOOK, FOUR)
     changed = ToolCall(name="search_value", arguments={"term": "Lisbon"})
     edit = of_kind(parent, "tool_requested")[0].model_copy(update={"call": changed, "edited": True})
     model = ScriptedModel(FOUR)
-    fork = session.fork(parent.events, edit, model.models)
+    fork = forked_run(workspace, parent.events, edit, model.models)
     await fork.execute()
     assert observations(fork) == ["stores.city = 'Lisbon'"]
     assert model.requests[0].messages[-2].tool_calls == (changed,)
 
 
-async def test_a_replayed_winner_gets_back_the_rows_that_its_trace_left_out(session):
+async def test_a_replayed_winner_gets_back_the_rows_that_its_trace_left_out(workspace):
     orders = "SELECT * FROM orders"
-    parent = await recorded(session, orders, LOOK, orders, effort="balanced")
-    fork = session.fork(
-        read_trace(parent.path), of_kind(parent, "tool_requested")[0], ScriptedModel(orders).models
+    parent = await recorded(workspace, orders, LOOK, orders, effort="balanced")
+    fork = forked_run(
+        workspace,
+        read_trace(parent.path),
+        of_kind(parent, "tool_requested")[0],
+        ScriptedModel(orders).models,
     )
     assert len((await fork.execute()).rows) == 900
 
 
-async def test_an_edited_query_passes_the_guard(session):
-    parent = await recorded(session, FOUR)
+async def test_an_edited_query_passes_the_guard(workspace):
+    parent = await recorded(workspace, FOUR)
     update = {"sql": "DROP TABLE stores", "edited": True}
     edit = of_kind(parent, "check_requested")[0].model_copy(update=update)
-    fork = session.fork(parent.events, edit, ScriptedModel().models)
+    fork = forked_run(workspace, parent.events, edit, ScriptedModel().models)
     assert (await fork.execute()).status == "refused"
-    assert (await session.run_sql("DROP TABLE stores", "mine").execute()).status == "refused"
+    assert (await sql_run(workspace, "DROP TABLE stores", "mine").execute()).status == "refused"
 
 
 async def test_a_source_that_changes_on_disk_is_read_again(tmp_path):
     (tmp_path / "t.csv").write_text("a,b\n1,2\n")
-    session = await Session.open([str(tmp_path)], load_settings())
-    assert not await session.refresh()
+    workspace = await Workspace.open([str(tmp_path)], load_settings())
+    assert not await workspace.refresh()
     (tmp_path / "t.csv").write_text("a,b\n1,2\n3,4\n")
-    assert await session.refresh()
-    assert session.catalog.table("t").row_count == 2
+    assert await workspace.refresh()
+    assert workspace.catalog.table("t").row_count == 2

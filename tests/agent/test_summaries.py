@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import question_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.settings import Effort, load_settings
 from tests.support.scripted import ScriptedModel, summary
 
@@ -20,10 +21,10 @@ def numbers_in(text):
 def summary_of(home):
     settings = load_settings(doubts=False, intent=False, examples=0)
     with asyncio.Runner() as runner:
-        session = runner.run(Session.open([], settings))
+        workspace = runner.run(Workspace.open([], settings))
 
         def ask(question, *replies):
-            run = session.ask(question, ScriptedModel(*replies).models, Effort.FAST)
+            run = question_run(workspace, question, ScriptedModel(*replies).models, Effort.FAST)
             return runner.run(run.execute()).summary
 
         yield ask

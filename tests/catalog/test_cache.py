@@ -1,6 +1,6 @@
 import pytest
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.workspace import Workspace
 from nl2sql.settings import load_settings
 
 
@@ -13,7 +13,7 @@ async def towns(tmp_path):
 
 
 async def opened(path):
-    return await Session.open([str(path)], load_settings())
+    return await Workspace.open([str(path)], load_settings())
 
 
 async def test_a_second_opening_has_the_index_at_once(towns):
@@ -23,11 +23,11 @@ async def test_a_second_opening_has_the_index_at_once(towns):
 
 
 async def test_a_changed_source_is_indexed_again(towns):
-    session = await opened(towns)
+    workspace = await opened(towns)
     towns.write_text("town,people\nDiss,20\nRye,4\n")
-    assert await session.refresh()
-    await session.indexed()
-    for each in (session, await opened(towns)):
+    assert await workspace.refresh()
+    await workspace.indexed()
+    for each in (workspace, await opened(towns)):
         assert sorted(each.catalog.values.spellings()) == ["diss", "rye"]
 
 
@@ -37,7 +37,7 @@ async def test_a_changed_source_is_indexed_again(towns):
 async def test_a_damaged_or_newer_cache_is_built_again(towns, home, damage):
     [kept] = (home / "cache/catalogs").iterdir()
     kept.write_text(damage(kept.read_text()))
-    session = await opened(towns)
-    assert session.catalog.values.spellings() == []
-    await session.indexed()
+    workspace = await opened(towns)
+    assert workspace.catalog.values.spellings() == []
+    await workspace.indexed()
     assert (await opened(towns)).catalog.values.places("rye")

@@ -1,6 +1,6 @@
 import pytest
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.mentions import mentions
 from nl2sql.settings import load_settings
 
@@ -29,6 +29,6 @@ Newark,NJ,harbour
 )
 async def test_the_values_that_a_question_names(tmp_path, question, values):
     (tmp_path / "places.csv").write_text(PLACES, encoding="utf-8")
-    session = await Session.open([str(tmp_path / "places.csv")], load_settings())
-    await session.indexed()
-    assert [mention.value for mention in mentions(question, session.catalog)] == values
+    workspace = await Workspace.open([str(tmp_path / "places.csv")], load_settings())
+    await workspace.indexed()
+    assert [mention.value for mention in mentions(question, workspace.catalog)] == values

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.catalog.usage import names_used
 from nl2sql.settings import load_settings
@@ -12,16 +12,18 @@ from nl2sql.settings import load_settings
 async def opened(tmp_path, script):
     with closing(sqlite3.connect(tmp_path / "t.db")) as db:
         db.executescript(script)
-    return await Session.open([str(tmp_path / "t.db")], load_settings())
+    return await Workspace.open([str(tmp_path / "t.db")], load_settings())
 
 
 async def test_a_value_past_the_index_is_still_found(tmp_path, monkeypatch):
     monkeypatch.setattr("nl2sql.catalog.values._INDEXED_PER_COLUMN", 2)
-    session = await opened(
+    workspace = await opened(
         tmp_path, "CREATE TABLE t (a); INSERT INTO t VALUES (1), ('x'), ('O''Dea')"
     )
-    catalog = session.catalog
-    [match] = await session.source.use(lambda c: catalog.values.search(c, catalog.tables, "o'dea"))
+    catalog = workspace.catalog
+    [match] = await workspace.source.use(
+        lambda c: catalog.values.search(c, catalog.tables, "o'dea")
+    )
     assert match.value == "O'Dea"
 
 
@@ -46,6 +48,6 @@ async def test_the_schema_that_the_model_reads_is_valid_sql(tmp_path):
     ],
 )
 async def test_the_names_that_a_query_uses(sql, expected):
-    tables = (await Session.open([], load_settings())).catalog.tables
+    tables = (await Workspace.open([], load_settings())).catalog.tables
     used = names_used(sql, "duckdb", tables)
     assert {".".join(filter(None, use)) for use in used} == set(expected.split())

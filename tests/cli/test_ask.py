@@ -103,7 +103,7 @@ def test_with_no_terminal_a_missing_model_is_not_pulled(cli, fake_ollama):
 @pytest.mark.parametrize(("typed", "used"), [("1", "qwen3:8b"), ("2", "tiny")])
 def test_on_a_terminal_a_missing_model_is_offered(cli, fake_ollama, monkeypatch, typed, used):
     server = fake_ollama(ROW, models=["tiny"])
-    monkeypatch.setattr("nl2sql.cli.readying.has_terminal", lambda: True)
+    monkeypatch.setattr("nl2sql.cli.front_end.has_terminal", lambda: True)
     monkeypatch.setattr("builtins.input", lambda: typed)
     ran = cli("ask", "Newest store?", "--effort", "fast")
     assert (ran.code, server.chats[0]["model"]) == (0, used)

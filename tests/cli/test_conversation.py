@@ -30,7 +30,7 @@ def test_with_no_terminal_a_question_is_printed_back_and_can_be_continued(cli, a
 def test_on_a_terminal_it_waits_for_the_answer(ask, fake_ollama, monkeypatch):
     fake_ollama(COUNT)
     typed = iter(["7", "by stars", "n"])
-    monkeypatch.setattr("nl2sql.cli.console.has_terminal", lambda: True)
+    monkeypatch.setattr("nl2sql.cli.front_end.has_terminal", lambda: True)
     monkeypatch.setattr("builtins.input", lambda: next(typed))
     assert ask("The best products?", "--no-clarify")["status"] == "clarify"
     assert ask("The best products?")["question"] == "The best products (by stars)?"

@@ -51,7 +51,7 @@ def test_reports_keep_the_users_text_as_text(cli, record):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        ('{"kind": "run_started", "format": 2}\n', "Upgrade nl2sql"),
+        ('{"kind": "run_started", "format": 3}\n', "Upgrade nl2sql"),
         ("a,b\n1,2\n", "not an nl2sql trace"),
         ("", "not an nl2sql trace"),
         (None, "There is no run"),

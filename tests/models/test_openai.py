@@ -144,5 +144,5 @@ async def test_a_model_elsewhere_is_said_to_be_so(host, model, remote):
     """Choosing a named host sends nothing to it."""
     settings = load_settings(ollama_host=host, model=model, warm_up=True)
     async with aclosing(await Provider.choose(settings)) as provider:
-        assert (provider.remote_host, provider.reads_ahead) == (remote, not remote)
+        assert (provider.remote_host, provider.may_warm_up) == (remote, not remote)
         assert "secret" not in provider.server.address

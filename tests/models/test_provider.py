@@ -4,6 +4,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+from nl2sql.agent.efforts import default_effort
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import ChatRequest, Message, Sampling
 from nl2sql.models.provider import Provider
@@ -25,7 +26,7 @@ async def say_hello(**sampling):
 async def test_with_nothing_set_and_no_ollama_the_embedded_model_runs_fast(monkeypatch):
     monkeypatch.delenv("OLLAMA_HOST")
     provider = await Provider.choose(load_settings())
-    assert (provider.ollama, provider.default_effort) == (None, "fast")
+    assert (provider.ollama, default_effort(load_settings(), provider)) == (None, "fast")
     assert "Ollama (`ollama serve`) is quicker" in provider.notice
 
 

@@ -43,7 +43,7 @@ def http():
 
 async def mcp():
     source = SimpleNamespace(name="", dialect="")
-    tools = await make_server(SimpleNamespace(session=SimpleNamespace(source=source))).list_tools()
+    tools = await make_server(None, source).list_tools()
     return [
         f"mcp {t.name} {name}".strip()
         for t in tools

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import question_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.settings import Effort, load_settings
 from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryError
@@ -68,14 +69,14 @@ def test_no_query_shows_what_is_hidden(name):
 
 
 async def test_neither_the_model_nor_its_tools_see_it(name):
-    session = await Session.open([name], load_settings(**HIDING, tool_rounds=3))
+    workspace = await Workspace.open([name], load_settings(**HIDING, tool_rounds=3))
     model = ScriptedModel(
         call("search_value", term="hushe"),
         call("get_columns", table="staff"),
         call("run_query", sql="SELECT * FROM staff"),
         "SELECT * FROM staff",
     )
-    run = session.ask("Show the staff", model.models, Effort.FAST)
+    run = question_run(workspace, "Show the staff", model.models, Effort.FAST)
     assert (await run.execute()).rows == [[1, "Ada", 1]]
     said = repr([model.requests, run.events])
     assert not any(word in said for word in ("Hushed", "salary", "vault"))

@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import SourceError
 from nl2sql.settings import load_settings
 from nl2sql.sources.files import converting
@@ -104,19 +104,19 @@ def test_the_rocket_with_most_missions_is_one_join(cli, public_data):
 
 async def test_changes_on_disk_are_seen_at_the_next_question(write, home):
     path = write("in/a.csv", "n\n1\n")
-    session = await Session.open(["in"], load_settings())
-    assert not await session.refresh()
+    workspace = await Workspace.open(["in"], load_settings())
+    assert not await workspace.refresh()
     times = path.stat()
     write(path, "n\n2\n")
     os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert await session.refresh()
-    assert (await session.source.use(lambda db: db.run("FROM a"))).rows == [[2]]
+    assert await workspace.refresh()
+    assert (await workspace.source.use(lambda db: db.run("FROM a"))).rows == [[2]]
     assert len(list((home / "cache" / "files").iterdir())) == 1
     write("in/b.csv", "n\n3\n")
-    assert await session.refresh()
+    assert await workspace.refresh()
     path.unlink()
-    assert await session.refresh()
-    assert [table.name for table in session.catalog.tables] == ["b"]
+    assert await workspace.refresh()
+    assert [table.name for table in workspace.catalog.tables] == ["b"]
 
 
 def test_parquet_is_read_afresh_after_a_cut_result_and_an_error(opened):

@@ -12,7 +12,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import sql_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import UsageError
 from nl2sql.settings import load_settings
 from nl2sql.sources.export import export, export_target
@@ -55,7 +56,7 @@ def exported(sql, name, *names):
 
 
 async def test_in_an_answer_its_trace_and_a_json_export():
-    run = (await Session.open([], load_settings())).run_sql(EVERY_VALUE, "values")
+    run = sql_run(await Workspace.open([], load_settings()), EVERY_VALUE, "values")
     expected = list(VALUES.values())
     assert (await run.execute()).rows == [expected]
     assert read_trace(run.path)[-1].answer.rows == [expected]

@@ -38,15 +38,16 @@ def test_damage_in_the_middle_is_named(run):
 # Forks a child for each line that it is sent, so that the imports are paid for once.
 RUNNER = """
 import asyncio, os, sys
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import question_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.settings import Effort, load_settings
 from tests.support.scripted import ScriptedModel, call
 
 async def ask_for_ever():
-    session = await Session.open([], load_settings())
+    workspace = await Workspace.open([], load_settings())
     while True:
         model = ScriptedModel(call("get_columns", table="orders"), "FROM orders", "FROM orders")
-        run = session.ask("Orders?", model.models, Effort.BALANCED)
+        run = question_run(workspace, "Orders?", model.models, Effort.BALANCED)
         run.subscribe(lambda update: hasattr(update, "seq") and print(os.getpid(), flush=True))
         await run.execute()
 

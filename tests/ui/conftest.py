@@ -2,7 +2,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from nl2sql.ui.launch import make_app
+from nl2sql.ui.app import make_app
 from tests.support.waiting import until
 from tests.ui.user import User
 
@@ -14,7 +14,7 @@ def using():
         app = make_app([str(name) for name in names], trace=trace, **flags)
         async with app.run_test(size=size) as pilot:
             user = User(pilot)
-            await until(lambda: user.main.bench.view or user.main.opening)
+            await until(lambda: user.main.runs.view or user.main.jobs.opening)
             await user.settle()
             yield user
 

@@ -71,7 +71,7 @@ async def test_the_screen_answers_keys_during_a_run_and_ctrl_c_stops_it(
         await user.sees(sign)
         await user.press("escape", "escape", "1", "l")
         await user.sees("category_name", "schema")
-        assert user.main.is_busy
+        assert user.main.jobs.is_busy
         await user.press("ctrl+c")
         await user.sees("cancelled", "conversation")
         assert "cancelled" in user.status
@@ -145,7 +145,7 @@ async def test_paste_recall_and_completion(using, fake_ollama):
 
 
 def test_nothing_heavy_is_imported_before_the_first_frame():
-    code = "import sys, nl2sql.cli.main, nl2sql.ui.launch as l; l.make_app([]); print(*sys.modules)"
+    code = "import sys, nl2sql.cli.main, nl2sql.ui.app as l; l.make_app([]); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True
     ).stdout.split()

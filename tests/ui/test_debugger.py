@@ -75,7 +75,7 @@ async def test_a_trace_is_stepped_through_with_no_model_and_no_database(using, r
         assert "replaces candidate 1" in user.pane("conversation")
         await user.press("d", "1")
         await user.sees("1 of 1 row only in candidate 2")
-        assert (user.main.bench.session, user.main.bench.provider) == (None, None)
+        assert (user.main.state.workspace, user.main.state.provider) == (None, None)
 
 
 async def test_a_past_run_is_found_forked_and_compared(using, fake_ollama, recorded, home):
@@ -95,7 +95,7 @@ async def test_a_past_run_is_found_forked_and_compared(using, fake_ollama, recor
         await user.press("d")
         await user.sees("1 of 1 row only in the parent run")
         await user.press("escape", "plus")
-        assert read_mark(user.main.bench.settings, user.main.bench.view.start.run_id) is True
+        assert read_mark(user.main.state.settings, user.main.runs.view.start.run_id) is True
     assert recorded.path.read_bytes() == before
     assert len(list((home / "traces").glob("*.jsonl"))) == 2
 
@@ -119,11 +119,11 @@ async def test_an_edited_question_is_a_linked_run(using, fake_ollama):
     fake_ollama(FOUR, "", SIX)
     async with using(effort="fast") as user:
         await user.enter("How many stores?")
-        parent = user.main.bench.view.start.run_id
+        parent = user.main.runs.view.start.run_id
         await user.press("escape", "4", "g", "e")
         await user.enter("How many suppliers?")
         await user.sees("n 6", "results")
-        assert user.main.bench.view.start.parent.run_id == parent
+        assert user.main.runs.view.start.parent.run_id == parent
 
 
 async def test_export_and_marking_wait_for_the_final_result(using, fake_ollama):

@@ -2,7 +2,7 @@ import pytest
 
 from nl2sql.errors import UsageError
 from nl2sql.folders import Folders
-from nl2sql.ui.launch import make_app
+from nl2sql.ui.app import make_app
 from nl2sql.ui.themes import load_themes
 from nl2sql.ui.widgets.text_scroll import TextScroll
 

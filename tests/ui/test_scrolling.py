@@ -19,7 +19,7 @@ async def layout_held_back(user):
 async def test_a_list_shows_its_cursor_however_late_it_is_laid_out(using):
     async with using(size=(120, 30)) as user:
         async with layout_held_back(user):
-            user.main.bench.show(read_trace(shipped("traces") / "repair.jsonl"))
+            user.main.runs.show(read_trace(shipped("traces") / "repair.jsonl"))
         assert "ANSWERED" in user.pane("trace") and "1 ask" not in user.pane("trace")
 
 

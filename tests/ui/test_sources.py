@@ -66,7 +66,7 @@ async def test_a_run_and_its_mark_reach_langfuse_and_the_link_is_shown(
     fake_ollama("SELECT city FROM stores")
     async with using(effort="fast") as user:
         await user.enter("How many stores?")
-        run_id = user.main.bench.view.start.run_id
+        run_id = user.main.runs.view.start.run_id
         await user.press("escape", "minus")
         await user.sees("What is right?")
         await user.press("escape")

@@ -39,11 +39,11 @@ class User:
 
     def _is_working(self):
         is_asking = isinstance(self.app.screen, ModalScreen)
-        run = self.main.bench.run
-        is_run_left = not self.waits_for_runs or (run and run.gate.is_paused)
+        run = self.main.runs.live
+        is_run_left = not self.waits_for_runs or (run and run.debugger.is_paused)
         return any(
             not (is_asking and worker.node is self.main)
-            and not (is_run_left and worker is self.main.job)
+            and not (is_run_left and worker is self.main.jobs.current)
             for worker in self.app.workers
             if not worker.is_finished
         )

@@ -72,7 +72,9 @@ def _how(found: re.Match[str], catalog: Catalog) -> Clarification | None:
         if any(stem(word) not in NEUTRAL for word in rest.split()):
             return None
         choices = [f"among the {said(each)}" for each in _central(catalog)]
-        return Clarification(question=f'"{phrase}" of what?', choices=choices, phrase=phrase)
+        return Clarification(
+            question=f'"{phrase}" of what?', choices=choices, phrase=phrase, is_partial=True
+        )
     is_size = re.search("big|large|small", found[0], re.I)
     if is_size and any(_SIZES & {*name_words(column.name)} for column in table.columns):
         return None

@@ -33,7 +33,7 @@ REVIEW = """\
 The query returned {rows}
 {doubts}Does this query answer the question "{question}"?
 Reply in JSON: {{"correct": true}} if it does, or {{"correct": false, "problem": "..."}}."""
-EXPLAIN = """\
+SUMMARIZE = """\
 The query returned {rows}
 Answer the question "{question}" in one or two plain sentences, in the language of the \
 question, using only these rows.

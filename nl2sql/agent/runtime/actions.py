@@ -1,8 +1,7 @@
-"""The three things that a run can do outside itself: call a model, call a tool, check a query."""
+"""Take the three actions that a run can: call a model, call a tool, and check a query."""
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from pydantic import BaseModel
@@ -10,87 +9,53 @@ from pydantic import BaseModel
 from nl2sql.agent.own_sql import check_own_sql, check_with_consent
 from nl2sql.agent.prompts import messages
 from nl2sql.agent.replies.thinking import without_thinking
-from nl2sql.agent.runtime.retry import Patience
+from nl2sql.agent.runtime.retry import BusyRetry
 from nl2sql.agent.runtime.run import Run
+from nl2sql.agent.runtime.state import Candidate, RunState
 from nl2sql.agent.tools import run_tool
-from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.knowledge.binding import without_remark
 from nl2sql.checks.checked import Checked
 from nl2sql.checks.execution import check_query
 from nl2sql.checks.subject import Context
-from nl2sql.checks.verdict import Doubt, Layer, Outcome, Verdict
+from nl2sql.checks.verdict import Layer, Outcome, Verdict
 from nl2sql.checks.vote import digest
 from nl2sql.models.chat import ChatModel, ChatRequest, Message, ModelBusy, Reply, Sampling, ToolCall
-from nl2sql.sources.query_error import EXPENSIVE
 from nl2sql.sources.rows.result import QueryResult
-from nl2sql.sources.source import Connection, Source
-from nl2sql.trace.answer import Answer, Decomposition, Turn
+from nl2sql.sources.source import Source
 from nl2sql.trace.events import (
     KEPT_ROWS,
     CheckFinished,
     CheckRequested,
-    Grounded,
+    Event,
     ModelReplied,
     ModelRequested,
-    Purpose,
     RowSample,
     ToolRequested,
     ToolReturned,
     VerdictGiven,
 )
+from nl2sql.trace.live import Notice, RowsFetched
+from nl2sql.trace.purposes import Purpose
 
 _REPEATED = "You already made this call, and its result is above. Use it, or write the SQL."
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """A query that has been through the execution checks."""
-
-    number: int
-    sql: str
-    verdicts: list[Verdict]
-    rows: RowSample | None  # None when it did not run
-    edited: bool = False
-    attempt: int = 0
-    decline: Answer | None = None  # the reason that the model gave in place of a query
-
-    @property
-    def is_expensive(self) -> bool:
-        return any(verdict.rule == EXPENSIVE for verdict in self.verdicts)
-
-    @property
-    def doubts(self) -> list[Doubt]:
-        return [
-            Doubt(rule=v.rule, message=v.message) for v in self.verdicts if v.outcome == "doubt"
-        ]
-
-
 class Actions:
+    """All of a run's input and output goes through here, so that it can be paused or replayed.
+
+    It remembers only what saves repeating an action: the calls made, and the queries checked.
+    """
+
     def __init__(
-        self, run: Run, source: Source, catalog: Catalog, fallback: ChatModel | None = None
+        self, run: Run, state: RunState, source: Source, fallback: ChatModel | None = None
     ) -> None:
-        self.run = run
-        self._patience = Patience(run, fallback)
-        self.catalog = catalog
-        self.question = run.start.question
-        self.options = run.start.options
-        self.source = source
-        self.grounded = Grounded(hints=[])
-        self.assumptions: list[str] = []  # made since the grounding
-        self.plan: Decomposition | None = None
+        self._run = run
+        self._state = state
+        self._source = source
+        self._retry = BusyRetry(run, fallback)
         self._calls: list[ToolCall] = []
         self._checked: dict[str, CheckFinished] = {}
         self._results: dict[str, QueryResult] = {}
-
-    def adopt(self, grounded: Grounded) -> None:
-        self.grounded, self.question = grounded, grounded.question or self.question
-        self.run.emit(grounded)
-
-    @property
-    def earlier(self) -> list[Turn]:
-        """The answers that the question builds on."""
-        thread = self.run.start.thread
-        return thread.earlier if self.grounded.follows or thread.is_follow_up else []
 
     async def call_model(
         self,
@@ -102,12 +67,12 @@ class Actions:
         shape: type[BaseModel] | None = None,
         without_tools: bool = False,
     ) -> Reply:
-        """Thinking and `shape` are asked for only where the model has them."""
+        """Return the model's reply. Thinking and `shape` are asked for only where it has them."""
 
         async def send(model: ChatModel) -> ModelReplied:
-            has_tools = bool(self.run.start.prefix(model.info.name).tools) and not without_tools
+            has_tools = bool(self._run.start.prefix(model.info.name).tools) and not without_tools
             schema = shape.model_json_schema() if shape and model.info.structured_output else None
-            seed = self.options.seed
+            seed = self._state.options.seed
             adapted = {
                 "think": sampling.think and model.info.thinking,
                 "reply_schema": schema,
@@ -121,13 +86,12 @@ class Actions:
                 sampling=sampling.model_copy(update=adapted),
                 without_tools=without_tools,
             )
-            return (await self.run.perform(action, partial(self._chat, model)))[1]
+            return (await self._run.perform(action, partial(self._chat, model)))[1]
 
-        tell = partial(self.judge, candidate, "execution", "skipped")
-        return await self._patience.reply(model, send, tell)
+        return await self._retry.reply(model, send, candidate)
 
     async def _chat(self, model: ChatModel, action: ModelRequested) -> ModelReplied:
-        prefix = self.run.start.prefix(model.info.name)
+        prefix = self._run.start.prefix(model.info.name)
         request = ChatRequest(
             messages=(prefix.system, *prefix.worked, *action.messages),
             tools=() if action.without_tools else prefix.tools,
@@ -135,31 +99,34 @@ class Actions:
             context_tokens=prefix.context_tokens,
         )
         try:
-            return ModelReplied(reply=without_thinking(await model.chat(request, self.run.tell)))
+            return ModelReplied(reply=without_thinking(await model.chat(request, self._run.tell)))
         except ModelBusy as busy:
             return ModelReplied(reply=Reply(), busy=str(busy), retry_after=busy.retry_after)
 
     async def call_tool(self, candidate: int, round: int, call: ToolCall) -> tuple[ToolCall, str]:
-        """The call as it was made, which a fork may have edited, and its observation."""
+        """Return the call as it was made, which a fork may have edited, and its observation."""
 
         async def observe(action: ToolRequested) -> ToolReturned:
             if action.call in self._calls:
                 return ToolReturned(observation=_REPEATED, ok=False)
-            text, ok = await self.source.use(lambda c: run_tool(c, self.catalog, action.call))
+            text, ok = await self._source.use(
+                lambda c: run_tool(c, self._state.catalog, action.call)
+            )
             return ToolReturned(observation=text, ok=ok)
 
         proposed = ToolRequested(candidate=candidate, round=round, call=call)
-        action, outcome = await self.run.perform(proposed, observe)
+        action, returned = await self._run.perform(proposed, observe)
         self._calls.append(action.call)
-        return action.call, outcome.observation
+        return action.call, returned.observation
 
     async def check(
         self, candidate: int, attempt: int, sql: str, edited: bool = False
     ) -> Candidate:
+        """Check and run a query. With `edited` it is the user's own, and runs as written."""
         proposed = CheckRequested(candidate=candidate, attempt=attempt, sql=sql, edited=edited)
-        action, outcome = await self.run.perform(proposed, self._check)
+        action, finished = await self._run.perform(proposed, self._check)
         return Candidate(
-            candidate, outcome.sql, outcome.verdicts, outcome.rows, action.edited, attempt
+            candidate, finished.sql, finished.verdicts, finished.rows, action.edited, attempt
         )
 
     async def _check(self, action: CheckRequested) -> CheckFinished:
@@ -175,51 +142,60 @@ class Actions:
         )
         if checked.result:
             self._results[checked.sql] = checked.result
-        outcome = CheckFinished(sql=checked.sql, verdicts=checked.verdicts, rows=rows)
-        return self._checked.setdefault(action.sql, outcome) if not action.edited else outcome
+        finished = CheckFinished(sql=checked.sql, verdicts=checked.verdicts, rows=rows)
+        return finished if action.edited else self._checked.setdefault(action.sql, finished)
 
     async def _checked_now(self, action: CheckRequested) -> Checked:
         if action.edited:
-            return await check_own_sql(self.source, action.sql, self.run.confirm, self.catalog)
+            return await check_own_sql(
+                self._source, action.sql, self._run.confirm, self._state.catalog
+            )
         check = partial(
             check_query,
-            catalog=self.catalog,
+            catalog=self._state.catalog,
             question=self._spelt_out,
             sql=action.sql,
-            mends=self.options.mends,
-            doubts=self.options.doubts,
-            context=Context(self.grounded.periods, "".join(t.sql for t in self.earlier[-1:])),
+            mends=self._state.options.mends,
+            doubts=self._state.options.doubts,
+            context=Context(
+                self._state.grounded.periods, "".join(t.sql for t in self._state.earlier[-1:])
+            ),
         )
         if self._results:  # With rows in hand, an expensive query is not worth anyone's time.
-            return await self.source.use(check)
-        return await check_with_consent(self.source, check, self.run.confirm)
+            return await self._source.use(check)
+        return await check_with_consent(self._source, check, self._run.confirm)
 
     @property
     def _spelt_out(self) -> str:
-        """The question with its terms' meanings, so that the checks hold a query to those."""
-        question = self.question
-        for phrase, meaning in self.grounded.terms.items():
+        """Return the question with its terms' meanings, so that the checks hold a query to them."""
+        question = self._state.question
+        for phrase, meaning in self._state.grounded.terms.items():
             question = question.replace(phrase, without_remark(meaning))
         return question
 
     async def all_rows(self, sql: str, sample: RowSample) -> QueryResult:
-        """A replayed result is run again only where its event did not keep every row."""
+        """Return a query's whole result. A replayed one runs again only if its event was cut."""
         if sql not in self._results:
             if sample.count == len(sample.rows):
                 return sample.as_result()
-
-            def again(connection: Connection) -> QueryResult:
-                connection.allowed = sql  # It was allowed when it first ran.
-                return connection.run(sql)
-
-            self._results[sql] = await self.source.use(again)
+            # It was allowed when it first ran, whatever it costs.
+            self._results[sql] = await self._source.use(lambda c: c.run(sql), allowed=sql)
         return self._results[sql]
+
+    def emit(self, event: Event) -> None:
+        """Add an event that is no action to the run's trace."""
+        self._run.emit(event)
+
+    def tell(self, update: Notice | RowsFetched) -> None:
+        """Tell those who watch the run something that its trace does not keep."""
+        self._run.tell(update)
 
     def judge(
         self, candidate: int, layer: Layer, outcome: Outcome, rule: str, message: str
     ) -> Verdict:
+        """Record and return a verdict that does not come from running a query."""
         verdict = Verdict(layer=layer, outcome=outcome, rule=rule, message=message)
-        self.run.emit(VerdictGiven(candidate=candidate, verdict=verdict))
+        self._run.emit(VerdictGiven(candidate=candidate, verdict=verdict))
         return verdict
 
 

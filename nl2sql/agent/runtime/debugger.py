@@ -1,8 +1,8 @@
-"""Where a run pauses: only before an action, so it holds no connection while it waits."""
+"""Pause a run. It pauses only before an action, so it holds no connection while it waits."""
 
 import asyncio
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, assert_never
 
 from nl2sql.trace.events import (
     Action,
@@ -16,14 +16,22 @@ from nl2sql.trace.events import (
 
 Breakpoint = Literal["model", "tool", "sql", "failure"]
 
-_KINDS: dict[type, Breakpoint] = {
-    ModelRequested: "model",
-    ToolRequested: "tool",
-    CheckRequested: "sql",
-}
+
+def _breakpoint_of(action: Action) -> Breakpoint:
+    match action:
+        case ModelRequested():
+            return "model"
+        case ToolRequested():
+            return "tool"
+        case CheckRequested():
+            return "sql"
+        case _:
+            assert_never(action)
 
 
-class Gate:
+class Debugger:
+    """A debugger holds a run before an action, in step mode or at a breakpoint."""
+
     def __init__(self, stepping: bool = False, breakpoints: set[Breakpoint] | None = None) -> None:
         self.stepping = stepping
         self.breakpoints = set() if breakpoints is None else breakpoints
@@ -51,13 +59,15 @@ class Gate:
         if self._release:
             self._release.set()
 
-    def notice(self, event: Event) -> None:
+    def observe(self, event: Event) -> None:
+        """Note a failed verdict, for the breakpoint that follows one."""
         if isinstance(event, CheckFinished | VerdictGiven) and not event.replayed:
             verdicts = event.verdicts if isinstance(event, CheckFinished) else [event.verdict]
             self._saw_failure |= any(verdict.is_failure for verdict in verdicts)
 
     async def before(self, action: Action, on_pause: Callable[[bool], None]) -> None:
-        reasons = {_KINDS[type(action)], *(["failure"] if self._saw_failure else [])}
+        """Wait until the action may be taken. `on_pause` hears when a wait begins and ends."""
+        reasons = {_breakpoint_of(action), *(["failure"] if self._saw_failure else [])}
         self._saw_failure = False
         if not self.stepping and not reasons & self.breakpoints:
             return

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from nl2sql.errors import Nl2sqlError
-from nl2sql.trace.events import Action, Event, Grounded, Outcome
+from nl2sql.trace.events import Action, ActionFinished, Event, Grounded
 
 
 class Replay:
+    """A replay hands out recorded actions in place of new ones. An empty one changes nothing."""
+
     def __init__(self, before: Sequence[Event] = (), edit: Action | None = None) -> None:
-        """`before` is the parent's events ahead of the action that `edit` replaces."""
+        """Replay the parent's events `before` the action that `edit` replaces."""
         self.groundings = deque(event for event in before if isinstance(event, Grounded))
-        self._steps: deque[tuple[Action, Outcome | None]] = deque(
-            (action, outcome)
-            for action, outcome in pairwise(before)
-            if isinstance(action, Action) and isinstance(outcome, Outcome)
+        self._steps: deque[tuple[Action, ActionFinished | None]] = deque(
+            (action, finished)
+            for action, finished in pairwise(before)
+            if isinstance(action, Action) and isinstance(finished, ActionFinished)
         )
         if edit is not None:
             self._steps.append((edit, None))
@@ -24,14 +26,14 @@ class Replay:
     def is_active(self) -> bool:
         return bool(self._steps)
 
-    def take(self, proposed: Action) -> tuple[Action, Outcome | None]:
-        """The action to announce in place of `proposed`, with its outcome if that is recorded."""
+    def take(self, proposed: Action) -> tuple[Action, ActionFinished | None]:
+        """Return the action to announce in place of `proposed`, and its end if that is recorded."""
         if not self._steps:
             return proposed, None
-        action, outcome = self._steps.popleft()
+        action, finished = self._steps.popleft()
         if (action.kind, action.candidate) != (proposed.kind, proposed.candidate):
             raise Nl2sqlError(
                 "The recorded run took other steps than this version and these models would. "
                 "Fork it from its question instead."
             )
-        return action, outcome
+        return action, finished

@@ -15,56 +15,59 @@ from tenacity import (
 from nl2sql.agent.runtime.run import Run
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import ChatModel, Reply
-from nl2sql.trace.events import SWITCH, WAIT, ModelReplied
+from nl2sql.trace.events import ModelReplied, ModelSwitched, WaitBegan
 
 _LONGEST_WAIT = 120  # seconds. A server that asks for more is given up on at once.
 _BACK_OFF = wait_exponential(max=30)
 
 Send = Callable[[ChatModel], Awaitable[ModelReplied]]
-Tell = Callable[[str, str], object]  # a rule and its message
 
 
-class Patience:
+class BusyRetry:
+    """Call a model again while its server is busy, and remember a model that was given up on."""
+
     def __init__(self, run: Run, fallback: ChatModel | None) -> None:
         self._run = run
         self._fallback = fallback
         self._given_up: set[ChatModel] = set()
 
-    async def reply(self, model: ChatModel, send: Send, tell: Tell) -> Reply:
+    async def reply(self, model: ChatModel, send: Send, candidate: int) -> Reply:
+        """Return the reply that `send` gets from the model, or else from the fallback model."""
         fallback = self._fallback
         model = fallback if fallback and model in self._given_up else model
-        outcome = await self._retried(model, send, tell)
-        if not outcome.busy:
-            return outcome.reply
+        replied = await self._retried(model, send, candidate)
+        if not replied.busy:
+            return replied.reply
         if fallback is None or model is fallback:
-            wait = f" in {outcome.retry_after:,.0f} s" if outcome.retry_after else " later"
+            wait = f" in {replied.retry_after:,.0f} s" if replied.retry_after else " later"
             other = "" if fallback else ", or set NL2SQL_FALLBACK_MODEL"
-            raise ModelError(f"{outcome.busy} Ask again{wait}{other}.")
+            raise ModelError(f"{replied.busy} Ask again{wait}{other}.")
         self._given_up.add(model)
-        tell(SWITCH, f"{fallback.info.name} takes over from {model.info.name}, which is busy.")
-        return await self.reply(fallback, send, tell)
+        message = f"{fallback.info.name} takes over from {model.info.name}, which is busy."
+        self._run.emit(ModelSwitched(candidate=candidate, message=message))
+        return await self.reply(fallback, send, candidate)
 
-    async def _retried(self, model: ChatModel, send: Send, tell: Tell) -> ModelReplied:
+    async def _retried(self, model: ChatModel, send: Send, candidate: int) -> ModelReplied:
+        def announce(state: RetryCallState) -> None:
+            message = f"{state.upcoming_sleep:.0f} s. {_last_reply(state).busy}"
+            self._run.emit(WaitBegan(candidate=candidate, message=message))
+
         retrying = AsyncRetrying(
             retry=retry_if_result(lambda o: o.busy and (o.retry_after or 0) <= _LONGEST_WAIT),
             stop=stop_after_attempt(self._run.start.options.busy_retries + 1),
             wait=_wait,
             sleep=lambda seconds: sleep(0 if self._run.replay.is_active else seconds),
-            before_sleep=lambda state: _tell_wait(state, tell),
-            retry_error_callback=_outcome,
+            before_sleep=announce,
+            retry_error_callback=_last_reply,
         )
         return await retrying(send, model)
 
 
-def _outcome(state: RetryCallState) -> ModelReplied:
+def _last_reply(state: RetryCallState) -> ModelReplied:
     assert state.outcome
     return cast(ModelReplied, state.outcome.result())
 
 
 def _wait(state: RetryCallState) -> float:
-    asked = _outcome(state).retry_after
+    asked = _last_reply(state).retry_after
     return _BACK_OFF(state) if asked is None else asked
-
-
-def _tell_wait(state: RetryCallState, tell: Tell) -> None:
-    tell(WAIT, f"{state.upcoming_sleep:.0f} s. {_outcome(state).busy}")

@@ -6,26 +6,47 @@ from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from nl2sql.agent.runtime.debugger import Gate
+from nl2sql.agent.own_sql import ConfirmCost
+from nl2sql.agent.runtime.debugger import Debugger
 from nl2sql.agent.runtime.replay import Replay
 from nl2sql.errors import Nl2sqlError
+from nl2sql.sources.rows.result import Kind
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import KEPT_ROWS, Action, Event, Outcome, RunFinished, RunStarted
+from nl2sql.trace.events import (
+    KEPT_ROWS,
+    Action,
+    ActionFinished,
+    Event,
+    ResultChosen,
+    RunFinished,
+    RunStarted,
+)
 from nl2sql.trace.files import append_event
 from nl2sql.trace.live import Notice, PauseChanged, Update
 
 A = TypeVar("A", bound=Action)
-R = TypeVar("R", bound=Outcome)
+R = TypeVar("R", bound=ActionFinished)
 
 
 class Concluded(Exception):
-    """Raised inside a flow to end the run with an answer that has no rows."""
+    """A stage raises this to end the run early, with an answer that has no rows."""
 
     def __init__(self, answer: Answer) -> None:
         self.answer = answer
 
 
 class Run:
+    """A run takes one question, or one query of the user's, from its start to its answer.
+
+    Its `flow` is the stages, which take every action through `perform`. The run numbers the events,
+    appends them to the trace file, and hands them to its subscribers. A run that starts always ends
+    with a `RunFinished`, even when it fails or is cancelled. `agent/runs.py` makes runs:
+
+        run = question_run(workspace, "How many stores are there?", models, Effort.FAST)
+        run.subscribe(print)
+        answer = await run.execute()
+    """
+
     def __init__(
         self,
         start: RunStarted,
@@ -36,9 +57,8 @@ class Run:
         self.start = start
         self.path = path  # of the trace file; None once it cannot be written
         self.replay = replay or Replay()
-        self.gate = Gate()
-        # Given the server's estimate, says whether an expensive query may run. None: nobody to ask.
-        self.confirm: Callable[[str], Awaitable[bool]] | None = None
+        self.debugger = Debugger()
+        self.confirm: ConfirmCost | None = None  # None where there is nobody to ask
         self.events: list[Event] = []
         self.failure: Exception | None = None  # what ended it, where something did
         self._flow = flow
@@ -46,15 +66,24 @@ class Run:
         self._task: asyncio.Task[Answer] | None = None
         self._cancelled = False
 
+    @property
+    def kinds(self) -> list[Kind]:
+        """Return the kinds of the answer's columns, which the answer itself does not hold."""
+        chosen = [event for event in self.events if isinstance(event, ResultChosen)]
+        return chosen[-1].rows.kinds if chosen else []
+
     def subscribe(self, subscriber: Callable[[Update], None]) -> None:
+        """Have `subscriber` called with every event and live update from now on."""
         self._subscribers.append(subscriber)
 
     def cancel(self) -> None:
+        """End the run as cancelled, or have it end so as soon as it starts."""
         self._cancelled = True
         if self._task:
             self._task.cancel()
 
     async def execute(self) -> Answer:
+        """Carry out the flow, and return its answer. A fault becomes a failed answer."""
         began = time.perf_counter()
         self.emit(self.start)
         self._task = asyncio.create_task(self._flow(self))
@@ -71,7 +100,7 @@ class Run:
                 raise  # Our caller was cancelled, and must hear of it.
         except Exception as error:
             self.failure = error
-            answer = Answer(status="failed", question=question, error=_explained(error))
+            answer = Answer(status="failed", question=question, error=_message_of(error))
         finally:
             summary = answer.summary or answer.reason
             answer = answer.model_copy(update={"run_id": self.start.run_id, "summary": summary})
@@ -80,29 +109,31 @@ class Run:
         return answer
 
     async def perform(self, proposed: A, do: Callable[[A], Awaitable[R]]) -> tuple[A, R]:
-        """Announce an action, wait at the gate, take it, and record how it came out."""
+        """Announce an action, wait for the debugger, take it, and record how it came out."""
         action, recorded = cast(tuple[A, R | None], self.replay.take(proposed))
         self.emit(action, replayed=recorded is not None)
         if recorded is not None:
             self.emit(recorded, replayed=True)
             return action, recorded
-        await self.gate.before(action, lambda paused: self.tell(PauseChanged(paused)))
+        await self.debugger.before(action, lambda paused: self.tell(PauseChanged(paused)))
         began = time.perf_counter()
-        outcome = await do(action)
-        self.emit(outcome.model_copy(update={"seconds": time.perf_counter() - began}))
-        return action, outcome
+        finished = await do(action)
+        self.emit(finished.model_copy(update={"seconds": time.perf_counter() - began}))
+        return action, finished
 
     def emit(self, event: Event, replayed: bool | None = None) -> None:
+        """Number and time an event, store it, and tell the subscribers."""
         if replayed is None:
             replayed = self.replay.is_active and bool(self.events)
         stamp = {"seq": len(self.events), "at": time.time(), "replayed": replayed}
         event = event.model_copy(update=stamp)
         self.events.append(event)
         self._store(event)
-        self.gate.notice(event)
+        self.debugger.observe(event)
         self.tell(event)
 
     def tell(self, update: Update) -> None:
+        """Give an update to the subscribers without storing it."""
         for subscriber in self._subscribers:
             subscriber(update)
 
@@ -121,7 +152,7 @@ class Run:
             )
 
 
-def _explained(error: Exception) -> str:
+def _message_of(error: Exception) -> str:
     if isinstance(error, Nl2sqlError):
         return str(error)
     return f"nl2sql hit a fault of its own ({error!r}). Please report it, with this run's trace."

@@ -1,19 +1,21 @@
-"""Ground: what can be told to the model about a question without asking any model."""
+"""Ground: gather what can be told to the model about a question, without asking any model."""
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import groupby, islice
 
 from nl2sql.agent.prompts import messages
 from nl2sql.agent.runtime.actions import Actions
+from nl2sql.agent.runtime.replay import Replay
+from nl2sql.agent.runtime.state import RunState
 from nl2sql.agent.stages.prune import Pruner
 from nl2sql.agent.stages.triage import Understood, triage
+from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.ddl import as_name, as_table_name
 from nl2sql.catalog.examples.nearest import nearest_examples
 from nl2sql.catalog.knowledge.binding import why_stale, why_term_is_stale
 from nl2sql.catalog.knowledge.entries import Entry, Saved, Term, similar, terms_in
-from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.catalog.knowledge.store import Knowledge
 from nl2sql.catalog.mentions import Mention, named_columns
 from nl2sql.catalog.periods import periods_in
@@ -30,38 +32,49 @@ _CHARACTERS_OF_NOTES = 2400
 
 
 class Grounder:
-    def __init__(
-        self, actions: Actions, notes: Notes, knowledge: Knowledge, embedder: Embedder | None
-    ) -> None:
-        self._actions = actions
-        self._notes = notes
-        self._knowledge = knowledge
-        self._embedder = embedder
-        self._pruner = Pruner(actions, embedder)
+    """The grounder matches a question to terms, values, columns, dates and examples."""
 
-    async def ground(self, indexing: "asyncio.Task[None]") -> None:
-        began = time.perf_counter()
-        if recorded := self._actions.run.replay.groundings:
-            return self._actions.adopt(recorded.popleft())
-        await asyncio.wait([indexing], timeout=_WAIT_FOR_INDEX)
-        found = await self._look_up()
-        return self._actions.adopt(
-            found.model_copy(update={"seconds": time.perf_counter() - began})
-        )
+    def __init__(
+        self,
+        state: RunState,
+        actions: Actions,
+        replay: Replay,
+        workspace: Workspace,
+        knowledge: Knowledge,
+        embedder: Embedder | None,
+    ) -> None:
+        self._state = state
+        self._actions = actions
+        self._recorded = replay.groundings
+        self._source, self._notes = workspace.source, workspace.notes
+        self._knowledge = knowledge
+        self._indexed = workspace.indexed
+        self._embedder = embedder
+        self._pruner = Pruner(state, embedder)
+
+    async def ground(self) -> None:
+        """Ground the question, or take the grounding that a fork's parent recorded."""
+        await self._adopt(self._look_up)
 
     async def widen(self, sql: str) -> None:
         """Choose a pruned schema again, if a query names a table that was left out of it."""
-        actions, began = self._actions, time.perf_counter()
-        if not self._pruner.misses_a_table_of(sql):
-            return None
-        if recorded := actions.run.replay.groundings:
-            return actions.adopt(recorded.popleft())
-        wider = await self._pruner.pruned(actions.grounded)
-        return actions.adopt(wider.model_copy(update={"seconds": time.perf_counter() - began}))
+        if self._pruner.misses_a_table_of(sql):
+            await self._adopt(lambda: self._pruner.pruned(self._state.grounded))
+
+    async def _adopt(self, find: Callable[[], Awaitable[Grounded]]) -> None:
+        if self._recorded:
+            grounded = self._recorded.popleft()
+        else:
+            began = time.perf_counter()
+            grounded = await find()
+            grounded = grounded.model_copy(update={"seconds": time.perf_counter() - began})
+        self._state.grounded = grounded
+        self._actions.emit(grounded)
 
     async def _look_up(self) -> Grounded:
-        actions, start = self._actions, self._actions.run.start
-        understood = await triage(actions, self._terms(), self._notes.words, self._embedder)
+        await asyncio.wait([self._indexed()], timeout=_WAIT_FOR_INDEX)
+        state, actions, start = self._state, self._actions, self._state.start
+        understood = await triage(state, actions, self._terms(), self._notes.words, self._embedder)
         question = understood.question
         has_notes = "notes" in start.prefixes[0].parts
         grounded = Grounded(
@@ -77,30 +90,26 @@ class Grounder:
         )
         if start.prefixes[0].is_pruned:
             grounded = await self._pruner.pruned(grounded)
-        if actions.options.grounding:
+        if state.options.grounding:
             grounded = self._with_names(grounded, understood)
         # The query that it builds on is a better pattern than any of ours.
-        if actions.options.examples and not understood.follows:
+        if state.options.examples and not understood.follows:
             grounded = await self._with_patterns(grounded, understood)
         return grounded
 
     def _terms(self) -> list[Term]:
-        """Those in the question. The user's saved ones win over the notes'."""
+        """Return the terms that the question uses. The user's saved ones win over the notes'."""
         terms = {term.key: term for term in (*self._notes.terms, *self._knowledge.terms)}
-        used = [term for _, term in terms_in(self._actions.question, terms.values())]
-        catalog = self._actions.catalog
+        used = [term for _, term in terms_in(self._state.question, terms.values())]
+        catalog = self._state.catalog
         return [term for term in used if self._is_usable(term, why_term_is_stale(term, catalog))]
 
     async def _saved(self, question: str) -> list[Turn]:
-        actions = self._actions
-        near = similar(
-            question, self._knowledge.examples, min(_MOST_SAVED, actions.options.examples)
-        )
+        state = self._state
+        near = similar(question, self._knowledge.examples, min(_MOST_SAVED, state.options.examples))
         if not near:
             return []
-        reasons = await actions.source.use(
-            lambda c: [why_stale(e, actions.catalog, c) for e in near]
-        )
+        reasons = await self._source.use(lambda c: [why_stale(e, state.catalog, c) for e in near])
         usable: list[Saved] = [
             e for e, why in zip(near, reasons, strict=True) if self._is_usable(e, why)
         ]
@@ -110,11 +119,11 @@ class Grounder:
         if why_not:
             what = f"The {entry.noun} '{entry.texts[0]}'"
             message = f"{what} no longer fits the schema, and is left out: {why_not}"
-            self._actions.run.tell(Notice(message))
+            self._actions.tell(Notice(message))
         return not why_not
 
     def _with_names(self, grounded: Grounded, understood: Understood) -> Grounded:
-        catalog, kept = self._actions.catalog, {each.table for each in grounded.kept}
+        catalog, kept = self._state.catalog, {each.table for each in grounded.kept}
         values = [each for each in understood.values if not kept or each.table in kept]
         columns = [
             f"{as_table_name(table)}.{as_name(column.name, table.dialect)}"
@@ -125,7 +134,7 @@ class Grounder:
         return grounded.model_copy(update=names)
 
     async def _with_patterns(self, grounded: Grounded, understood: Understood) -> Grounded:
-        catalog, room = self._actions.catalog, self._actions.options.examples - len(grounded.saved)
+        catalog, room = self._state.catalog, self._state.options.examples - len(grounded.saved)
         phrases = [mention.phrase for mention in understood.values]
         near = await nearest_examples(
             understood.question, catalog.names, phrases, self._embedder, room

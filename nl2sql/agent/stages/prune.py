@@ -1,4 +1,4 @@
-"""Give a question its own part of a schema that is too large for the prompt."""
+"""Prune: give a question its own part of a schema that is too large for the prompt."""
 
 import asyncio
 import re
@@ -7,7 +7,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from nl2sql.agent.runtime.actions import Actions
+from nl2sql.agent.runtime.state import RunState
 from nl2sql.catalog.mentions import mentions
 from nl2sql.catalog.names import nearest
 from nl2sql.catalog.pins import pinned
@@ -22,21 +22,25 @@ _ROOM_FOR_TURNS = 1500  # tokens, where the context is too small for the whole b
 
 
 class Pruner:
-    def __init__(self, actions: Actions, embedder: Embedder | None) -> None:
-        self._actions = actions
+    """The pruner chooses the tables that the model sees, adding any that its queries ask for."""
+
+    def __init__(self, state: RunState, embedder: Embedder | None) -> None:
+        self._state = state
         self._embedder = embedder
         self._asked_for: list[Table] = []  # by this run's queries
 
     def misses_a_table_of(self, sql: str) -> bool:
-        if not self._actions.run.start.prefixes[0].is_pruned:
+        """Note the tables that a query names, and return whether one was left out of the prompt."""
+        if not self._state.start.prefixes[0].is_pruned:
             return False
-        kept = {each.table for each in self._actions.grounded.kept}
+        kept = {each.table for each in self._state.grounded.kept}
         new = [table for table in self._tables_of(sql) if table not in self._asked_for]
         self._asked_for += new
         return any(table.full_name not in kept for table in new)
 
     async def pruned(self, grounded: Grounded) -> Grounded:
-        start, catalog = self._actions.run.start, self._actions.catalog
+        """Return the grounding with the part of the schema that the model is to be given."""
+        start, catalog = self._state.start, self._state.catalog
         earlier = start.thread.earlier if grounded.follows else []
         wanted = {
             "pinned": pinned(start.question, catalog),
@@ -58,8 +62,8 @@ class Pruner:
         return grounded.model_copy(update={"ddl": chosen.ddl, "kept": chosen.kept})
 
     def _tables_of(self, sql: str) -> list[Table]:
-        """For a name that is no table's, those that are nearest to it."""
-        catalog = self._actions.catalog
+        """Return the tables that a query names, or the nearest ones to a name that is wrong."""
+        catalog = self._state.catalog
         try:
             tree = sqlglot.parse_one(sql, read=catalog.dialect)
         except (SqlglotError, RecursionError):

@@ -1,40 +1,41 @@
-"""Check and Repair: a draft goes through the checks, and back to the model while it fails."""
+"""Repair: a draft goes through the checks, and back to the model for as long as it fails."""
 
 from dataclasses import replace
 
 from nl2sql.agent.prompts import messages, templates
-from nl2sql.agent.runtime.actions import Actions, Candidate
+from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
-from nl2sql.agent.stages.write import Author, Method
+from nl2sql.agent.runtime.state import Candidate, RunState
+from nl2sql.agent.stages.write import Method, Writer
 from nl2sql.models.chat import Message
 from nl2sql.printable import one_line
 from nl2sql.sources.query_error import LOCK_LIMIT, READ_ONLY
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import Purpose
+from nl2sql.trace.purposes import Purpose
 
 NO_SQL = "no-sql"
 
 
 async def write_candidate(
-    actions: Actions, author: Author, number: int, method: Method
+    state: RunState, actions: Actions, writer: Writer, number: int, method: Method
 ) -> Candidate:
-    """The candidate as it stands after its last repair, whether it runs or not.
+    """Return the candidate as it stands after its last repair, whether it runs or not.
 
     A query that would change data ends the run.
     """
-    question = actions.question
+    question = state.question
     tail: list[Message] = []
     failed: set[str] = set()
     is_users = False
-    for attempt in range(actions.options.repairs + 1):
+    for attempt in range(state.options.repairs + 1):
         purpose: Purpose = "repair" if attempt else "act"
-        draft = await author.draft(number, method, purpose, tail)
-        if draft.decline and (asked := draft.decline.clarification) and actions.options.assume:
+        draft = await writer.draft(number, method, purpose, tail)
+        if draft.decline and (asked := draft.decline.clarification) and state.options.assume:
             reading = next(iter(asked.choices), "the likeliest reading")
-            actions.assumptions.append(one_line(f"{asked.question} It is taken as: {reading}", 300))
+            state.assumptions.append(one_line(f"{asked.question} It is taken as: {reading}", 300))
             request = templates.ASSUME.format(reading=reading, question=question)
             tail += [Message(role="assistant", content=draft.text), messages.user(request)]
-            draft = await author.draft(number, method, purpose, tail)
+            draft = await writer.draft(number, method, purpose, tail)
             if draft.decline and draft.decline.clarification:
                 draft = replace(draft, decline=None)
         # Having written a query, a model that declines is only giving up on its repair.
@@ -57,12 +58,8 @@ async def write_candidate(
         candidate = replace(candidate, edited=is_users)
         verdict = candidate.verdicts[-1]
         if verdict.rule == READ_ONLY:
-            raise Concluded(
-                Answer(
-                    status="refused", question=question, sql=candidate.sql, error=verdict.message
-                )
-            )
-        await author.grounder.widen(candidate.sql)
+            raise Concluded(Answer.stopped_by(verdict, question, candidate.sql))
+        await writer.grounder.widen(candidate.sql)
         # A model that sends back what it was asked to repair will not do better a third time.
         written = " ".join(candidate.sql.split())
         is_final = verdict.rule == LOCK_LIMIT or candidate.is_expensive

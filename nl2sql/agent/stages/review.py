@@ -1,79 +1,90 @@
-"""Review, the validator's second layer: the model reads the question, the SQL and sample rows."""
+"""Review: the model reads the question, the SQL and some rows, and may object and fix it.
+
+This is the validator's second layer, which judges meaning where the first judges execution.
+"""
 
 from pydantic import BaseModel
 
+from nl2sql.agent.efforts import BUDGETS, Reviews
 from nl2sql.agent.prompts import messages, templates
 from nl2sql.agent.replies.json_text import first_valid
-from nl2sql.agent.runtime.actions import Actions, Candidate
-from nl2sql.agent.stages.vote import Choice, Poll
-from nl2sql.agent.stages.write import Author, Method
+from nl2sql.agent.runtime.actions import Actions
+from nl2sql.agent.runtime.state import Candidate, RunState
+from nl2sql.agent.stages.vote import Contender, Vote
+from nl2sql.agent.stages.write import Method, Writer
 from nl2sql.checks.verdict import Doubt, Outcome
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import ChatModel, Sampling
 from nl2sql.printable import one_line
-from nl2sql.settings import Effort, ReviewMode
+from nl2sql.settings import ReviewMode
+from nl2sql.trace.events import REVIEW
 
-_MOST_FIXES = 2
 _FIXING = Method(temperature=0.3)
 _SAMPLING = Sampling(temperature=0, max_tokens=150)
 
 
+# A reply's shape has no docstring, since that would be sent to the model's server.
 class Review(BaseModel):
     correct: bool
     problem: str | None = None
 
 
 class Reviewer:
-    def __init__(self, actions: Actions, author: Author, model: ChatModel, poll: Poll) -> None:
+    """The reviewer has the model judge the leading candidate, and acts on an objection."""
+
+    def __init__(
+        self, state: RunState, actions: Actions, writer: Writer, model: ChatModel, vote: Vote
+    ) -> None:
+        self._state = state
         self._actions = actions
-        self._author = author
+        self._writer = writer
         self._model = model
-        self._poll = poll
+        self._budget = BUDGETS[state.options.effort]
+        self._vote = vote
 
-    async def review(self, choice: Choice) -> tuple[Choice, list[Doubt]]:
-        """The choice that stands, with the review's objection if that was not resolved."""
-        if reason := self._reason_to_skip(choice):
-            self._judge(choice, "skipped", reason)
-            return choice, []
-        await self._poll.show(choice, provisional=True)
-        review = await self._read(choice)
+    async def review(self, chosen: Contender) -> tuple[Contender, list[Doubt]]:
+        """Return the contender that stands, with any objection that was not resolved."""
+        if reason := self._reason_to_skip(chosen):
+            self._judge(chosen, "skipped", reason)
+            return chosen, []
+        await self._vote.show(chosen, provisional=True)
+        review = await self._read(chosen)
         if review is None or review.correct:
-            return choice, []
+            return chosen, []
         problem = _problem(review)
-        if choice.is_firm or choice.candidate.edited:
-            self._judge(choice, "doubt", problem)
+        if chosen.is_firm or chosen.candidate.edited:
+            self._judge(chosen, "doubt", problem)
         else:
-            self._judge(choice, "failed", problem)
-            if better := await self._approved_rival(choice) or await self._fixed(choice, problem):
+            self._judge(chosen, "failed", problem)
+            if better := await self._approved_rival(chosen) or await self._fixed(chosen, problem):
                 return better, []
-        objection = Doubt(rule="review", message=f"The model's review objects: {problem}")
-        return self._poll.choice_of(choice.candidate), [objection]
+        objection = Doubt(rule=REVIEW, message=f"The model's review objects: {problem}")
+        return self._vote.contender(chosen.candidate), [objection]
 
-    async def _fixed(self, choice: Choice, problem: str) -> Choice | None:
-        """A fix that the review passes. One that it also objects to is no better a bet."""
-        is_brief = self._actions.options.effort == Effort.BALANCED
-        for _ in range(1 if is_brief else _MOST_FIXES):
-            fixed = await self._fix(choice, problem)
-            if fixed is None or not _improves(fixed, choice):
+    async def _fixed(self, chosen: Contender, problem: str) -> Contender | None:
+        """Return a fix that the review passes. One that it also objects to is no better a bet."""
+        for _ in range(self._budget.fixes):
+            fixed = await self._fix(chosen, problem)
+            if fixed is None or not _improves(fixed, chosen):
                 break
-            self._poll.candidates.append(fixed)
-            choice = self._poll.choice_of(fixed)
+            self._vote.candidates.append(fixed)
+            chosen = self._vote.contender(fixed)
             if fixed.edited:
-                return choice
-            if (review := await self._read(choice)) is None:
+                return chosen
+            if (review := await self._read(chosen)) is None:
                 break
             if review.correct:
-                return choice
+                return chosen
             problem = _problem(review)
-            self._judge(choice, "failed", problem)
+            self._judge(chosen, "failed", problem)
         return None
 
-    async def _approved_rival(self, choice: Choice) -> Choice | None:
-        """A candidate that lost only a tie is a better bet than a new one."""
-        rival = self._poll.runner_up
+    async def _approved_rival(self, chosen: Contender) -> Contender | None:
+        """Return a candidate that lost only a tie, if the review passes it."""
+        rival = self._vote.runner_up
         if (
             rival is None
-            or rival.agreement.agree < choice.agreement.agree
+            or rival.agreement.agree < chosen.agreement.agree
             or rival.candidate.doubts
         ):
             return None
@@ -82,54 +93,55 @@ class Reviewer:
             self._judge(rival, "failed", _problem(review))
         return rival if review and review.correct else None
 
-    def _reason_to_skip(self, choice: Choice) -> str | None:
-        options = self._actions.options
+    def _reason_to_skip(self, chosen: Contender) -> str | None:
+        options = self._state.options
         if options.review != ReviewMode.AUTO:
             return "The review is turned off." if options.review == ReviewMode.NEVER else None
-        if choice.candidate.edited:
+        if chosen.candidate.edited:
             return "The query is your own."
-        if options.effort == Effort.FAST:
-            return "The fast effort does not review."
-        if options.effort == Effort.BALANCED and choice.is_firm and len(self._poll.groups) == 1:
+        if self._budget.reviews is Reviews.NEVER:
+            return f"The {options.effort} effort does not review."
+        is_undisputed = chosen.is_firm and len(self._vote.groups) == 1
+        if self._budget.reviews is Reviews.ON_DOUBT and is_undisputed:
             return "The candidates agree and carry no doubt."
         return None
 
-    async def _read(self, choice: Choice) -> Review | None:
-        """The model's review, if it gave one. What an objection leads to is the caller's to say."""
-        candidate = choice.candidate
+    async def _read(self, chosen: Contender) -> Review | None:
+        """Return the model's review, if it gave one. The caller records any objection."""
+        candidate = chosen.candidate
         request = templates.REVIEW.format(
-            rows=messages.rows_text(choice.rows.as_result(), choice.rows.count, shown=5),
+            rows=messages.rows_text(chosen.rows.as_result(), chosen.rows.count, shown=5),
             doubts="".join(f"Note: {doubt.message}\n" for doubt in candidate.doubts),
-            question=self._actions.question,
+            question=self._state.question,
         )
-        turns = [*self._author.turns(), messages.sql_turn(candidate.sql), messages.user(request)]
+        turns = [*self._writer.turns(), messages.sql_turn(candidate.sql), messages.user(request)]
         try:
             reply = await self._actions.call_model(
                 self._model, "review", candidate.number, turns, _SAMPLING, Review
             )
         except ModelError as error:
-            self._judge(choice, "skipped", str(error))
+            self._judge(chosen, "skipped", str(error))
             return None
         review = first_valid(reply.text, Review)
         if review is None:
-            self._judge(choice, "skipped", "The model's review could not be read.")
+            self._judge(chosen, "skipped", "The model's review could not be read.")
         elif review.correct:
-            self._judge(choice, "passed", "The model finds that the query answers the question.")
+            self._judge(chosen, "passed", "The model finds that the query answers the question.")
         return review
 
-    async def _fix(self, choice: Choice, problem: str) -> Candidate | None:
-        number = len(self._poll.candidates) + 1
-        request = templates.FIX.format(problem=problem, question=self._actions.question)
-        tail = [messages.sql_turn(choice.candidate.sql), messages.user(request)]
+    async def _fix(self, chosen: Contender, problem: str) -> Candidate | None:
+        number = len(self._vote.candidates) + 1
+        request = templates.FIX.format(problem=problem, question=self._state.question)
+        tail = [messages.sql_turn(chosen.candidate.sql), messages.user(request)]
         try:
-            draft = await self._author.draft(number, _FIXING, "fix", tail)
+            draft = await self._writer.draft(number, _FIXING, "fix", tail)
         except ModelError as error:
-            self._judge(choice, "skipped", str(error))
+            self._judge(chosen, "skipped", str(error))
             return None
         return await self._actions.check(number, 0, draft.sql) if draft.sql else None
 
-    def _judge(self, choice: Choice, outcome: Outcome, message: str) -> None:
-        self._actions.judge(choice.candidate.number, "meaning", outcome, "review", message)
+    def _judge(self, chosen: Contender, outcome: Outcome, message: str) -> None:
+        self._actions.judge(chosen.candidate.number, "meaning", outcome, REVIEW, message)
 
 
 def _problem(review: Review) -> str:
@@ -138,9 +150,9 @@ def _problem(review: Review) -> str:
     return one_line(review.problem, 300)
 
 
-def _improves(fixed: Candidate, choice: Choice) -> bool:
+def _improves(fixed: Candidate, chosen: Contender) -> bool:
     """A fix must run, change the rows, and draw no more doubts than the query it replaces."""
     if fixed.rows is None:
         return False
-    is_different = fixed.rows.digest != choice.rows.digest
-    return fixed.edited or (is_different and len(fixed.doubts) <= len(choice.candidate.doubts))
+    is_different = fixed.rows.digest != chosen.rows.digest
+    return fixed.edited or (is_different and len(fixed.doubts) <= len(chosen.candidate.doubts))

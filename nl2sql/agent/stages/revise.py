@@ -1,33 +1,38 @@
-"""A doubt goes back to the model once. What comes back stands only if it is doubted less."""
+"""Revise: a doubted query goes back to the model once, and is replaced if it is doubted less."""
 
 from nl2sql.agent.prompts import messages, templates
-from nl2sql.agent.runtime.actions import Actions, Candidate
-from nl2sql.agent.stages.write import Author, Method
+from nl2sql.agent.runtime.actions import Actions
+from nl2sql.agent.runtime.state import Candidate, RunState
+from nl2sql.agent.stages.write import Method, Writer
 from nl2sql.checks.doubts.period import DATA_ENDS
 from nl2sql.errors import ModelError
-from nl2sql.trace.events import REVISION
+from nl2sql.trace.events import RevisionUndone
 
 
 class Reviser:
-    def __init__(self, actions: Actions, author: Author) -> None:
+    """The reviser sends doubts back to the model, and never the same doubts twice in a run."""
+
+    def __init__(self, state: RunState, actions: Actions, writer: Writer) -> None:
+        self._state = state
         self._actions = actions
-        self._author = author
+        self._writer = writer
         self._told: set[str] = set()  # Candidates often share a doubt.
 
     async def revise(self, candidate: Candidate, method: Method) -> Candidate:
-        actions, number = self._actions, candidate.number
+        """Return a better candidate if the model writes one, and otherwise the same one."""
+        state, actions, number = self._state, self._actions, candidate.number
         doubts = [doubt.message for doubt in candidate.doubts]
-        if not candidate.rows or not actions.options.repairs or self._told.issuperset(doubts):
+        if not candidate.rows or not state.options.repairs or self._told.issuperset(doubts):
             return candidate
         if candidate.edited:
             return candidate
         if any(doubt.rule == DATA_ENDS for doubt in candidate.doubts):
             return candidate  # The query is not at fault, and other dates would be no answer.
         self._told.update(doubts)
-        request = templates.REVISE.format(doubts="\n".join(doubts), question=actions.question)
+        request = templates.REVISE.format(doubts="\n".join(doubts), question=state.question)
         tail = [messages.sql_turn(candidate.sql), messages.user(request)]
         try:
-            draft = await self._author.draft(number, method, "revise", tail)
+            draft = await self._writer.draft(number, method, "revise", tail)
         except ModelError as error:
             actions.judge(number, "meaning", "skipped", "doubt", str(error))
             return candidate
@@ -38,5 +43,5 @@ class Reviser:
         if revised.rows and (revised.edited or len(revised.doubts) < len(doubts)):
             return revised
         message = "It did not resolve the doubt, so the query before it stands."
-        actions.judge(number, "execution", "skipped", REVISION, message)
+        actions.emit(RevisionUndone(candidate=number, message=message))
         return candidate

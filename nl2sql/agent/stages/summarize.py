@@ -1,4 +1,4 @@
-"""Explain: a sentence or two about the rows, checked against them."""
+"""Summarize: the model writes a sentence or two about the rows, which is checked against them."""
 
 from collections.abc import Sequence
 
@@ -7,47 +7,50 @@ from pydantic import BaseModel
 from nl2sql.agent.prompts import messages, templates
 from nl2sql.agent.replies.json_text import first_valid
 from nl2sql.agent.runtime.actions import Actions
-from nl2sql.agent.stages.vote import Choice
+from nl2sql.agent.runtime.state import RunState
+from nl2sql.agent.stages.vote import Contender
 from nl2sql.checks.summary import plain_summary, tidied, unsupported_claim, with_row_count
 from nl2sql.checks.verdict import Outcome
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import ChatModel, Message, Reply, Sampling
+from nl2sql.trace.events import SUMMARY
 
 _SAMPLING = Sampling(temperature=0, max_tokens=90)
 # A small model recites every row that it is shown, so of a long result it sees only the top.
 _MOST_ROWS, _TOP_ROWS = 5, 3
 
 
+# A reply's shape has no docstring, since that would be sent to the model's server.
 class Summary(BaseModel):
     summary: str
 
 
-async def explain(
-    actions: Actions, model: ChatModel, turns: Sequence[Message], choice: Choice
+async def summarize(
+    state: RunState, actions: Actions, model: ChatModel, turns: Sequence[Message], chosen: Contender
 ) -> str:
-    """The model's summary where it holds, and otherwise one built from the rows."""
-    number, count, result = choice.candidate.number, choice.rows.count, choice.rows.as_result()
+    """Return the model's summary where it holds, and otherwise one built from the rows."""
+    number, count, result = chosen.candidate.number, chosen.rows.count, chosen.rows.as_result()
 
     def from_rows(outcome: Outcome, reason: str) -> str:
         message = f"{reason} A sentence built from the rows is used."
-        actions.judge(number, "meaning", outcome, "summary", message)
+        actions.judge(number, "meaning", outcome, SUMMARY, message)
         return plain_summary(result, count)
 
     if not count or result.truncated:
         return from_rows("skipped", "The result is empty or cut.")
     rows = messages.rows_text(result, count, _MOST_ROWS if count <= _MOST_ROWS else _TOP_ROWS)
-    request = templates.EXPLAIN.format(rows=rows, question=actions.question)
-    turns = [*turns, messages.sql_turn(choice.candidate.sql), messages.user(request)]
+    request = templates.SUMMARIZE.format(rows=rows, question=state.question)
+    turns = [*turns, messages.sql_turn(chosen.candidate.sql), messages.user(request)]
     try:
         reply = await actions.call_model(model, "explain", number, turns, _SAMPLING, Summary)
     except ModelError as error:
         return from_rows("skipped", str(error))
-    summary = tidied(_summary_in(reply), actions.question, result)
+    summary = tidied(_summary_in(reply), state.question, result)
     if not summary:
         return from_rows("skipped", "The model's summary could not be read.")
-    if claim := unsupported_claim(summary, actions.question, result, count):
+    if claim := unsupported_claim(summary, state.question, result, count):
         return from_rows("failed", f"The model's summary says '{claim}', which the rows do not.")
-    actions.judge(number, "meaning", "passed", "summary", "Its numbers and names are in the rows.")
+    actions.judge(number, "meaning", "passed", SUMMARY, "Its numbers and names are in the rows.")
     return with_row_count(summary, count)
 
 

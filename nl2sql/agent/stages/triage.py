@@ -1,4 +1,4 @@
-"""What a question is, and what its words mean here. Some need no model, and end the run."""
+"""Triage: work out what kind of question this is, and end the run if it needs no model."""
 
 import asyncio
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from nl2sql.agent.intent.topic import misfit
 from nl2sql.agent.intent.vague import ambiguities
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
+from nl2sql.agent.runtime.state import RunState
 from nl2sql.catalog.knowledge.entries import Term, terms_in
 from nl2sql.catalog.mentions import Mention, mentions
 from nl2sql.catalog.pins import without_pins
@@ -25,6 +26,8 @@ _WAY_ON = "Use the schema's words, or ask what can be asked."
 
 @dataclass
 class Understood:
+    """This is what triage made of a question that goes on to the model."""
+
     question: str
     terms: dict[str, str]
     values: list[Mention]
@@ -34,37 +37,42 @@ class Understood:
 
 
 async def triage(
-    actions: Actions, terms: Sequence[Term], noted: set[str], embedder: Embedder | None
+    state: RunState,
+    actions: Actions,
+    terms: Sequence[Term],
+    noted: set[str],
+    embedder: Embedder | None,
 ) -> Understood:
-    """`noted` has the stems of the user's notes."""
-    catalog, thread = actions.catalog, actions.run.start.thread
-    question = plain = without_pins(actions.question, catalog)
+    """Return what the question means here. `noted` holds the word stems of the user's notes."""
+    catalog, thread = state.catalog, state.start.thread
+    question = plain = without_pins(state.question, catalog)
     defined = {phrase: term.meaning for phrase, term in terms_in(question, terms)}
     for phrase in defined:  # A defined term wins over a stored value.
         plain = plain.replace(phrase, "thing")
     found = Understood(question, defined, await asyncio.to_thread(mentions, plain, catalog))
     may_follow = bool(thread.earlier) and thread.is_follow_up is not False
     found.follows = may_follow and (thread.is_follow_up or points_back(question, catalog))
-    if actions.options.intent:
-        _answer_unaided(actions, question, may_follow)
+    if state.options.intent:
+        _answer_unaided(state, actions, question, may_follow)
         if not found.follows and not defined and not thread.clarified:
-            await _check_topic(actions, found, noted, embedder, may_follow)
+            await _check_topic(state, actions, found, noted, embedder, may_follow)
     is_fragment = lacks_a_subject(question, catalog) and not defined
     found.follows |= may_follow and is_fragment
-    if actions.options.intent and not found.follows:
-        _settle(actions, found)
+    if state.options.intent and not found.follows:
+        _settle_vague_words(state, actions, found)
     return found
 
 
-def _answer_unaided(actions: Actions, question: str, may_follow: bool) -> None:
+def _answer_unaided(state: RunState, actions: Actions, question: str, may_follow: bool) -> None:
     if asks_for_change(question, may_follow):
-        refused = Answer(status="refused", question=actions.question, error=_ONLY_READS)
+        refused = Answer(status="refused", question=state.question, error=_ONLY_READS)
         raise _concluded(actions, "refused", _ONLY_READS, refused)
-    if answer := about_the_database(question, actions.catalog):
+    if answer := about_the_database(question, state.catalog):
         raise _concluded(actions, "passed", "It is about the schema, which answers it.", answer)
 
 
 async def _check_topic(
+    state: RunState,
     actions: Actions,
     found: Understood,
     noted: set[str],
@@ -72,42 +80,38 @@ async def _check_topic(
     may_follow: bool,
 ) -> None:
     values = [each.phrase for each in found.values]
-    if not (problem := await misfit(found.question, actions.catalog, values, noted, embedder)):
+    if not (problem := await misfit(found.question, state.catalog, values, noted, embedder)):
         return
     # After an answer, a word or two is more likely a change to it than a new topic.
     if may_follow and len(found.question.split()) <= 3:
         return
-    if problem.is_sure and not actions.options.assume:
+    if problem.is_sure and not state.options.assume:
         status: Status = problem.status
         reason = f"{problem.message} {_WAY_ON}"
-        declined = Answer(status=status, question=actions.question, summary=reason)
+        declined = Answer(status=status, question=state.question, summary=reason)
         raise _concluded(actions, "doubt", problem.message, declined)
     found.doubts.append(Doubt(rule=problem.status.replace("_", "-"), message=problem.message))
 
 
-def _settle(actions: Actions, found: Understood) -> None:
+def _settle_vague_words(state: RunState, actions: Actions, found: Understood) -> None:
     """Ask about the first unclear word, or take the likeliest reading of each."""
-    history = actions.run.start.thread.clarified
+    history = state.start.thread.clarified
     # A pick of a table leaves open how its rows are measured. Any other answer settles its phrase.
-    settled = [s.phrase for s in history if s.phrase and not s.answer.startswith("among the ")]
+    settled = [step.phrase for step in history if step.phrase and not step.is_partial]
     settled += [*found.terms, *(each.phrase for each in found.values)]
     done = {step.question for step in history}
     while asked := next(
-        (
-            a
-            for a in ambiguities(found.question, actions.catalog, settled)
-            if a.question not in done
-        ),
+        (a for a in ambiguities(found.question, state.catalog, settled) if a.question not in done),
         None,
     ):
-        if not actions.options.assume:
+        if not state.options.assume:
             asking = asked.model_copy(update={"history": history})
-            answer = Answer(status="clarify", question=actions.question, clarification=asking)
+            answer = Answer(status="clarify", question=state.question, clarification=asking)
             raise _concluded(actions, "doubt", asked.question, answer)
         done.add(asked.question)
         found.question = asked.rewritten(found.question, asked.choices[0])
         found.assumptions.append(
-            f'"{asked.phrase or actions.question}" is taken as: {asked.choices[0]}'
+            f'"{asked.phrase or state.question}" is taken as: {asked.choices[0]}'
         )
 
 

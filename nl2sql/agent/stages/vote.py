@@ -1,33 +1,58 @@
-"""The candidates of a run so far, and which of them is on screen."""
+"""Vote: write candidates until enough agree, and pick the one to answer with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
-from nl2sql.agent.runtime.actions import Actions, Candidate
+from nl2sql.agent.efforts import BUDGETS
+from nl2sql.agent.runtime.actions import Actions
+from nl2sql.agent.runtime.run import Concluded
+from nl2sql.agent.runtime.state import Candidate, RunState
+from nl2sql.agent.stages.repair import NO_SQL, write_candidate
+from nl2sql.agent.stages.revise import Reviser
+from nl2sql.agent.stages.write import Method, Writer
+from nl2sql.checks.describe.clauses import how_computed
 from nl2sql.checks.summary import plain_summary
 from nl2sql.checks.vote import ballot, tally
+from nl2sql.errors import ModelError
+from nl2sql.sources.query_error import LIMIT_RULES, LOCK_LIMIT, TIME_LIMIT
 from nl2sql.sources.rows.result import QueryResult
-from nl2sql.trace.answer import Agreement, Alternative
+from nl2sql.trace.answer import Agreement, Alternative, Answer, Clarification
 from nl2sql.trace.events import ResultChosen, RowSample
 from nl2sql.trace.live import RowsFetched
 
+METHODS = [
+    Method(temperature=0, examples=True),
+    Method(temperature=0.3, think=True, columns=True),
+    Method(temperature=0.5, think=True, examples=True, columns=True),
+    Method(temperature=0.7, plan=True, examples=True),
+    Method(temperature=1.0),
+]
+_PIPELINE = Method(temperature=0, plan=True, examples=True)
+_MOST_DIFFERENCES = 2  # sentences
+
 
 @dataclass(frozen=True)
-class Choice:
+class Contender:
+    """A contender is a candidate that ran, with its rows and how many others agree with it."""
+
     candidate: Candidate
     rows: RowSample
     agreement: Agreement
 
     @property
     def is_firm(self) -> bool:
-        """Candidates agree on it, and no check doubts it."""
+        """Return whether candidates agree on it and no check doubts it."""
         return self.agreement.agree >= 2 and not self.candidate.doubts
 
 
-class Poll:
+class Vote:
+    """The vote holds a run's candidates so far, and remembers which of them is on show."""
+
     def __init__(self, actions: Actions) -> None:
         self.candidates: list[Candidate] = []
         self._actions = actions
-        self._shown: Choice | None = None
+        self._shown: Contender | None = None
 
     @property
     def declined(self) -> list[Candidate]:
@@ -35,6 +60,7 @@ class Poll:
 
     @property
     def groups(self) -> list[list[int]]:
+        """Return the numbers of the candidates, grouped by their rows, with the winners first."""
         ballots = [
             ballot(c.number, c.rows.digest, c.verdicts, len(c.rows.columns))
             for c in self.candidates
@@ -43,27 +69,29 @@ class Poll:
         return [[each.candidate for each in group] for group in tally(ballots)]
 
     @property
-    def leader(self) -> Choice | None:
-        """The user's own query if there is one that runs, or else the winner of the vote."""
+    def leader(self) -> Contender | None:
+        """Return the user's own query if one ran, and otherwise the winner so far."""
         own = [c for c in self.candidates if c.edited and c.rows]
         if own:
-            return self.choice_of(own[-1])
+            return self.contender(own[-1])
         groups = self.groups
-        return self.choice_of(self.candidates[groups[0][0] - 1]) if groups else None
+        return self.contender(self.candidates[groups[0][0] - 1]) if groups else None
 
     @property
-    def runner_up(self) -> Choice | None:
+    def runner_up(self) -> Contender | None:
+        """Return the best candidate whose rows differ from the winner's."""
         groups = self.groups
-        return self.choice_of(self.candidates[groups[1][0] - 1]) if len(groups) > 1 else None
+        return self.contender(self.candidates[groups[1][0] - 1]) if len(groups) > 1 else None
 
-    def choice_of(self, candidate: Candidate) -> Choice:
+    def contender(self, candidate: Candidate) -> Contender:
         assert candidate.rows
         agree = next(len(group) for group in self.groups if candidate.number in group)
-        return Choice(candidate, candidate.rows, Agreement(agree=agree, of=len(self.candidates)))
+        return Contender(candidate, candidate.rows, Agreement(agree=agree, of=len(self.candidates)))
 
-    def alternatives_to(self, choice: Choice) -> list[Alternative]:
-        losing = [group for group in self.groups if choice.candidate.number not in group]
-        leaders = [self.choice_of(self.candidates[group[0] - 1]) for group in losing]
+    def alternatives_to(self, chosen: Contender) -> list[Alternative]:
+        """Return the best candidate of each group that lost to `chosen`."""
+        losing = [group for group in self.groups if chosen.candidate.number not in group]
+        leaders = [self.contender(self.candidates[group[0] - 1]) for group in losing]
         return [
             Alternative(
                 sql=leader.candidate.sql,
@@ -74,23 +102,103 @@ class Poll:
             for group, leader in zip(losing, leaders, strict=True)
         ]
 
-    async def show(self, choice: Choice, provisional: bool) -> QueryResult:
-        candidate, before = choice.candidate, self._shown
-        result = await self._actions.all_rows(candidate.sql, choice.rows)
+    async def show(self, chosen: Contender, provisional: bool) -> QueryResult:
+        """Put a contender's rows on show, for now or as the answer, and return them."""
+        candidate, before = chosen.candidate, self._shown
+        result = await self._actions.all_rows(candidate.sql, chosen.rows)
         if provisional and before and before.candidate is candidate:
             return result
-        self._shown = choice
-        replaced = before if before and before.rows.digest != choice.rows.digest else None
-        self._actions.run.tell(RowsFetched(candidate.sql, result))
-        self._actions.run.emit(
+        self._shown = chosen
+        replaced = before if before and before.rows.digest != chosen.rows.digest else None
+        self._actions.tell(RowsFetched(candidate.sql, result))
+        self._actions.emit(
             ResultChosen(
                 candidate=candidate.number,
                 sql=candidate.sql,
-                rows=choice.rows,
+                rows=chosen.rows,
                 provisional=provisional,
                 replaces=replaced.candidate.number if replaced else None,
-                agreement=choice.agreement,
+                agreement=chosen.agreement,
                 groups=sorted(self.groups, key=lambda group: candidate.number not in group),
             )
         )
         return result
+
+
+async def gather_candidates(
+    state: RunState, actions: Actions, writer: Writer, vote: Vote
+) -> Contender:
+    """Add candidates to the vote until the effort's budget is met, and return the leader."""
+    budget = BUDGETS[state.options.effort]
+    most = min(budget.candidates, state.options.candidates or budget.candidates)
+    reviser = Reviser(state, actions, writer)
+    methods = [_PIPELINE] if state.options.pipeline else METHODS[:most]
+    for number, method in enumerate(methods, 1):
+        try:
+            candidate = await write_candidate(state, actions, writer, number, method)
+        except ModelError as error:
+            if vote.leader is None:
+                raise
+            actions.judge(number, "execution", "skipped", "candidate", str(error))
+            break
+        # Beside a candidate with no doubt, a doubted one has lost, and is not worth a model call.
+        if (not vote.leader or vote.leader.candidate.doubts) and not state.options.pipeline:
+            candidate = await reviser.revise(candidate, method)
+        vote.candidates.append(candidate)
+        if leader := vote.leader:
+            is_enough = leader.agreement.agree >= budget.agreeing and not leader.candidate.doubts
+            if is_enough or leader.candidate.edited or number == most:
+                break
+            if leader.candidate.is_expensive:
+                message = "The query is expensive, so no other candidate is run."
+                actions.judge(number, "execution", "skipped", "vote", message)
+                break
+            await vote.show(leader, provisional=True)
+        elif candidate.is_expensive or candidate.verdicts[-1].rule in (TIME_LIMIT, LOCK_LIMIT):
+            break  # More tries would each keep the user waiting as long.
+        elif vote.declined and (number > 1 or state.grounded.doubts):
+            break  # A small model declines clear questions too, so one decline alone is not enough.
+    if leader := vote.leader:
+        return leader
+    raise Concluded(answer_without_rows(state.question, vote))
+
+
+def answer_without_rows(question: str, vote: Vote) -> Answer:
+    """Return the answer where no candidate ran: a decline, a refusal or the last error."""
+    has_failed = any(candidate.sql for candidate in vote.candidates)
+    for decline in filter(None, (candidate.decline for candidate in vote.declined)):
+        # A query that failed is no reason to ask the user anything.
+        if not (decline.clarification and has_failed):
+            return decline
+    last = next((c for c in reversed(vote.candidates) if c.sql), vote.candidates[-1])
+    verdict = last.verdicts[-1]
+    if verdict.outcome == "refused":
+        return Answer.stopped_by(verdict, question, last.sql)
+    error = verdict.message
+    if verdict.rule == NO_SQL:
+        error += "\nRephrase the question, or try another model."
+    elif verdict.rule not in LIMIT_RULES:
+        error = (
+            f"No query that the model wrote would run. The last error was:\n{error}\n"
+            "Rephrase the question with names from the schema, or try a higher effort."
+        )
+    return Answer(status="failed", question=question, sql=last.sql or None, error=error)
+
+
+def offered_readings(sql: str, others: Sequence[Alternative], dialect: str) -> Clarification | None:
+    """Offer the queries as readings of the question, if a few words can tell them apart.
+
+    The answer's own comes first, and then the alternatives in their order.
+    """
+    rivals = list(takewhile(lambda other: not other.doubts, others))
+    told = [how_computed(each, dialect) for each in (sql, *(other.sql for other in rivals))]
+    if not rivals or not all(told):
+        return None
+    differences = [[s for s in steps if not all(s in other for other in told)] for steps in told]
+    if any(len(steps) > _MOST_DIFFERENCES for steps in differences):
+        return None
+    choices = [" ".join(steps) or "Without that step." for steps in differences]
+    if len(set(choices)) < len(choices):
+        return None
+    question = "The candidates read this in different ways, and the first is shown."
+    return Clarification(question=question, choices=choices)

@@ -1,4 +1,4 @@
-"""Act: the ReAct loop. The model calls tools while rounds are left, then writes SQL or declines."""
+"""Write: the model calls tools while rounds are left (ReAct), and then writes SQL or declines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,12 +11,14 @@ from nl2sql.agent.replies.json_text import first_valid
 from nl2sql.agent.replies.sql_text import find_sql
 from nl2sql.agent.replies.tool_calls import text_tool_calls
 from nl2sql.agent.runtime.actions import Actions
+from nl2sql.agent.runtime.state import RunState
 from nl2sql.agent.stages.ground import Grounder
 from nl2sql.agent.tools import TOOL_SPECS
 from nl2sql.models.chat import ChatModel, Message, Reply, Sampling, ToolCall
 from nl2sql.models.provider import Models
 from nl2sql.trace.answer import Answer, Decomposition
-from nl2sql.trace.events import Planned, Purpose
+from nl2sql.trace.events import Planned
+from nl2sql.trace.purposes import Purpose
 
 _REPLY_TOKENS = 700
 _PLAN_TOKENS = 300
@@ -25,13 +27,17 @@ _THINKING_TEMPERATURE = 0.6  # at least. Colder thinking goes round in circles.
 _THINKING_RECALLED = 1500  # characters
 
 
+# A reply's shape has no docstring, since that would be sent to the model's server.
 class Query(BaseModel):
     sql: str
 
 
 @dataclass(frozen=True)
 class Method:
-    """How a candidate is written. Samples that differ only in temperature repeat their mistakes."""
+    """A method is one way to prompt for a candidate.
+
+    Methods differ in their prompts, since samples that differ only in temperature repeat mistakes.
+    """
 
     temperature: float
     think: bool = False
@@ -49,35 +55,40 @@ _PLAIN = Method(temperature=0)
 
 @dataclass(frozen=True)
 class Draft:
+    """A draft is what a reply held, before any check: a query, a decline, or neither."""
+
     sql: str | None
     decline: Answer | None
     text: str
 
 
-class Author:
-    """Writes every query of a run. Its tool rounds, and what they found, serve all candidates."""
+class Writer:
+    """The writer asks for every query of a run. What its tool rounds find serves all candidates."""
 
-    def __init__(self, actions: Actions, models: Models, grounder: Grounder) -> None:
+    def __init__(
+        self, state: RunState, actions: Actions, models: Models, grounder: Grounder
+    ) -> None:
         self.grounder = grounder
         self._plans: dict[int, list[Message]] = {}  # by candidate
         self._looked: list[Message] = []  # the tool rounds
+        self._state = state
         self._actions = actions
         self._models = models
         self._rounds = 0
         self._is_looking = True  # until the model first stops calling tools
 
     def turns(self, method: Method = _PLAIN) -> list[Message]:
-        """The question and the tool rounds, which every later turn follows."""
-        actions = self._actions
+        """Return the question and the tool rounds, which every later turn follows."""
+        state = self._state
         question = messages.question_turn(
-            actions.question, actions.grounded, method.columns, method.examples
+            state.question, state.grounded, method.columns, method.examples
         )
-        return [*messages.answered_turns(actions.earlier), question, *self._looked]
+        return [*messages.answered_turns(state.earlier), question, *self._looked]
 
     async def draft(
         self, candidate: int, method: Method, purpose: Purpose, tail: Sequence[Message] = ()
     ) -> Draft:
-        """`tail` is this candidate's own turns: its failed queries, and what was said of them."""
+        """Ask for a query. `tail` holds this candidate's failed queries and their errors."""
         main, react = self._models.main, self._models.react
         if method.plan:
             tail = [*await self._planned(candidate, method), *tail]
@@ -95,17 +106,17 @@ class Author:
         return await self._read(reply, candidate, method, tail)
 
     async def _planned(self, candidate: int, method: Method) -> list[Message]:
-        """The turns in which the candidate's plan is made, and its SQL asked for."""
+        """Return the turns in which the candidate's plan is made and its SQL asked for."""
         if candidate not in self._plans:
-            actions, asked = self._actions, messages.user(templates.PLAN)
+            state, actions, asked = self._state, self._actions, messages.user(templates.PLAN)
             main = self._models.main
             reply = await self._ask(main, "plan", candidate, [asked], method, Decomposition)
             self._plans[candidate] = []
             if plan := first_valid(reply.text, Decomposition):
-                actions.plan = plan
-                actions.run.emit(Planned(candidate=candidate, plan=plan))
+                state.plan = plan
+                actions.emit(Planned(candidate=candidate, plan=plan))
                 said = Message(role="assistant", content=reply.text)
-                compile_it = messages.user(templates.COMPILE.format(question=actions.question))
+                compile_it = messages.user(templates.COMPILE.format(question=state.question))
                 self._plans[candidate] = [asked, said, compile_it]
             else:
                 message = "The model's plan could not be read, so the SQL is written without one."
@@ -114,11 +125,11 @@ class Author:
 
     @property
     def _has_rounds(self) -> bool:
-        return self._rounds < self._actions.options.tool_rounds
+        return self._rounds < self._state.options.tool_rounds
 
     @property
     def _answer_now(self) -> str:
-        return templates.ANSWER_NOW.format(question=self._actions.question)
+        return templates.ANSWER_NOW.format(question=self._state.question)
 
     async def _run_round(self, candidate: int, calls: Sequence[ToolCall]) -> None:
         self._rounds += 1
@@ -169,10 +180,10 @@ class Author:
         without_tools: bool = False,
     ) -> Reply:
         thinks = method.think and model.info.thinking
+        tokens = _PLAN_TOKENS if purpose == "plan" else _REPLY_TOKENS
         sampling = Sampling(
-            temperature=max(method.temperature, _THINKING_TEMPERATURE * thinks),
-            max_tokens=(_PLAN_TOKENS if purpose == "plan" else _REPLY_TOKENS)
-            + _THINKING_TOKENS * thinks,
+            temperature=max(method.temperature, _THINKING_TEMPERATURE if thinks else 0),
+            max_tokens=tokens + (_THINKING_TOKENS if thinks else 0),
             think=thinks,
         )
         turns = [*self.turns(method), *tail]
@@ -184,12 +195,12 @@ class Author:
         return list(reply.tool_calls) or text_tool_calls(reply.text, list(TOOL_SPECS.values()))
 
     def _draft_of(self, reply: Reply) -> Draft:
-        dialect, calls = self._actions.catalog.dialect, self._calls_in(reply)
+        dialect, calls = self._state.catalog.dialect, self._calls_in(reply)
         # With no round left to run it in, a query that the model wanted to try is its answer.
         tried = [str(call.arguments.get("sql", "")) for call in calls if call.name == "run_query"]
         written = reply.text if not calls or "```sql" in reply.text else "".join(tried[-1:])
         sql = find_sql(written, dialect)
         if sql and reply.cut_short and reply.text.rstrip().endswith(sql):
             sql = None  # The start of a query may run, and answer a different question.
-        decline = None if sql else find_decline(reply.text, self._actions.question)
+        decline = None if sql else find_decline(reply.text, self._state.question)
         return Draft(sql, decline, reply.text)

@@ -5,13 +5,20 @@ from typing import Annotated, Any
 
 import typer
 
-from nl2sql.cli.options import SOURCE_HELP, EffortFlag, ModelFlag, NotesFlag, ReviewFlag, Sources
-from nl2sql.cli.reading_flags import with_reading_flags
+from nl2sql.cli.options import (
+    SOURCE_HELP,
+    EffortFlag,
+    ModelFlag,
+    NotesFlag,
+    ReviewFlag,
+    Sources,
+    with_source_flags,
+)
 from nl2sql.errors import UsageError
 from nl2sql.settings import load_settings
 
 
-@with_reading_flags
+@with_source_flags
 def open_app(
     source: Annotated[list[str] | None, typer.Argument(help=SOURCE_HELP)] = None,
     more_sources: Sources = None,
@@ -19,7 +26,7 @@ def open_app(
     review: ReviewFlag = None,
     model: ModelFlag = None,
     notes: NotesFlag = None,
-    **reading: Any,
+    **source_flags: Any,
 ) -> None:
     """Open the full-screen app. The word `app` can be left out."""
     from nl2sql.sources.open.source_names import check_source
@@ -29,9 +36,9 @@ def open_app(
         check_source(name, load_settings())
     require_terminal("`nl2sql ask`")
 
-    from nl2sql.ui.launch import make_app
+    from nl2sql.ui.app import make_app
 
-    make_app(names, notes, effort=effort, review=review, model=model, **reading).run()
+    make_app(names, notes, effort=effort, review=review, model=model, **source_flags).run()
 
 
 def require_terminal(instead: str) -> None:

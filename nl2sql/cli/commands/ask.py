@@ -13,8 +13,8 @@ from nl2sql.cli.options import (
     PipelineFlag,
     ReviewFlag,
     Sources,
+    with_source_flags,
 )
-from nl2sql.cli.reading_flags import with_reading_flags
 from nl2sql.settings import load_settings
 
 
@@ -25,7 +25,7 @@ class AskFormat(StrEnum):
     SQL = "sql"
 
 
-@with_reading_flags
+@with_source_flags
 def ask(
     question: Annotated[
         str, typer.Argument(help="With --continue, an answer or a follow-up.", show_default=False)
@@ -51,7 +51,7 @@ def ask(
     ] = False,
     pipeline: PipelineFlag = False,
     allow_expensive: ExpensiveFlag = False,
-    **reading: Any,
+    **source_flags: Any,
 ) -> None:
     """Answer one question."""
     from nl2sql.agent.question import checked_question
@@ -59,20 +59,27 @@ def ask(
     is_skipping = run and assume and not question
     question = question if is_skipping else checked_question(question)
     switches = {"assume": assume, "pipeline": pipeline, "allow_expensive": allow_expensive}
-    reading |= {name: True for name, is_on in switches.items() if is_on}
-    settings = load_settings(effort=effort, review=review, model=model, **reading)
+    source_flags |= {name: True for name, is_on in switches.items() if is_on}
+    settings = load_settings(effort=effort, review=review, model=model, **source_flags)
 
     from nl2sql.agent.conversation import stored_run
     from nl2sql.catalog.knowledge.notes import read_notes
-    from nl2sql.cli.ask_flow import Asking
-    from nl2sql.cli.console import has_terminal
+    from nl2sql.cli.ask_flow import ask_question
     from nl2sql.cli.output import print_answer, print_for_people
     from nl2sql.cli.signals import until_stopped
 
     previous = stored_run(settings, run) if run else None
     names = sources or (previous.start.source_names if previous else [])
-    asking = Asking(settings, not quiet, has_terminal() and not no_clarify, keep_term)
-    work = asking.ask(question, names, read_notes(notes) if notes else "", previous)
+    work = ask_question(
+        question,
+        names,
+        read_notes(notes) if notes else "",
+        previous,
+        settings,
+        show_steps=not quiet,
+        may_clarify=not no_clarify,
+        keep_term=keep_term,
+    )
     answer, kinds = until_stopped(work, question)
     is_for_people = form == AskFormat.TABLE and answer.status == "answered"
     raise typer.Exit(

@@ -19,8 +19,7 @@ def doctor(
     """Check the set-up: storage, the source, the models and Langfuse."""
     import asyncio
 
-    from nl2sql.cli.diagnosis import diagnose
-    from nl2sql.cli.preparing import prepare_for_offline
+    from nl2sql.cli.diagnosis import diagnose, prepare_for_offline
 
     settings = load_settings(model=model)
     prepared = asyncio.run(prepare_for_offline(settings)) if prepare else []

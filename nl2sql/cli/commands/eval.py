@@ -15,8 +15,8 @@ from nl2sql.cli.options import (
     ReviewFlag,
     Sources,
     TableOrJson,
+    with_source_flags,
 )
-from nl2sql.cli.reading_flags import with_reading_flags
 from nl2sql.errors import UsageError
 from nl2sql.settings import ReviewMode, load_settings
 
@@ -43,7 +43,7 @@ def _file(text: str) -> Any:
     return typer.Option(metavar="FILE", help=text)
 
 
-@with_reading_flags
+@with_source_flags
 def evaluate(
     questions: Annotated[Path, typer.Argument(help="JSON Lines or CSV: question, gold_sql.")],
     out: Annotated[Path, _file("One JSON line a question. An unfinished one is resumed.")],
@@ -77,14 +77,14 @@ def evaluate(
     model: ModelFlag = None,
     notes: NotesFlag = None,
     form: Annotated[TableOrJson, typer.Option("--format")] = TableOrJson.TABLE,
-    **reading: Any,
+    **source_flags: Any,
 ) -> None:
     """Run a file of questions through the agent, and score the answers."""
     if databases and sources:
         raise UsageError("Give --databases or --source, not both.")
     if databases and not databases.is_dir():
         raise UsageError(f"{databases} is not a folder. Give --databases the one with NAME/.")
-    flags = {"effort": effort, "review": review, "model": model, **reading}
+    flags = {"effort": effort, "review": review, "model": model, **source_flags}
     flags |= {"pipeline": pipeline or None, "requests_per_minute": rpm}
     for part in without or []:
         flags |= SWITCHES[part]

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from nl2sql.cli.console import say
-from nl2sql.cli.options import Sources, TableOrJson
-from nl2sql.cli.reading_flags import with_reading_flags
+from nl2sql.cli.options import Sources, TableOrJson, with_source_flags
 from nl2sql.errors import UsageError
 from nl2sql.settings import load_settings
 
@@ -17,22 +16,21 @@ class Mark(StrEnum):
     WRONG = "wrong"
 
 
-@with_reading_flags
+@with_source_flags
 def mark(
     run: Annotated[str, typer.Argument(help="A run's id, or `last`.")],
     verdict: Mark,
     sql: Annotated[str | None, typer.Option(help="The right SQL for a wrong answer.")] = None,
     sources: Sources = None,
-    **reading: Any,
+    **source_flags: Any,
 ) -> None:
     """Mark an answer. A right one, or a correction, is saved as an example."""
     from nl2sql.agent.conversation import stored_run
-    from nl2sql.agent.learning import example_of, forget
+    from nl2sql.agent.learning import example_of, mark_run
     from nl2sql.catalog.knowledge.store import KnowledgeFile
     from nl2sql.sources.open.opener import open_source
-    from nl2sql.trace.marks import write_mark
 
-    settings, is_right = load_settings(**reading), verdict == Mark.RIGHT
+    settings, is_right = load_settings(**source_flags), verdict == Mark.RIGHT
     if sql and is_right:
         raise UsageError("--sql corrects a wrong answer. Leave it out, or mark the run wrong.")
     marked = stored_run(settings, run)
@@ -40,23 +38,20 @@ def mark(
     if sql:
         with open_source(sources or marked.start.source_names, settings).connect() as connection:
             connection.bind(sql)
-    if not is_right:
-        forget(knowledge, marked)
-    example = example_of(marked, sql) if is_right or sql else None
-    if example:
+    example = mark_run(settings, marked, is_right)
+    if sql and (example := example_of(marked, sql)):
         knowledge.put(example)
-    write_mark(settings, marked.start.run_id, is_right)
     advice = "" if is_right else " Give the right query with --sql to have it saved."
     say(
         f"Marked {verdict}." + (f" Saved as an example in {knowledge.path}." if example else advice)
     )
 
 
-@with_reading_flags
+@with_source_flags
 def knowledge(
     sources: Sources = None,
     form: Annotated[TableOrJson, typer.Option("--format")] = TableOrJson.TABLE,
-    **reading: Any,
+    **source_flags: Any,
 ) -> None:
     """List a source's saved terms and examples, and any that no longer fit its schema."""
     from nl2sql.catalog.catalog import Catalog
@@ -65,7 +60,7 @@ def knowledge(
     from nl2sql.cli.output import print_json, print_table
     from nl2sql.sources.open.opener import open_source
 
-    settings = load_settings(**reading)
+    settings = load_settings(**source_flags)
     source = open_source(sources or [], settings, say)
     file = KnowledgeFile(settings, source.names)
     with source.connect() as connection:

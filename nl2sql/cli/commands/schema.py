@@ -5,17 +5,16 @@ from typing import Annotated, Any
 import typer
 
 from nl2sql.cli.console import say
-from nl2sql.cli.options import Sources, TableOrJson
-from nl2sql.cli.reading_flags import with_reading_flags
+from nl2sql.cli.options import Sources, TableOrJson, with_source_flags
 from nl2sql.printable import counted, one_line
 from nl2sql.settings import load_settings
 
 
-@with_reading_flags
+@with_source_flags
 def schema(
     sources: Sources = None,
     form: Annotated[TableOrJson, typer.Option("--format")] = TableOrJson.TABLE,
-    **reading: Any,
+    **source_flags: Any,
 ) -> None:
     """List the tables, with their columns, types, keys and row counts."""
     from nl2sql.catalog.catalog import build_catalog
@@ -23,7 +22,7 @@ def schema(
     from nl2sql.sources.open.opener import open_source
     from nl2sql.sources.schema import Schema
 
-    source = open_source(sources or [], load_settings(**reading), say)
+    source = open_source(sources or [], load_settings(**source_flags), say)
     with source.connect() as connection:
         tables = build_catalog(connection, source.dialect).tables
     for notice in source.notices:

@@ -9,14 +9,13 @@ from typing import Annotated, Any
 import typer
 
 from nl2sql.cli.console import say
-from nl2sql.cli.options import EffortFlag, ModelFlag, NotesFlag, Sources
-from nl2sql.cli.reading_flags import with_reading_flags
+from nl2sql.cli.options import EffortFlag, ModelFlag, NotesFlag, Sources, with_source_flags
 from nl2sql.errors import UsageError
 from nl2sql.extras import require_extra
 from nl2sql.settings import load_settings
 
 
-@with_reading_flags
+@with_source_flags
 def serve(
     sources: Sources = None,
     host: Annotated[
@@ -31,7 +30,7 @@ def serve(
     effort: EffortFlag = None,
     model: ModelFlag = None,
     notes: NotesFlag = None,
-    **reading: Any,
+    **source_flags: Any,
 ) -> None:
     """Answer questions over HTTP."""
     require_extra("serve", "`nl2sql serve`")
@@ -43,12 +42,14 @@ def serve(
     from nl2sql.server.listener import bound, listen, token_for
     from nl2sql.server.queue import RunQueue
 
-    settings = load_settings(effort=effort, model=model, **reading)
+    settings = load_settings(effort=effort, model=model, **source_flags)
     token_for(host, settings)
     asked = read_questions(questions) if questions else []
 
     async def work() -> None:
-        async with aclosing(await Assistant.open(sources or [], settings, notes, say)) as assistant:
+        async with aclosing(
+            await Assistant.unattended(sources or [], settings, notes, say)
+        ) as assistant:
             # uvicorn takes the signals while it serves, and then raises again the one that it got.
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, signal.SIG_IGN)
@@ -59,13 +60,13 @@ def serve(
         asyncio.run(work())
 
 
-@with_reading_flags
+@with_source_flags
 def mcp(
     sources: Sources = None,
     effort: EffortFlag = None,
     model: ModelFlag = None,
     notes: NotesFlag = None,
-    **reading: Any,
+    **source_flags: Any,
 ) -> None:
     """Offer read-only tools to an MCP client, over standard input and output."""
     require_extra("mcp", "`nl2sql mcp`")
@@ -79,11 +80,14 @@ def mcp(
     from nl2sql.cli.signals import interrupt_on_terminate
     from nl2sql.server.mcp_tools import make_server
 
-    settings = load_settings(effort=effort, model=model, **reading)
+    settings = load_settings(effort=effort, model=model, **source_flags)
 
     async def work() -> None:
-        async with aclosing(await Assistant.open(sources or [], settings, notes, say)) as assistant:
-            serving = asyncio.create_task(make_server(assistant).run_stdio_async())
+        async with aclosing(
+            await Assistant.unattended(sources or [], settings, notes, say)
+        ) as assistant:
+            source = (await assistant.sources.current()).source
+            serving = asyncio.create_task(make_server(assistant, source).run_stdio_async())
             with suppress(asyncio.CancelledError):
                 await asyncio.shield(serving)
                 return

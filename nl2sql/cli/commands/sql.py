@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from nl2sql.cli.console import say
-from nl2sql.cli.options import ExpensiveFlag, Sources
-from nl2sql.cli.reading_flags import with_reading_flags
+from nl2sql.cli.options import ExpensiveFlag, Sources, with_source_flags
 from nl2sql.settings import load_settings
 
 
@@ -17,13 +16,13 @@ class SqlFormat(StrEnum):
     CSV = "csv"
 
 
-@with_reading_flags
+@with_source_flags
 def sql(
     sql: str,
     sources: Sources = None,
     form: Annotated[SqlFormat, typer.Option("--format")] = SqlFormat.TABLE,
     allow_expensive: ExpensiveFlag = False,
-    **reading: Any,
+    **source_flags: Any,
 ) -> None:
     """Guard and run a query as written, with no model."""
     from nl2sql.agent.own_sql import answer_own_sql
@@ -31,8 +30,8 @@ def sql(
     from nl2sql.cli.signals import until_stopped
     from nl2sql.sources.open.opener import open_source
 
-    reading["allow_expensive"] = allow_expensive or None
-    source = open_source(sources or [], load_settings(**reading), say)
+    source_flags["allow_expensive"] = allow_expensive or None
+    source = open_source(sources or [], load_settings(**source_flags), say)
     for notice in source.notices:
         say(notice)
     answer, kinds = until_stopped(answer_own_sql(source, sql), sql)

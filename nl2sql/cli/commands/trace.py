@@ -8,13 +8,15 @@ import typer
 from nl2sql.cli.commands.app import require_terminal
 from nl2sql.cli.console import say
 from nl2sql.cli.options import TableOrJson
-from nl2sql.cli.sync import sync
-from nl2sql.errors import UsageError
+from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.printable import counted, one_line, printable
 from nl2sql.settings import load_settings
 
 app = typer.Typer(help="Look at past runs.", no_args_is_help=True, rich_markup_mode=None)
 
+EveryRun = Annotated[
+    bool, typer.Option("--all", help="Also send the runs from before Langfuse was set up.")
+]
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's id or a part of it, `last`, or a trace file.")
 ]
@@ -59,14 +61,13 @@ def show(
 ) -> None:
     """Print the steps of a run, write it as a report, or draw it."""
     from nl2sql.cli.output import print_json
+    from nl2sql.trace.compatibility import as_public
     from nl2sql.trace.files import find_trace, read_trace
-    from nl2sql.trace.reports.markdown import markdown_report
-    from nl2sql.trace.reports.mermaid import mermaid_report
-    from nl2sql.trace.reports.plain import plain_report
+    from nl2sql.trace.reports import markdown_report, mermaid_report, plain_report
 
     events = read_trace(find_trace(load_settings().folders.traces, run))
     if form == ShowFormat.JSON:
-        print_json([event.model_dump(mode="json") for event in events])
+        print_json([as_public(event).model_dump(mode="json") for event in events])
     else:
         reports = {"table": plain_report, "markdown": markdown_report, "mermaid": mermaid_report}
         print(printable(reports[form](events)))
@@ -80,7 +81,7 @@ def open_run(run: RunName) -> None:
     events = read_trace(find_trace(load_settings().folders.traces, run))
     require_terminal("`nl2sql trace show`")
 
-    from nl2sql.ui.launch import make_app
+    from nl2sql.ui.app import make_app
 
     make_app([], trace=events).run()
 
@@ -113,4 +114,38 @@ def prune(
         )
 
 
-app.command()(sync)
+@app.command()
+def sync(every_run: EveryRun = False) -> None:
+    """Send the runs and marks that wait for Langfuse."""
+    from nl2sql.trace.langfuse.destination import HOW_TO_SET_UP, destination_of
+
+    settings = load_settings()
+    if (destination := destination_of(settings)) is None:
+        raise UsageError(f"Langfuse is not set up. {HOW_TO_SET_UP}")
+
+    from nl2sql.trace.langfuse.delivery import deliver
+    from nl2sql.trace.langfuse.outbox import Outbox
+    from nl2sql.trace.langfuse.trouble import cannot_store
+
+    outbox = Outbox(settings, destination)
+    try:
+        if every_run:
+            outbox.enqueue_unsent()
+        report = deliver(outbox)
+        backlog = outbox.backlog()
+        others = len(set(outbox.unsent_runs()) - backlog.waiting)
+    except OSError as error:
+        raise Nl2sqlError(str(cannot_store(error))) from None
+    marks = f" and {counted(report.marks, 'mark')}" if report.marks else ""
+    running = f", of which {len(backlog.running):,} still running" if backlog.running else ""
+    print(
+        f"Sent {counted(report.runs, 'run')}{marks} to {destination.url}; "
+        f"{len(backlog.waiting):,} waiting{running}."
+    )
+    if report.problem:
+        raise Nl2sqlError(report.problem)
+    if others:
+        say(
+            f"Not sent: {counted(others, 'run')} from before this Langfuse project was set up. "
+            "`--all` sends those too."
+        )

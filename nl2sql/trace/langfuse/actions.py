@@ -1,33 +1,35 @@
 """A run's model calls, tool calls, checks and verdicts, as observations."""
 
 import json
-from typing import Any
+from typing import Any, assert_never
 
-from nl2sql.checks.verdict import Verdict
 from nl2sql.models.chat import Message
 from nl2sql.trace.events import (
     Action,
+    ActionFinished,
     CheckFinished,
     CheckRequested,
     Event,
     ModelReplied,
     ModelRequested,
-    Outcome,
     ToolRequested,
     ToolReturned,
 )
 from nl2sql.trace.langfuse.disclosure import Disclosure
 from nl2sql.trace.langfuse.observation import Level, Observation
+from nl2sql.trace.steps import Step, verdict_steps
 
 _LEVELS: dict[str, Level] = {"doubt": "WARNING", "failed": "ERROR", "refused": "ERROR"}
 _UNNAMED_TOOL = "unknown tool"
 
 
-def observe_action(action: Action, following: Event | None, shown: Disclosure) -> Observation:
-    """`following` is the action's outcome, unless it failed or the run ended there."""
+def observe_action(
+    step: Step, action: Action, following: Event | None, shown: Disclosure
+) -> Observation:
+    """Return an action's observation. `following` finishes it, unless the run ended there."""
     end = max(action.at, following.at) if following else action.at
     observation = Observation(str(action.seq), "", "event", action.at, end)
-    if not isinstance(following, Outcome):
+    if not isinstance(following, ActionFinished):
         observation.level, observation.status = "WARNING", "It did not finish."
     elif not action.replayed:
         # The action was announced before any pause in step mode.
@@ -37,15 +39,20 @@ def observe_action(action: Action, following: Event | None, shown: Disclosure) -
         case ModelRequested():
             _add_model_call(observation, action, following, shown)
         case ToolRequested():
-            _add_tool_call(observation, action, following, shown)
+            _add_tool_call(observation, action, step, shown)
         case CheckRequested():
             _add_check(observation, action, following, shown)
+        case _:
+            assert_never(action)
     return observation
 
 
-def observe_verdict(key: str, verdict: Verdict, at: float, shown: Disclosure) -> Observation:
+def observe_verdict(key: str, step: Step, at: float, shown: Disclosure) -> Observation:
+    """Return the observation of a step that holds a verdict."""
+    verdict = step.verdict
+    assert verdict
     level = _LEVELS.get(verdict.outcome, "DEFAULT")
-    message = shown.text(verdict.message)
+    message = shown.text(step.body)
     return Observation(
         key,
         f"{verdict.rule}: {verdict.outcome}",
@@ -61,7 +68,7 @@ def observe_verdict(key: str, verdict: Verdict, at: float, shown: Disclosure) ->
 
 
 def _add_model_call(
-    observation: Observation, action: ModelRequested, outcome: Event | None, shown: Disclosure
+    observation: Observation, action: ModelRequested, following: Event | None, shown: Disclosure
 ) -> None:
     observation.kind, observation.name = "generation", action.purpose
     observation.model = action.model
@@ -77,9 +84,9 @@ def _add_model_call(
         observation.metadata["tools"] = ", ".join(tool.name for tool in prefix.tools)
     # Zeros are spelt out, or Langfuse would count the tokens of the text itself.
     observation.usage = {"input": 0, "output": 0}
-    if not isinstance(outcome, ModelReplied):
+    if not isinstance(following, ModelReplied):
         return
-    reply = outcome.reply
+    reply = following.reply
     said = Message(role="assistant", content=reply.text, tool_calls=reply.tool_calls)
     observation.output = _chat_message(said, shown)
     if reply.thinking:
@@ -108,30 +115,30 @@ def _chat_message(message: Message, shown: Disclosure) -> dict[str, Any]:
 
 
 def _add_tool_call(
-    observation: Observation, action: ToolRequested, outcome: Event | None, shown: Disclosure
+    observation: Observation, action: ToolRequested, step: Step, shown: Disclosure
 ) -> None:
     call = shown.call(action.call)
     observation.kind, observation.name = "tool", call.name or _UNNAMED_TOOL
     observation.input = call.arguments
     observation.metadata |= {"round": action.round, "edited": action.edited}
-    if isinstance(outcome, ToolReturned):
-        observation.output = shown.text(outcome.observation)
-        if not outcome.ok:
+    if isinstance(step.finished, ToolReturned):
+        observation.output = shown.text(step.body)
+        if not step.finished.ok:
             observation.level, observation.status = "ERROR", "The call failed."
 
 
 def _add_check(
-    observation: Observation, action: CheckRequested, outcome: Event | None, shown: Disclosure
+    observation: Observation, action: CheckRequested, following: Event | None, shown: Disclosure
 ) -> None:
     observation.kind, observation.name = "guardrail", "check"
     observation.input = shown.sql(action.sql)
     observation.metadata |= {"attempt": action.attempt, "edited": action.edited}
-    if isinstance(outcome, CheckFinished):
-        rows = shown.rows(outcome.rows) if outcome.rows else {}
-        observation.output = {"sql": shown.sql(outcome.sql), **rows}
+    if isinstance(following, CheckFinished):
+        rows = shown.rows(following.rows) if following.rows else {}
+        observation.output = {"sql": shown.sql(following.sql), **rows}
         observation.children = [
-            observe_verdict(f"{action.seq}.{position}", verdict, observation.end, shown)
-            for position, verdict in enumerate(outcome.verdicts)
+            observe_verdict(f"{action.seq}.{position}", step, observation.end, shown)
+            for position, step in enumerate(verdict_steps(action, following))
         ]
-        if outcome.rows is None:
+        if following.rows is None:
             observation.level, observation.status = "ERROR", "The query did not run."

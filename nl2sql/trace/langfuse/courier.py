@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from nl2sql.settings import Settings
 from nl2sql.trace.langfuse.destination import destination_of
@@ -17,8 +17,15 @@ _LOOK_EVERY = 2.0  # while something waits: another process may send it, or die 
 
 
 class Courier:
-    def __init__(self, settings: Settings, on_change: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        on_change: Callable[[], None] = lambda: None,
+        on_problem: Callable[[str], None] = lambda _: None,
+    ) -> None:
         self._on_change = on_change
+        self._on_problem = on_problem
+        self._told_problem: str | None = None
         self._outbox: Outbox | None = None
         self._setup_error: SetupError | None = None
         try:
@@ -55,6 +62,17 @@ class Courier:
     def start(self) -> None:
         if self._outbox and self._task is None:
             self._task = asyncio.create_task(self._work(self._outbox))
+        self._tell()
+
+    @contextmanager
+    def sending(self, run_id: str) -> Iterator[None]:
+        """Queue a run as it starts, and try to send it as soon as it ends."""
+        self.start()
+        self.enqueue(run_id)
+        try:
+            yield
+        finally:
+            self.wake()
 
     def enqueue(self, run_id: str) -> None:
         """Call it as the run starts, so that a crash does not lose the run."""
@@ -129,6 +147,9 @@ class Courier:
         self._barred_until = now + self._report.retry_after
 
     def _tell(self) -> None:
+        if (problem := self.problem) and problem != self._told_problem:
+            self._told_problem = problem
+            self._on_problem(problem)
         if (state := (self.status, self.problem)) != self._told:
             self._told = state
             self._on_change()

@@ -2,11 +2,13 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from nl2sql.models.chat import Message, ToolCall
 from nl2sql.trace.events import Prefix, RowSample, RunStarted
 from nl2sql.trace.langfuse.masked_sql import LEFT_OUT, masked_sql
+from nl2sql.trace.steps import Passage, Step
 
 _SHOWN_ROWS = 20
 _SQL_BLOCK = re.compile(r"```sql\s(.*?)```", re.S | re.I)
@@ -26,6 +28,15 @@ class Disclosure:
 
     def text(self, text: str) -> str:
         return text
+
+    def content(self, step: Step) -> list[str]:
+        lines: list[str] = []
+        for passage in step.content:
+            lines += filter(None, [passage.heading, *self._lines(passage)])
+        return lines
+
+    def _lines(self, passage: Passage) -> Sequence[str]:
+        return passage.lines
 
     def sql(self, sql: str) -> str:
         return sql
@@ -72,6 +83,9 @@ class WithoutValues(Disclosure):
 
     def text(self, text: str) -> str:
         return LEFT_OUT if text else ""
+
+    def _lines(self, passage: Passage) -> Sequence[str]:
+        return passage.without_values or [self.text(line) for line in passage.lines]
 
     def sql(self, sql: str) -> str:
         return masked_sql(sql, self.start.dialect, self._names)

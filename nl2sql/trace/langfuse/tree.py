@@ -1,23 +1,29 @@
 """A run's events as one tree: the agent, its stages, and what each stage did."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
+from typing import assert_never
 
 from nl2sql.trace.events import (
-    INTENT,
-    Action,
+    CheckFinished,
+    CheckRequested,
     Event,
     Grounded,
+    ModelReplied,
     ModelRequested,
-    Planned,
+    Remark,
     ResultChosen,
     RunFinished,
+    RunStarted,
+    ToolRequested,
+    ToolReturned,
     VerdictGiven,
 )
 from nl2sql.trace.langfuse.actions import observe_action, observe_verdict
 from nl2sql.trace.langfuse.disclosure import Disclosure
 from nl2sql.trace.langfuse.ids import trace_id
 from nl2sql.trace.langfuse.observation import Level, Observation
+from nl2sql.trace.steps import Step, described
 
 _LEVELS: dict[str, Level] = {
     "failed": "ERROR",
@@ -25,13 +31,12 @@ _LEVELS: dict[str, Level] = {
     "cancelled": "WARNING",
     "unfinished": "WARNING",
 }
-_OWN_STAGES = {"review": "review", "explain": "explain", "summary": "explain", INTENT: None}
 
 
 def observation_tree(events: Sequence[Event], shown: Disclosure) -> Observation:
     root = _root(events, shown)
-    for stage, steps in groupby(_steps(events, shown), key=lambda step: step[0]):
-        inside = [observation for _, observation in steps]
+    for stage, steps in groupby(described(events), key=lambda pair: pair[0].stage):
+        inside = [each for step, following in steps if (each := _observed(step, following, shown))]
         if stage is None:
             root.children += inside
         else:
@@ -78,36 +83,40 @@ def _root(events: Sequence[Event], shown: Disclosure) -> Observation:
     return root
 
 
-def _steps(events: Sequence[Event], shown: Disclosure) -> Iterator[tuple[str | None, Observation]]:
-    """Each with the stage that it belongs to, if any."""
-    for event, following in zip(events, [*events[1:], None], strict=True):
-        if isinstance(event, Action):
-            purpose = event.purpose if isinstance(event, ModelRequested) else ""
-            yield _stage(purpose, event.candidate), observe_action(event, following, shown)
-        elif isinstance(event, VerdictGiven):
-            verdict = observe_verdict(str(event.seq), event.verdict, event.at, shown)
-            yield _stage(event.verdict.rule, event.candidate), verdict
-        elif isinstance(event, Grounded):
-            yield None, _grounding(event, shown)
-        elif isinstance(event, Planned):
-            plan = shown.text(str(event.plan))
-            planned = Observation(str(event.seq), "plan", "event", event.at, event.at, output=plan)
-            yield _stage("plan", event.candidate), planned
-        elif isinstance(event, ResultChosen):
-            yield None, _result(event, shown)
+def _observed(step: Step, following: Event | None, shown: Disclosure) -> Observation | None:
+    event = step.event
+    match event:
+        case ModelRequested() | ToolRequested() | CheckRequested():
+            observation = observe_action(step, event, following, shown)
+        case VerdictGiven():
+            observation = observe_verdict(str(event.seq), step, event.at, shown)
+        case ResultChosen():
+            observation = _result(event, shown)
+        case Grounded():
+            observation = _grounding(step, event, shown)
+        case Remark():
+            name, output = step.word.lower() or step.kind, "\n".join(shown.content(step))
+            observation = Observation(
+                str(event.seq), name, "event", event.at, event.at, output=output
+            )
+        case RunStarted() | RunFinished() | ModelReplied() | ToolReturned() | CheckFinished():
+            return None  # Each is a part of the root, or of its action's observation.
+        case _:
+            assert_never(event)
+    observation.metadata["title"] = shown.text(step.label)
+    return observation
 
 
-def _stage(topic: str, candidate: int) -> str | None:
-    return _OWN_STAGES.get(topic, f"candidate {candidate}")
-
-
-def _grounding(event: Grounded, shown: Disclosure) -> Observation:
+def _grounding(step: Step, event: Grounded, shown: Disclosure) -> Observation:
     start = event.at if event.replayed else max(shown.start.at, event.at - event.seconds)
-    hints = [shown.text(hint) for hint in event.hints] + event.columns + event.examples
-    hints += [each.table for each in event.kept]
-    hints += [shown.text(f"{phrase}: {meaning}") for phrase, meaning in event.terms.items()]
     return Observation(
-        str(event.seq), "ground", "retriever", start, event.at, shown.question(), hints
+        str(event.seq),
+        "ground",
+        "retriever",
+        start,
+        event.at,
+        shown.question(),
+        shown.content(step),
     )
 
 

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Iterator
 from itertools import combinations
-from typing import TYPE_CHECKING
 
+from textual.app import App
 from textual.content import Content
 
 from nl2sql.errors import Nl2sqlError, UsageError
@@ -12,59 +12,59 @@ from nl2sql.printable import counted, one_line
 from nl2sql.sources.rows.result import QueryResult, as_cell
 from nl2sql.trace.comparison import Version, candidates_of, outcome_of, rows_only_in
 from nl2sql.trace.files import TraceError, find_trace, read_trace
-from nl2sql.ui.commands.debugger import shown_run
 from nl2sql.ui.content import QUIET, lines, sql_diff, text
-from nl2sql.ui.dialogs.menu import Choice
+from nl2sql.ui.dialogs.menu import pick
 from nl2sql.ui.dialogs.reader import Reader
+from nl2sql.ui.messages import Notifier
 from nl2sql.ui.run_view import RunView
-
-if TYPE_CHECKING:
-    from nl2sql.ui.main_screen import MainScreen
+from nl2sql.ui.state import AppState
 
 _SHOWN_ROWS = 12
 
 
-async def compare(screen: "MainScreen") -> None:
-    view = shown_run(screen)
-    pairs = [*_with_parent(screen, view), *combinations(candidates_of(view.events).values(), 2)]
+async def compare(app: App[None], state: AppState, notify: Notifier) -> None:
+    """Show how two versions of a query differ, in their SQL and in their rows."""
+    view = state.runs.require_view()
+    pairs = [
+        *_with_parent(state, notify, view),
+        *combinations(candidates_of(view.events).values(), 2),
+    ]
     if not pairs:
         raise UsageError("There is nothing to compare: that takes two candidates, or a fork.")
     labels = [f"{first.name} and {second.name}" for first, second in pairs]
-    picked = await screen.app.push_screen_wait(Choice("Compare", "", labels)) if pairs[1:] else 0
+    picked = await pick(app, "Compare", "", labels) if pairs[1:] else 0
     if picked is None:
         return
     first, second = pairs[picked]
-    results = [await _whole(screen, view, version) for version in (first, second)]
+    results = [await _whole(state, view, version) for version in (first, second)]
     rows = await asyncio.to_thread(lambda: lines(_differences(first, second, *results)))
     key = text(f"[-only in {first.name}-] {{+only in {second.name}+}}", QUIET)
     content = lines([key, sql_diff(first.sql, second.sql), rows], gap=1)
-    screen.app.push_screen(Reader(f"Compare {labels[picked]}", content))
+    app.push_screen(Reader(f"Compare {labels[picked]}", content))
 
 
-def _with_parent(screen: "MainScreen", view: RunView) -> list[tuple[Version, Version]]:
+def _with_parent(state: AppState, notify: Notifier, view: RunView) -> list[tuple[Version, Version]]:
     if view.start.parent is None:
         return []
     try:
-        parent = read_trace(
-            find_trace(screen.bench.settings.folders.traces, view.start.parent.run_id)
-        )
+        parent = read_trace(find_trace(state.settings.folders.traces, view.start.parent.run_id))
     except TraceError:
-        screen.notice(f"The parent run {view.start.parent.run_id} is no longer stored.")
+        notify.flash(f"The parent run {view.start.parent.run_id} is no longer stored.")
         return []
     before, after = outcome_of(parent, "the parent run"), outcome_of(view.events, "this fork")
     return [(before, after)] if before and after else []
 
 
-async def _whole(screen: "MainScreen", view: RunView, version: Version) -> QueryResult | None:
-    """The rows that the trace kept, or all of them where the source is open to ask again."""
+async def _whole(state: AppState, view: RunView, version: Version) -> QueryResult | None:
+    """Return all of a version's rows if its source is open, and otherwise those in the trace."""
     if version.rows is None:
         return None
-    session, kept = screen.bench.session, version.rows.as_result()
-    is_open = session is not None and session.source.names == view.start.source_names
-    if session is None or not is_open or len(kept.rows) == version.rows.count:
+    workspace, kept = state.workspace, version.rows.as_result()
+    is_open = workspace is not None and workspace.source.names == view.start.source_names
+    if workspace is None or not is_open or len(kept.rows) == version.rows.count:
         return kept
     try:
-        return await session.source.use(lambda connection: connection.run(version.sql))
+        return await workspace.source.use(lambda connection: connection.run(version.sql))
     except Nl2sqlError:
         return kept
 

@@ -2,42 +2,41 @@
 
 import json
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from textual.worker import WorkerError
+from textual.app import App
 
 from nl2sql.agent.question import checked_question
 from nl2sql.errors import UsageError
 from nl2sql.models.chat import ToolCall
+from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import Action, CheckRequested, Parent, ResultChosen, ToolRequested
-from nl2sql.ui.commands.debugger import shown_run
-from nl2sql.ui.commands.questions import ready_models, start_run
-from nl2sql.ui.commands.sources import open_settled
+from nl2sql.ui.commands.questions import start_answering
 from nl2sql.ui.dialogs.editor import Editor
+from nl2sql.ui.jobs import Jobs
+from nl2sql.ui.panes.layout import Panes
+from nl2sql.ui.run_tracker import RunTracker
 from nl2sql.ui.run_view import RunView
-
-if TYPE_CHECKING:
-    from nl2sql.agent.runtime.run import Run
-    from nl2sql.agent.workspace import Session
-    from nl2sql.ui.main_screen import MainScreen
+from nl2sql.ui.state import AppState
 
 _GOES_ON = "The run goes on from here as a new one. Earlier steps are replayed, with no model call."
 
 
-async def edit_and_fork(screen: "MainScreen") -> None:
-    view = shown_run(screen)
+async def edit_and_fork(app: App[None], state: AppState, jobs: Jobs, panes: Panes) -> None:
+    """Let the user edit the selected step, and go on from there as a new run."""
+    view = state.runs.require_view()
     if not view.start.prefixes:
-        return await edit_sql(screen)
-    edit = await screen.app.push_screen_wait(_editor(view))
+        return await edit_sql(app, state, jobs)
+    edit = await app.push_screen_wait(_editor(view))
     if edit is not None:
-        await _make_way(screen)
+        await _make_way(state.runs, jobs)
         events = list(view.events)
         names = view.start.source_names
 
-        async def forked(session: "Session") -> "Run":
-            return session.fork(events, edit, await ready_models(screen))
+        async def forked() -> Answer:
+            assistant = await state.assistant_on(names)
+            return await assistant.fork(events, edit, state.settings.effort)
 
-        start_run(screen, forked, names)
+        start_answering(forked, state.runs, jobs, panes)
     return None
 
 
@@ -66,7 +65,7 @@ def _editor(view: RunView) -> Editor[Action | str]:
 
 
 def _editable(view: RunView) -> ToolRequested | CheckRequested | None:
-    """The step's own action; else what a model call led to; else the query being shown."""
+    """Return the step's own action, or what a model call led to, or the query on show."""
     step = view.step
     if step.kind in ("ask", "ground"):
         return None
@@ -99,14 +98,15 @@ def _some_sql(typed: str) -> str:
     return typed.strip()
 
 
-async def edit_sql(screen: "MainScreen") -> None:
-    view = screen.bench.view
+async def edit_sql(app: App[None], state: AppState, jobs: Jobs) -> None:
+    """Let the user write SQL, starting from the query on show, and run it with no model."""
+    view = state.runs.view
     current = (view and view.moment.sql) or ""
     about = "It passes the same guard, and no model is called."
-    sql = await screen.app.push_screen_wait(Editor("Run SQL", about, current, _some_sql))
+    sql = await app.push_screen_wait(Editor("Run SQL", about, current, _some_sql))
     if sql is None:
         return
-    await _make_way(screen)
+    await _make_way(state.runs, jobs)
     is_edit = view is not None and bool(current) and view.is_of_a_question
     parent = Parent(run_id=view.start.run_id, seq=view.step.seq) if view and is_edit else None
 
@@ -116,15 +116,13 @@ async def edit_sql(screen: "MainScreen") -> None:
         title = (
             Previous.of(view.events).again() if view and is_edit else " ".join(sql.split())[:200]
         )
-        session = await open_settled(screen, view.start.source_names if view else None)
-        await screen.bench.execute(session.run_sql(sql, title, parent))
+        assistant = await state.assistant_on(view.start.source_names if view else None)
+        await assistant.run_sql(sql, title, parent)
 
-    screen.start_job(work)
+    jobs.start(work)
 
 
-async def _make_way(screen: "MainScreen") -> None:
-    """A run that is still going, paused or not, ends as cancelled when its fork takes over."""
-    if screen.bench.run and screen.job:
-        screen.job.cancel()
-        with suppress(WorkerError):
-            await screen.job.wait()
+async def _make_way(runs: RunTracker, jobs: Jobs) -> None:
+    """End a run that is still going, paused or not, as cancelled, so that its fork can start."""
+    if runs.live:
+        await jobs.stop_and_wait()

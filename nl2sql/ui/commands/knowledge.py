@@ -2,103 +2,107 @@
 
 from typing import TYPE_CHECKING
 
+from textual.app import App
+
 from nl2sql.errors import UsageError
 from nl2sql.trace.files import trace_path
-from nl2sql.trace.marks import write_mark
-from nl2sql.ui.commands.debugger import shown_run
-from nl2sql.ui.commands.sources import open_settled
 from nl2sql.ui.dialogs.editor import Editor
 from nl2sql.ui.dialogs.knowledge_list import KnowledgeList
-from nl2sql.ui.dialogs.menu import Choice
+from nl2sql.ui.dialogs.menu import pick
+from nl2sql.ui.jobs import Jobs
+from nl2sql.ui.messages import Notifier
+from nl2sql.ui.state import AppState
 
 if TYPE_CHECKING:
     from nl2sql.agent.conversation import Previous
     from nl2sql.catalog.knowledge.entries import Entry
     from nl2sql.catalog.knowledge.store import KnowledgeFile
-    from nl2sql.ui.main_screen import MainScreen
 
 _CORRECTION = "Edit the SQL to be right, and it is run and saved. Or go back, and say it in Ask."
 
 
-async def mark(screen: "MainScreen", right: bool) -> None:
+async def mark(app: App[None], state: AppState, jobs: Jobs, notify: Notifier, right: bool) -> None:
+    """Mark the answer on the screen. A wrong one leads on to its correction."""
     from nl2sql.agent.conversation import Previous
-    from nl2sql.agent.learning import example_of, forget
+    from nl2sql.agent.learning import mark_run
 
-    bench, view = screen.bench, screen.bench.view
+    view = state.runs.view
     if view is None or view.is_live:
         raise UsageError("Marking waits for the final answer.")
-    if not trace_path(bench.settings.folders.traces, view.start.run_id).exists():
+    if not trace_path(state.settings.folders.traces, view.start.run_id).exists():
         raise UsageError("Only your own saved runs can be marked.")
-    write_mark(bench.settings, view.start.run_id, right)
-    view.mark = right
-    bench.courier.start()
-    bench.courier.wake()
-    run, file = Previous.of(view.events), _file(screen)
-    if not right:
-        forget(file, run)
-        screen.notice("Marked wrong.")
-        await _correct(screen, run)
-    elif example := example_of(run):
-        file.put(example)
-        screen.notice("Marked right, and saved as an example.")
+    run = Previous.of(view.events)
+    try:
+        example = mark_run(state.settings, run, right)
+    finally:  # The mark may be stored although its example could not be.
+        state.runs.read_mark_and_link()
+        state.courier.start()
+        state.courier.wake()
+    if right:
+        notify.flash("Marked right, and saved as an example." if example else "Marked right.")
     else:
-        screen.notice("Marked right.")
+        notify.flash("Marked wrong.")
+        await _correct(app, state, jobs, notify, run)
 
 
-async def _correct(screen: "MainScreen", run: "Previous") -> None:
+async def _correct(
+    app: App[None], state: AppState, jobs: Jobs, notify: Notifier, run: "Previous"
+) -> None:
     from nl2sql.agent.learning import example_of
 
-    wrong, file = (run.answer and run.answer.sql) or "", _file(screen)
-    sql = await screen.app.push_screen_wait(Editor("What is right?", _CORRECTION, wrong, _some))
+    wrong, file = (run.answer and run.answer.sql) or "", _file(state)
+    sql = await app.push_screen_wait(Editor("What is right?", _CORRECTION, wrong, _some))
     if sql is None or sql == wrong:
         return
 
     async def work() -> None:
-        session = await open_settled(screen, run.start.source_names)
-        answer = await screen.bench.execute(session.run_sql(sql, run.again()))
+        assistant = await state.assistant_on(run.start.source_names)
+        answer = await assistant.run_sql(sql, run.again())
         if answer.status == "answered" and (example := example_of(run, sql)):
             file.put(example)
-            screen.notice("The correction is saved as an example.")
+            notify.flash("The correction is saved as an example.")
 
-    screen.start_job(work)
+    jobs.start(work)
 
 
-def keep_term(screen: "MainScreen") -> None:
+def keep_term(state: AppState, notify: Notifier) -> None:
+    """Keep what the user clarified for the run on the screen as a term."""
     from nl2sql.agent.learning import keep_terms
 
-    terms = keep_terms(_file(screen), shown_run(screen).start)
-    screen.notice(f'Kept "{terms[0].term}" as a term. T lists them.')
+    terms = keep_terms(_file(state), state.runs.require_view().start)
+    notify.flash(f'Kept "{terms[0].term}" as a term. T lists them.')
 
 
-async def show_knowledge(screen: "MainScreen") -> None:
+async def show_knowledge(app: App[None], state: AppState) -> None:
+    """List the source's terms and examples, to be edited or deleted."""
     from nl2sql.catalog.knowledge.binding import why_stale
 
-    session = await open_settled(screen)
-    file = session.knowledge
+    workspace = await state.open()
+    file = workspace.knowledge
     while True:
-        listed = await session.source.use(
-            lambda c: [(e, why_stale(e, session.catalog, c)) for e in file.read().entries]
+        listed = await workspace.source.use(
+            lambda c: [(e, why_stale(e, workspace.catalog, c)) for e in file.read().entries]
         )
-        if (picked := await screen.app.push_screen_wait(KnowledgeList(file.path, listed))) is None:
+        if (picked := await app.push_screen_wait(KnowledgeList(file.path, listed))) is None:
             return
         wish, index = picked
         old = None if wish == "new" else listed[index][0]
         if old and wish == "delete":
-            sure = Choice("Delete", old.texts[0][:300], ["Keep it", f"Delete this {old.noun}"])
-            if await screen.app.push_screen_wait(sure) == 1:
+            labels = ["Keep it", f"Delete this {old.noun}"]
+            if await pick(app, "Delete", old.texts[0][:300], labels) == 1:
                 file.delete(old)
-        elif new := await _edited(screen, old):
+        elif new := await _edited(app, old):
             file.put(new, old)
 
 
-async def _edited(screen: "MainScreen", old: "Entry | None") -> "Entry | None":
+async def _edited(app: App[None], old: "Entry | None") -> "Entry | None":
     from nl2sql.catalog.knowledge.entries import Saved, Term
 
     is_example = isinstance(old, Saved)
     labels = ("The question", "Its SQL") if is_example else ("The term", "What it means")
     texts = []
     for label, now in zip(labels, old.texts if old else ("", ""), strict=True):
-        if (typed := await screen.app.push_screen_wait(Editor("Edit", label, now, _some))) is None:
+        if (typed := await app.push_screen_wait(Editor("Edit", label, now, _some))) is None:
             return None
         texts.append(typed)
     if isinstance(old, Saved):
@@ -106,11 +110,11 @@ async def _edited(screen: "MainScreen", old: "Entry | None") -> "Entry | None":
     return Term(term=texts[0], meaning=texts[1])
 
 
-def _file(screen: "MainScreen") -> "KnowledgeFile":
-    """Of the source that the run on screen was about."""
+def _file(state: AppState) -> "KnowledgeFile":
+    """Return the knowledge file of the source that the run on the screen was about."""
     from nl2sql.catalog.knowledge.store import KnowledgeFile
 
-    return KnowledgeFile(screen.bench.settings, shown_run(screen).start.source_names)
+    return KnowledgeFile(state.settings, state.runs.require_view().start.source_names)
 
 
 def _some(typed: str) -> str:

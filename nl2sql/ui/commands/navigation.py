@@ -1,50 +1,47 @@
-"""Move between panes."""
-
-from typing import TYPE_CHECKING
+"""Move between panes, zoom one, and start to filter one."""
 
 from nl2sql.errors import UsageError
+from nl2sql.ui.panes.ask_box import AskBox
+from nl2sql.ui.panes.layout import Panes
 from nl2sql.ui.widgets.pane import Pane
 
-if TYPE_CHECKING:
-    from nl2sql.ui.main_screen import MainScreen
+
+def next_pane(panes: Panes, ask_box: AskBox) -> None:
+    """Complete a name in the Ask box if one is suggested, and otherwise go to the next pane."""
+    if not (ask_box.is_in_use and ask_box.complete()):
+        _cycle(panes, ask_box, 1)
 
 
-def next_pane(screen: "MainScreen") -> None:
-    if not (screen.ask_box.is_in_use and screen.ask_box.complete()):
-        _cycle(screen, 1)
+def previous_pane(panes: Panes, ask_box: AskBox) -> None:
+    _cycle(panes, ask_box, -1)
 
 
-def previous_pane(screen: "MainScreen") -> None:
-    _cycle(screen, -1)
-
-
-def _cycle(screen: "MainScreen", by: int) -> None:
-    panes = screen.panes
+def _cycle(panes: Panes, ask_box: AskBox, by: int) -> None:
     stops = [panes.schema, panes.conversation, panes.results, panes.trace, panes.detail]
     order: list[Pane | None] = [None, *stops]  # None is the Ask box.
-    here = None if screen.ask_box.is_in_use else panes.current
+    here = None if ask_box.is_in_use else panes.current
     position = order.index(panes.schema if here is panes.column else here)
     if pane := order[(position + by) % len(order)]:
         panes.turn_to(pane)
     else:
-        screen.set_focus(screen.ask_box)
+        ask_box.take_focus()
 
 
-def leave(screen: "MainScreen") -> None:
-    panes = screen.panes
-    if screen.ask_box.is_in_use:
+def leave(panes: Panes, ask_box: AskBox) -> None:
+    """Leave the Ask box, a zoom, or a pane that lies under another."""
+    if ask_box.is_in_use:
         panes.turn_to(panes.current)
     elif panes.is_zoomed:
-        zoom(screen)
+        zoom(panes)
     elif above := {panes.column: panes.schema, panes.detail: panes.trace}.get(panes.current):
         panes.turn_to(above)
 
 
-def zoom(screen: "MainScreen") -> None:
-    screen.panes.is_zoomed = not screen.panes.is_zoomed
-    screen.panes.turn_to(screen.panes.current)
+def zoom(panes: Panes) -> None:
+    panes.is_zoomed = not panes.is_zoomed
+    panes.turn_to(panes.current)
 
 
-def start_filter(screen: "MainScreen") -> None:
-    if not screen.panes.current.start_filter():
+def start_filter(panes: Panes) -> None:
+    if not panes.current.start_filter():
         raise UsageError("This pane has no filter. Schema, Results and Trace do.")

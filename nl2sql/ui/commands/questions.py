@@ -1,131 +1,86 @@
-"""Ask a question, stop it, and mark its answer."""
+"""Ask a question, preview a table, stop what is running, and start a new conversation."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
 
 from nl2sql.agent.question import checked_question
-from nl2sql.errors import Nl2sqlError, UsageError
-from nl2sql.models.chat import ModelNotPulled
+from nl2sql.errors import ModelError, Nl2sqlError, UsageError
 from nl2sql.sources.schema import Table
-from nl2sql.ui.commands.sources import open_settled
-from nl2sql.ui.dialogs.clarification import Clarifying
-from nl2sql.ui.dialogs.menu import Choice
-from nl2sql.ui.messages import Noted, Progressed
-
-if TYPE_CHECKING:
-    from nl2sql.agent.conversation import Request
-    from nl2sql.agent.runtime.run import Run
-    from nl2sql.agent.workspace import Session
-    from nl2sql.models.provider import Models
-    from nl2sql.ui.main_screen import MainScreen
+from nl2sql.trace.answer import Answer
+from nl2sql.ui.jobs import Jobs
+from nl2sql.ui.messages import Notifier
+from nl2sql.ui.panes.ask_box import AskBox
+from nl2sql.ui.panes.layout import Panes
+from nl2sql.ui.run_tracker import RunTracker
+from nl2sql.ui.state import AppState
 
 _PREVIEWED_ROWS = 200
 
 
-def ask(screen: "MainScreen", typed: str) -> None:
+def ask(typed: str, state: AppState, jobs: Jobs, panes: Panes, ask_box: AskBox) -> None:
+    """Ask what was typed, or the suggested question whose number it is."""
     question = checked_question(typed)
-    examples = {str(n): example for n, example in enumerate(screen.panes.conversation.examples, 1)}
+    examples = {str(n): example for n, example in enumerate(panes.conversation.examples, 1)}
     question = examples.get(question, question)
-    screen.require_idle()
-    screen.ask_box.accept(question, typed)
+    jobs.require_idle()
+    ask_box.accept(question, typed)
+    shown_before = state.runs.view
 
-    async def make_run(session: "Session") -> "Run":
-        return await _run_for(screen, session, screen.bench.request_for(question, session))
-
-    start_run(screen, make_run, question=question)
-
-
-async def _run_for(screen: "MainScreen", session: "Session", request: "Request") -> "Run":
-    saved = await session.without_model(request)
-    return saved or session.ask(request, await ready_models(screen), screen.bench.effort)
-
-
-def start_run(
-    screen: "MainScreen",
-    make_run: Callable[["Session"], Awaitable["Run"]],
-    names: Sequence[str] | None = None,
-    question: str = "",
-) -> None:
-    """Get the source ready, then run. `names` is a source other than the open one."""
-    bench = screen.bench
-
-    async def work() -> None:
+    async def answered() -> Answer:
         try:
-            session = await open_settled(screen, names)
-            run = await make_run(session)
+            request = state.runs.request_for(question, await state.open())
+            answer = await (await state.assistant()).ask(request, state.settings.effort)
+            if answer.run_id is None:
+                raise ModelError(answer.reason)
+            return answer
         except (Nl2sqlError, asyncio.CancelledError):
-            screen.ask_box.restore(question)  # Nothing ran, so the question is still to be asked.
+            if state.runs.view is shown_before:  # Nothing ran, so it is still to be asked.
+                ask_box.restore(question)
             raise
-        screen.post_message(Progressed(None))
-        bench.load_embedder(download=bool(run.start.prefixes))
-        answer = await bench.execute(run)
-        while answer.status == "clarify" and (request := await clarified(screen)):
-            answer = await bench.execute(await _run_for(screen, session, request))
-        if (answer.status != "answered" or not answer.sql) and not bench.step_mode:
-            screen.panes.turn_to(screen.panes.conversation, focus=False)
 
-    screen.start_job(work)
-    screen.panes.turn_to(screen.panes.conversation, focus=False)
+    start_answering(answered, state.runs, jobs, panes)
 
 
-async def clarified(screen: "MainScreen") -> "Request | None":
-    """None where the user drops the question."""
-    last = screen.bench.previous
-    assert last and last.asked_back
-    dialog = Clarifying(last.asked_back, last.then, last.assuming())
-    if (request := await screen.app.push_screen_wait(dialog)) is None:
-        screen.bench.previous = replace(last, answer=None)
-    return request
-
-
-async def ready_models(screen: "MainScreen") -> "Models":
-    bench = screen.bench
-    provider = await bench.chosen_provider()
-    while True:
-        try:
-            return await provider.models(bench.report)
-        except ModelNotPulled as missing:
-            labels = [f"Pull {missing.name} (a download)", *(f"Use {n}" for n in missing.installed)]
-            dialog = Choice("Model", f"Ollama does not have {missing.name}.", labels)
-            picked = await screen.app.push_screen_wait(dialog)
-            if picked is None or provider.ollama is None:
-                raise
-            if picked == 0:
-                await provider.ollama.pull(missing.name, bench.report)
-            else:
-                provider.switch_model(missing.installed[picked - 1], instead_of=missing.name)
-                screen.attempt(lambda _: bench.remember(ollama_model=provider.model_name))
-
-
-def preview(screen: "MainScreen", table: Table) -> None:
-    sql = f"SELECT * FROM {table.sql_name} LIMIT {_PREVIEWED_ROWS}"
-    view = screen.bench.view
+def start_answering(
+    answered: Callable[[], Awaitable[Answer]], runs: RunTracker, jobs: Jobs, panes: Panes
+) -> None:
+    """Start a job in view of the conversation, and turn back to that if no rows come of it."""
 
     async def work() -> None:
-        session = await open_settled(screen, view.start.source_names if view else None)
-        await screen.bench.execute(session.run_sql(sql, f"Preview {table.full_name}", keep=False))
+        answer = await answered()
+        if (answer.status != "answered" or not answer.sql) and not runs.step_mode:
+            panes.turn_to(panes.conversation, focus=False)
 
-    screen.start_job(work)
+    jobs.start(work)
+    panes.turn_to(panes.conversation, focus=False)
 
 
-def stop(screen: "MainScreen") -> None:
-    running = [worker for worker in (screen.job, screen.opening) if worker and worker.is_running]
-    if not running:
+def preview(table: Table, state: AppState, jobs: Jobs) -> None:
+    """Show a table's first rows, in a run that leaves no trace."""
+    sql = f"SELECT * FROM {table.sql_name} LIMIT {_PREVIEWED_ROWS}"
+    names = state.runs.source_names
+
+    async def work() -> None:
+        assistant = await state.assistant_on(names)
+        await assistant.run_sql(sql, f"Preview {table.full_name}", keep=False)
+
+    jobs.start(work)
+
+
+def stop(runs: RunTracker, jobs: Jobs, notify: Notifier) -> None:
+    """Cancel the run, or whatever else is going on."""
+    if not jobs.stop():
         raise UsageError("Nothing is running. Ctrl+Q quits.")
-    if screen.bench.run is None:
-        screen.post_message(Noted("cancelled", "warning"))
-    elif view := screen.bench.view:
-        view.go_to(len(view.steps))
-    for worker in running:
-        worker.cancel()
+    if runs.live is None:
+        notify.say("cancelled", "warning")
+    elif runs.view:
+        runs.view.go_to(len(runs.view.steps))
 
 
-def start_over(screen: "MainScreen") -> None:
-    screen.require_idle()
-    bench = screen.bench
-    bench.view = bench.previous = None
-    screen.panes.conversation.start_over(is_demo=not bench.names)
-    screen.panes.turn_to(screen.panes.conversation, focus=False)
-    screen.set_focus(screen.ask_box)
+def start_over(state: AppState, jobs: Jobs, panes: Panes, ask_box: AskBox) -> None:
+    """Begin a new conversation on the same source."""
+    jobs.require_idle()
+    state.runs.start_over()
+    panes.conversation.start_over(is_demo=not state.names)
+    panes.turn_to(panes.conversation, focus=False)
+    ask_box.take_focus()

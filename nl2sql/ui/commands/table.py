@@ -1,9 +1,9 @@
-"""Every command once: the key bindings, the palette and the help screen are all made from this."""
+"""List every command once. The key bindings, the palette and the help are all made from this."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.keys import format_key
@@ -23,78 +23,191 @@ from nl2sql.ui.commands import (
 )
 from nl2sql.ui.content import QUIET, cell, lines, text
 from nl2sql.ui.dialogs.reader import Reader
-
-if TYPE_CHECKING:
-    from nl2sql.ui.main_screen import MainScreen
+from nl2sql.ui.jobs import Jobs
+from nl2sql.ui.messages import Notifier
+from nl2sql.ui.panes.ask_box import AskBox
+from nl2sql.ui.panes.layout import Panes
+from nl2sql.ui.run_tracker import RunTracker
+from nl2sql.ui.state import AppState
 
 EVERYWHERE, PANES, RUNS = "Everywhere", "In any pane", "Runs, from any pane"
 
 
 @dataclass(frozen=True)
+class Parts:
+    """These are the parts of the app. A command's entry hands it only those that it uses."""
+
+    app: App[None]
+    state: AppState
+    runs: RunTracker
+    jobs: Jobs
+    notify: Notifier
+    panes: Panes
+    ask_box: AskBox
+
+
+Handler = Callable[[Parts], Awaitable[None] | None]
+
+
+@dataclass(frozen=True)
 class Command:
+    """A command has default keys, a label for the help and the palette, and a handler."""
+
     group: str
     keys: str
     label: str
-    run: Callable[["MainScreen"], Awaitable[None] | None]
+    run: Handler
+    in_palette: bool = True
 
 
-def _show_help(screen: "MainScreen") -> None:
-    screen.app.push_screen(Reader("Keys", _help(screen.bench.settings.keys)))
+def _show_help(app: App[None], settings: Settings) -> None:
+    app.push_screen(Reader("Keys", _help(settings.keys)))
 
 
 COMMANDS = {
-    "next_pane": Command(EVERYWHERE, "tab", "Next pane", navigation.next_pane),
-    "previous_pane": Command(EVERYWHERE, "shift+tab", "Previous pane", navigation.previous_pane),
-    "stop": Command(EVERYWHERE, "ctrl+c", "Stop the run", questions.stop),
-    "step_mode": Command(EVERYWHERE, "ctrl+t", "Step mode on or off", debugger.toggle_step_mode),
-    "step_anywhere": Command(EVERYWHERE, "f8", "Step", debugger.step),
-    "continue_anywhere": Command(EVERYWHERE, "f5", "Continue", debugger.resume),
-    "past_runs": Command(EVERYWHERE, "ctrl+r", "Past runs", debugger.past_runs),
-    "add_source": Command(EVERYWHERE, "ctrl+o", "Open a source, or add one", sources.add_source),
-    "new_conversation": Command(EVERYWHERE, "ctrl+n", "New conversation", questions.start_over),
-    "help_anywhere": Command(EVERYWHERE, "f1", "Help", _show_help),
-    "leave": Command(PANES, "escape", "Leave a box or a zoom", navigation.leave),
-    "schema": Command(PANES, "1", "Go to Schema", lambda s: s.panes.turn_to(s.panes.schema)),
-    "conversation": Command(
-        PANES, "2", "Go to Conversation", lambda s: s.panes.turn_to(s.panes.conversation)
+    "next_pane": Command(
+        EVERYWHERE, "tab", "Next pane", lambda p: navigation.next_pane(p.panes, p.ask_box)
     ),
-    "results": Command(PANES, "3", "Go to Results", lambda s: s.panes.turn_to(s.panes.results)),
-    "trace": Command(PANES, "4", "Go to Trace", lambda s: s.panes.turn_to(s.panes.trace)),
-    "ask": Command(PANES, "i", "Go to Ask", lambda s: s.set_focus(s.ask_box)),
-    "filter": Command(PANES, "slash", "Filter the pane", navigation.start_filter),
-    "zoom": Command(PANES, "z", "Zoom the pane", navigation.zoom),
-    "copy": Command(PANES, "y", "Copy the cell, SQL, name or detail", export.copy),
-    "copy_rows": Command(PANES, "Y", "Copy the rows as CSV", export.copy_rows),
-    "export": Command(PANES, "w", "Export the whole result", export.export),
-    "edit_sql": Command(PANES, "E", "Edit the SQL and run it", forks.edit_sql),
-    "knowledge": Command(PANES, "T", "Terms and examples", knowledge.show_knowledge),
-    "help": Command(PANES, "question_mark", "Help", _show_help),
-    "step": Command(RUNS, "s", "Step", debugger.step),
-    "continue": Command(RUNS, "c", "Continue", debugger.resume),
-    "pause": Command(RUNS, "p", "Pause", debugger.pause),
-    "back": Command(RUNS, "left_square_bracket", "Back a step", debugger.back),
-    "forward": Command(RUNS, "right_square_bracket", "Forward a step", debugger.forward),
+    "previous_pane": Command(
+        EVERYWHERE,
+        "shift+tab",
+        "Previous pane",
+        lambda p: navigation.previous_pane(p.panes, p.ask_box),
+    ),
+    "stop": Command(
+        EVERYWHERE, "ctrl+c", "Stop the run", lambda p: questions.stop(p.runs, p.jobs, p.notify)
+    ),
+    "step_mode": Command(
+        EVERYWHERE, "ctrl+t", "Step mode on or off", lambda p: p.runs.toggle_step_mode()
+    ),
+    "step_anywhere": Command(
+        EVERYWHERE, "f8", "Step", lambda p: debugger.step(p.runs), in_palette=False
+    ),
+    "continue_anywhere": Command(
+        EVERYWHERE, "f5", "Continue", lambda p: debugger.resume(p.runs), in_palette=False
+    ),
+    "past_runs": Command(
+        EVERYWHERE,
+        "ctrl+r",
+        "Past runs",
+        lambda p: history.past_runs(p.app, p.state, p.jobs, p.panes, p.notify),
+    ),
+    "add_source": Command(
+        EVERYWHERE,
+        "ctrl+o",
+        "Open a source, or add one",
+        lambda p: sources.add_source(p.app, p.state, p.jobs, p.notify),
+    ),
+    "new_conversation": Command(
+        EVERYWHERE,
+        "ctrl+n",
+        "New conversation",
+        lambda p: questions.start_over(p.state, p.jobs, p.panes, p.ask_box),
+    ),
+    "help_anywhere": Command(
+        EVERYWHERE, "f1", "Help", lambda p: _show_help(p.app, p.state.settings), in_palette=False
+    ),
+    "leave": Command(
+        PANES, "escape", "Leave a box or a zoom", lambda p: navigation.leave(p.panes, p.ask_box)
+    ),
+    "schema": Command(PANES, "1", "Go to Schema", lambda p: p.panes.turn_to(p.panes.schema)),
+    "conversation": Command(
+        PANES, "2", "Go to Conversation", lambda p: p.panes.turn_to(p.panes.conversation)
+    ),
+    "results": Command(PANES, "3", "Go to Results", lambda p: p.panes.turn_to(p.panes.results)),
+    "trace": Command(PANES, "4", "Go to Trace", lambda p: p.panes.turn_to(p.panes.trace)),
+    "ask": Command(PANES, "i", "Go to Ask", lambda p: p.ask_box.take_focus()),
+    "filter": Command(
+        PANES, "slash", "Filter the pane", lambda p: navigation.start_filter(p.panes)
+    ),
+    "zoom": Command(PANES, "z", "Zoom the pane", lambda p: navigation.zoom(p.panes)),
+    "copy": Command(
+        PANES,
+        "y",
+        "Copy the cell, SQL, name or detail",
+        lambda p: export.copy(p.app, p.panes, p.notify),
+    ),
+    "copy_rows": Command(
+        PANES, "Y", "Copy the rows as CSV", lambda p: export.copy_rows(p.app, p.panes, p.notify)
+    ),
+    "export": Command(
+        PANES,
+        "w",
+        "Export the whole result",
+        lambda p: export.export(p.app, p.state, p.jobs, p.notify),
+    ),
+    "edit_sql": Command(
+        PANES, "E", "Edit the SQL and run it", lambda p: forks.edit_sql(p.app, p.state, p.jobs)
+    ),
+    "knowledge": Command(
+        PANES, "T", "Terms and examples", lambda p: knowledge.show_knowledge(p.app, p.state)
+    ),
+    "help": Command(PANES, "question_mark", "Help", lambda p: _show_help(p.app, p.state.settings)),
+    "step": Command(RUNS, "s", "Step", lambda p: debugger.step(p.runs)),
+    "continue": Command(RUNS, "c", "Continue", lambda p: debugger.resume(p.runs)),
+    "pause": Command(RUNS, "p", "Pause", lambda p: debugger.pause(p.runs, p.notify)),
+    "back": Command(RUNS, "left_square_bracket", "Back a step", lambda p: debugger.back(p.runs)),
+    "forward": Command(
+        RUNS, "right_square_bracket", "Forward a step", lambda p: debugger.forward(p.runs)
+    ),
     "previous_candidate": Command(
-        RUNS, "left_curly_bracket", "Previous candidate", debugger.previous_candidate
+        RUNS,
+        "left_curly_bracket",
+        "Previous candidate",
+        lambda p: debugger.previous_candidate(p.runs),
     ),
     "next_candidate": Command(
-        RUNS, "right_curly_bracket", "Next candidate", debugger.next_candidate
+        RUNS, "right_curly_bracket", "Next candidate", lambda p: debugger.next_candidate(p.runs)
     ),
-    "next_failure": Command(RUNS, "x", "Next failure or doubt", debugger.next_failure),
-    "fork": Command(RUNS, "e", "Edit this step and fork", forks.edit_and_fork),
-    "compare": Command(RUNS, "d", "Compare candidates, or a fork", comparison.compare),
-    "breakpoint": Command(RUNS, "b", "Set or clear a breakpoint", debugger.choose_breakpoint),
-    "mark_right": Command(RUNS, "plus", "Mark the answer right", lambda s: knowledge.mark(s, True)),
+    "next_failure": Command(
+        RUNS, "x", "Next failure or doubt", lambda p: debugger.next_failure(p.runs)
+    ),
+    "fork": Command(
+        RUNS,
+        "e",
+        "Edit this step and fork",
+        lambda p: forks.edit_and_fork(p.app, p.state, p.jobs, p.panes),
+    ),
+    "compare": Command(
+        RUNS,
+        "d",
+        "Compare candidates, or a fork",
+        lambda p: comparison.compare(p.app, p.state, p.notify),
+    ),
+    "breakpoint": Command(
+        RUNS, "b", "Set or clear a breakpoint", lambda p: debugger.choose_breakpoint(p.app, p.runs)
+    ),
+    "mark_right": Command(
+        RUNS,
+        "plus",
+        "Mark the answer right",
+        lambda p: knowledge.mark(p.app, p.state, p.jobs, p.notify, right=True),
+    ),
     "mark_wrong": Command(
-        RUNS, "minus", "Mark the answer wrong", lambda s: knowledge.mark(s, False)
+        RUNS,
+        "minus",
+        "Mark the answer wrong",
+        lambda p: knowledge.mark(p.app, p.state, p.jobs, p.notify, right=False),
     ),
-    "keep_term": Command(RUNS, "K", "Keep what you clarified as a term", knowledge.keep_term),
-    "resume": Command(RUNS, "R", "Resume this run's conversation", history.resume_conversation),
-    "copy_link": Command(RUNS, "L", "Copy the Langfuse link", export.copy_link),
+    "keep_term": Command(
+        RUNS,
+        "K",
+        "Keep what you clarified as a term",
+        lambda p: knowledge.keep_term(p.state, p.notify),
+    ),
+    "resume": Command(
+        RUNS,
+        "R",
+        "Resume this run's conversation",
+        lambda p: history.resume_conversation(p.state, p.jobs, p.panes, p.ask_box, p.notify),
+    ),
+    "copy_link": Command(
+        RUNS, "L", "Copy the Langfuse link", lambda p: export.copy_link(p.app, p.runs, p.notify)
+    ),
     # The trace and detail panes bind these to their own arrows and Enter.
-    "previous_tab": Command("", "", "", lambda s: s.panes.detail.turn(-1)),
-    "next_tab": Command("", "", "", lambda s: s.panes.detail.turn(1)),
-    "open_detail": Command("", "", "", lambda s: s.panes.turn_to(s.panes.detail)),
+    "previous_tab": Command("", "", "", lambda p: p.panes.detail.turn(-1), in_palette=False),
+    "next_tab": Command("", "", "", lambda p: p.panes.detail.turn(1), in_palette=False),
+    "open_detail": Command("", "", "", lambda p: p.panes.turn_to(p.panes.detail), in_palette=False),
 }
 
 # Bound by the app or by a widget, and rebindable in the same way.

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.widgets import Static
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.printable import printable
+from nl2sql.trace.answer import Clarification
 from nl2sql.ui.content import text
 from nl2sql.ui.dialogs.dialog import Dialog
 from nl2sql.ui.widgets.entry_box import EntryBox
@@ -51,3 +53,18 @@ class NameEditor(Editor[T]):
     """For a file or a source, whose name has one line."""
 
     hints = "enter accepts  ^u clears the line"
+
+
+class ClarificationEditor(Editor[T]):
+    """This takes the answer to a question that was asked back. Escape gives `assumed`."""
+
+    BINDINGS = [Binding("escape", "assume")]
+    hints = "a number or your own words, then enter  esc takes the likeliest"
+    way_back = "^c drops it"
+
+    def __init__(self, asked: Clarification, read: Callable[[str], T], assumed: T) -> None:
+        super().__init__("Before I answer", str(asked), "", read)
+        self._assumed = assumed
+
+    def action_assume(self) -> None:
+        self.dismiss(self._assumed)

@@ -1,9 +1,9 @@
-"""Pick one of a few."""
+"""Let the user pick one of a few options."""
 
 from collections.abc import Sequence
 
 from textual import events
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
@@ -26,8 +26,8 @@ class _Options(LineList):
         return text(number, "bold $accent") + cell(self._labels[index], width - 4)
 
 
-class Choice(Dialog[int]):
-    """Dismissed with the index of the label that was picked."""
+class Menu(Dialog[int]):
+    """A menu is dismissed with the index of the label that was picked."""
 
     hints = "enter or a number picks"
 
@@ -48,3 +48,8 @@ class Choice(Dialog[int]):
         if event.key in set("123456789"[: len(self._labels)]):
             event.stop()
             self.dismiss(int(event.key) - 1)
+
+
+async def pick(app: App[None], title: str, question: str, labels: Sequence[str]) -> int | None:
+    """Show a menu, and return the index of the label picked, or None if the user backs out."""
+    return await app.push_screen_wait(Menu(title, question, labels))

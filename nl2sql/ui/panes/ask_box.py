@@ -34,6 +34,10 @@ class AskBox(EntryBox):
         """`has_focus` lags behind a key that has just moved the focus."""
         return self.is_attached and self.screen.focused is self
 
+    def take_focus(self) -> None:
+        """Take the focus at once. `focus` would wait, and let the next key go elsewhere."""
+        self.screen.set_focus(self)
+
     def accept(self, question: str, typed: str) -> None:
         """The question was taken: keep it for recall, and leave only what was typed since."""
         self.asked = [*(earlier for earlier in self.asked if earlier != question), question]

@@ -8,18 +8,11 @@ from nl2sql.printable import one_line
 from nl2sql.trace.answer import Turn
 from nl2sql.trace.events import ModelRequested
 from nl2sql.trace.moment import Moment
+from nl2sql.trace.purposes import task_of
 from nl2sql.trace.steps import duration
 from nl2sql.ui.content import QUIET, lines, sql, sql_diff, text
 from nl2sql.ui.run_view import RunView
 
-_DOING = {
-    "review": "Reviewing candidate {}",
-    "explain": "Summing up",
-    "plan": "Planning candidate {}",
-    "repair": "Repairing candidate {}",
-    "revise": "Revising candidate {}",
-    "fix": "Fixing, as candidate {}",
-}
 _LONGEST_QUESTION = 600
 
 
@@ -45,9 +38,7 @@ def exchange_content(view: RunView, is_paused: bool) -> Content:
 
 
 def _follows(moment: Moment) -> Turn | None:
-    thread = moment.start.thread
-    is_follow_up = thread.is_follow_up or (moment.grounded and moment.grounded.follows)
-    return thread.earlier[-1] if is_follow_up and thread.earlier else None
+    return next(reversed(moment.start.thread.built_on(moment.grounded)), None)
 
 
 def _understanding(moment: Moment) -> Iterator[Content]:
@@ -78,10 +69,11 @@ def _query(moment: Moment) -> Iterator[Content]:
 
 
 def _streaming(view: RunView, request: ModelRequested) -> Iterator[Content]:
-    doing = _DOING.get(request.purpose, "Writing candidate {}").format(request.candidate)
+    task = task_of(request.purpose)
+    doing = task.doing.format(request.candidate)
     has_begun = view.streamed or view.streamed_thinking
     yield text(f"{doing}{'' if has_begun else ': the model is reading'}…", f"italic {QUIET}")
-    if view.streamed and request.purpose not in ("review", "explain", "plan"):
+    if view.streamed and task.writes_sql:
         yield sql(view.streamed.replace("```sql", "").replace("```", "").strip())
     elif view.streamed_thinking:
         yield text(one_line(" ".join(view.streamed_thinking[-200:].split())), QUIET)

@@ -8,24 +8,25 @@ from textual.content import Content
 from nl2sql.printable import one_line
 from nl2sql.ui.content import QUIET, tabs, text
 from nl2sql.ui.panes.ask_box import AskBox
-from nl2sql.ui.state import Workbench
+from nl2sql.ui.run_tracker import RunTracker
+from nl2sql.ui.state import AppState
 
 
-def status_line(bench: Workbench, notice: str, width: int) -> Content:
-    view, session = bench.view, bench.session
-    source = session.source.name if session else "no source open"
-    model, effort = bench.provider.model_name if bench.provider else "…", str(bench.effort)
-    if view and session is None:  # a trace on its own
+def status_line(state: AppState, notice: str, width: int) -> Content:
+    view, workspace = state.runs.view, state.workspace
+    source = workspace.source.name if workspace else "no source open"
+    model, effort = state.provider.model_name if state.provider else "…", str(state.effort)
+    if view and workspace is None:  # a trace on its own
         source, effort = view.start.source, view.start.options.effort
         model = view.start.model_name or "no model"
     longest = 40 if width >= 100 else 22
+    is_remote = state.provider is not None and state.provider.remote_host is not None
     parts = [
-        text(one_line(source, longest), "bold") + text(" (read-only)" if session else "", QUIET),
+        text(one_line(source, longest), "bold") + text(" (read-only)" if workspace else "", QUIET),
         text(one_line(model.rpartition("/")[2], longest)),
-        *[text("REMOTE model", "bold $warning")]
-        * bool(bench.provider and bench.provider.remote_host),
+        *([text("REMOTE model", "bold $warning")] if is_remote else []),
         text(effort),
-        *_states(bench),
+        *_states(state),
     ]
     line = text(" │ ", QUIET).join(parts)
     if notice:  # It gets a line of its own where it would not fit.
@@ -34,26 +35,27 @@ def status_line(bench: Workbench, notice: str, width: int) -> Content:
     return line
 
 
-def _states(bench: Workbench) -> Iterator[Content]:
-    view, run = bench.view, bench.run
-    if run and run.gate.is_paused:
+def _states(state: AppState) -> Iterator[Content]:
+    runs = state.runs
+    view, run = runs.view, runs.live
+    if runs.is_paused:
         yield text("PAUSED", "bold reverse $warning")
     elif run and run.events:
         yield text(f"running {time.time() - run.events[0].at:.0f}s", "$primary")
     elif view and (finished := view.moment.finished) and finished.answer.status != "answered":
         yield text(finished.answer.status.replace("_", " "), "$warning")
-    if bench.step_mode and not (run and run.gate.is_paused):
+    if runs.step_mode and not runs.is_paused:
         yield text("step mode", "$warning")
-    if bench.breakpoints:
-        yield text(f"break: {', '.join(sorted(bench.breakpoints))}", "$warning")
+    if runs.breakpoints:
+        yield text(f"break: {', '.join(sorted(runs.breakpoints))}", "$warning")
     if view and not view.is_at_end:
         yield text(f"at step {view.cursor + 1} of {len(view.steps)}", "$accent")
-    if bench.courier.status:
-        yield text(bench.courier.status)
+    if state.courier.status:
+        yield text(state.courier.status)
 
 
 def hint_line(
-    bench: Workbench, ask: AskBox, pane_hints: str, key_of: Callable[[str], str], width: int
+    runs: RunTracker, ask: AskBox, pane_hints: str, key_of: Callable[[str], str], width: int
 ) -> Content:
     """The keys that matter now, as many as fit. Help and the palette always do."""
     if ask.is_in_use and ask.suggestions:
@@ -63,8 +65,8 @@ def hint_line(
     def named(**labels: str) -> list[tuple[str, str]]:
         return [(key_of(command), label) for command, label in labels.items()]
 
-    hints = named(stop="stop") if bench.run else []
-    is_paused = bench.run is not None and bench.run.gate.is_paused
+    hints = named(stop="stop") if runs.live else []
+    is_paused = runs.is_paused
     if ask.is_in_use:
         hints += named(step_anywhere="step", continue_anywhere="continue") if is_paused else []
         hints += [("enter", "ask"), ("tab", "panes"), ("↑", "recall"), ("@", "names")]
@@ -77,7 +79,7 @@ def hint_line(
             for key, _, label in (h.partition(" ") for h in pane_hints.split("  "))
             if key
         ]
-        if bench.view:
+        if runs.view:
             hints += [(f"{key_of('back')} {key_of('forward')}", "back/forward")]
             hints += named(fork="edit and fork", compare="diff", copy="copy", export="export")
         hints += named(filter="filter", zoom="zoom", ask="ask")

@@ -2,21 +2,27 @@
 
 import json
 from collections.abc import Callable, Iterator
+from typing import assert_never
 
 from textual.content import Content
 
 from nl2sql.checks.verdict import Verdict
 from nl2sql.trace.comparison import last_change
 from nl2sql.trace.events import (
+    CheckFinished,
     CheckRequested,
     ModelReplied,
     ModelRequested,
+    Remark,
     ResultChosen,
+    RunFinished,
     RunStarted,
     ToolRequested,
+    ToolReturned,
+    VerdictGiven,
 )
 from nl2sql.trace.prompt import prompt_turns, token_budget
-from nl2sql.trace.reports.plain import run_facts, step_body
+from nl2sql.trace.reports import run_facts
 from nl2sql.trace.steps import Step
 from nl2sql.ui.content import QUIET, TONES, lines, sql, sql_diff, text
 from nl2sql.ui.run_view import RunView
@@ -29,38 +35,46 @@ def _detail(view: RunView) -> Content:
     match step.event:
         case RunStarted() as start:
             facts = text(f"{run_facts(start)}\nRun {start.run_id}", QUIET)
-            return lines([text(start.question), facts])
+            return lines([text(step.body), facts])
         case ModelRequested() as request:
             return lines(_model_call(view, step, request))
         case ToolRequested(call=call):
             arguments = json.dumps(call.arguments, ensure_ascii=False)
-            return lines(
-                [text(f"{call.name} ", "bold") + text(arguments), text(step_body(step))], 1
-            )
+            return lines([text(f"{call.name} ", "bold") + text(arguments), text(step.body)], 1)
         case CheckRequested() as check:
             return sql(check.sql)
         case ResultChosen() as chosen:
             groups = "; ".join(" = ".join(map(str, group)) for group in chosen.groups)
             same = text(f"Candidates by their rows: {groups}", QUIET)
             return lines([text(str(chosen.agreement)), same, sql(chosen.sql)])
-    return text(step_body(step))
+        case (
+            Remark()
+            | VerdictGiven()
+            | RunFinished()
+            | ModelReplied()
+            | ToolReturned()
+            | CheckFinished()
+        ):
+            return text(step.body)
+        case _:
+            assert_never(step.event)
 
 
 def _verdict(step: Step, verdict: Verdict) -> Content:
     heading = text(f"{step.word} ", f"bold {TONES[step.tone]}")
     heading += text(f"{verdict.layer} layer, rule {verdict.rule}", QUIET)
     query = sql(verdict.sql, verdict.span) if verdict.sql else None
-    return lines([lines([heading, text(verdict.message)]), query], gap=1)
+    return lines([lines([heading, text(step.body)]), query], gap=1)
 
 
 def _model_call(view: RunView, step: Step, request: ModelRequested) -> Iterator[Content]:
     yield text(f"{request.model}, temperature {request.sampling.temperature:g}", QUIET)
-    if isinstance(step.outcome, ModelReplied):
-        reply = step.outcome.reply
+    if isinstance(step.finished, ModelReplied):
+        reply = step.finished.reply
         cut = ", stopped at its cap" if reply.cut_short else ""
         yield text(f"{reply.prompt_tokens:,} tokens in, {reply.reply_tokens:,} out{cut}", QUIET)
-        if reply.text:
-            yield text(reply.text)
+        if step.body:
+            yield text(step.body)
         for call in reply.tool_calls:
             yield text(f"Calls {call.name} {json.dumps(call.arguments, ensure_ascii=False)}")
     elif view.is_at_end and (view.streamed or view.streamed_thinking):
@@ -86,8 +100,8 @@ def _prompt(view: RunView) -> Content:
     if (found := _last_call(view)) is None:
         return text("No model has been called yet.", QUIET)
     step, request = found
-    counted = step.outcome.reply.prompt_tokens if isinstance(step.outcome, ModelReplied) else None
-    budget = token_budget(view.start, request, counted)
+    counted = step.finished.reply.prompt_tokens if isinstance(step.finished, ModelReplied) else None
+    budget = token_budget(view.start, request, view.moment.grounded, counted)
     total = f"{counted:,}" if counted else f"About {sum(budget.values()):,}"
     room = view.start.prefix_of(request).context_tokens
     parts = (text(f" {name:13}{f'~{tokens:,}':>7}", QUIET) for name, tokens in budget.items())
@@ -97,8 +111,8 @@ def _prompt(view: RunView) -> Content:
 
 def _thinking(view: RunView) -> Content:
     thinking = view.streamed_thinking if view.is_at_end else ""
-    if (found := _last_call(view)) and isinstance(found[0].outcome, ModelReplied):
-        thinking = found[0].outcome.reply.thinking
+    if (found := _last_call(view)) and isinstance(found[0].finished, ModelReplied):
+        thinking = found[0].finished.reply.thinking
     return text(thinking) if thinking else text("The model did not think aloud here.", QUIET)
 
 
@@ -113,7 +127,7 @@ def _raw(view: RunView) -> Content:
     """One field a line: indenting 200 rows would make thousands."""
     fields = (
         text(f"{name}: ", "$primary") + text(json.dumps(value, ensure_ascii=False))
-        for event in filter(None, [view.step.event, view.step.outcome])
+        for event in filter(None, [view.step.event, view.step.finished])
         for name, value in ({"kind": ""} | event.model_dump(mode="json")).items()
     )
     return lines(fields)

@@ -53,8 +53,8 @@ class StepList(LineList):
         if step.seconds is None:
             return Content(" …" if step.is_pending else "")
         tokens = bar = ""
-        if isinstance(step.outcome, ModelReplied):
-            reply = step.outcome.reply
+        if isinstance(step.finished, ModelReplied):
+            reply = step.finished.reply
             read = f"{reply.prompt_tokens:,} in, " if is_wide else ""
             tokens = f" {read}{reply.reply_tokens:,}{' out' if is_wide else 't'}"
         if step.kind != "end" and (share := step.seconds / (self.longest or 1)) > 0.05:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from nl2sql.agent.runs import question_run
 from nl2sql.agent.tools import run_tool
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.catalog import build_catalog
 from nl2sql.errors import SourceError
 from nl2sql.models.chat import ToolCall
@@ -137,10 +138,10 @@ def test_an_export_passes_the_row_cap(shop):
 
 
 async def test_no_session_is_open_while_the_model_thinks(shop):
-    session = await Session.open([shop.url], load_settings())
-    await session.indexed()
+    workspace = await Workspace.open([shop.url], load_settings())
+    await workspace.indexed()
     model = ScriptedModel(call("run_query", sql="SELECT 1"), "SELECT nope FROM orders", HANG)
-    run = session.ask("How many orders?", model.models, Effort.FAST)
+    run = question_run(workspace, "How many orders?", model.models, Effort.FAST)
     running = asyncio.create_task(run.execute())
     await until(lambda: len(model.requests) == 3 and not shop.guests())
     run.cancel()
@@ -192,10 +193,12 @@ def started(monkeypatch):
 
 async def test_the_vote_runs_an_expensive_query_once(shop, started):
     settings = load_settings(cost_limit=50_000, allow_expensive=True)
-    session = await Session.open([shop.url], settings)
+    workspace = await Workspace.open([shop.url], settings)
     objection = json.dumps({"correct": False, "problem": "It may be off."})
     model = ScriptedModel(COSTLY, objection, *(f"{COSTLY} AND id > -{n}" for n in range(5)))
-    answer = await session.ask("How many events?", model.models, Effort.THOROUGH).execute()
+    answer = await question_run(
+        workspace, "How many events?", model.models, Effort.THOROUGH
+    ).execute()
     assert (answer.rows, answer.agreement.of) == ([[300_000]], 1)
     assert [sql for sql in started if sql.startswith(COSTLY)] == [COSTLY]
 

@@ -142,7 +142,7 @@ def test_a_missing_driver_gives_the_install_command(scheme, module, cli, monkeyp
 
 def test_no_driver_is_imported_until_it_is_needed():
     code = (
-        "import sys, nl2sql.cli.main, nl2sql.ui.launch, nl2sql.agent.workspace;"
+        "import sys, nl2sql.cli.main, nl2sql.ui.app, nl2sql.agent.workspace;"
         "print({'psycopg', 'pymysql', 'trino'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import question_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.catalog import build_catalog
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.catalog.profile import profile_column
@@ -176,9 +177,11 @@ def test_opening_takes_as_many_queries_for_300_tables_as_for_50(new_database, mo
 )
 async def test_a_name_in_the_wrong_case_is_mended_with_no_model_call(new_database, written, mended):
     database = new_database("postgres", 'CREATE TABLE "Clients" AS SELECT 5 AS "creditLimit"')
-    session = await Session.open([database.url], load_settings(summary=False, doubts=False))
+    workspace = await Workspace.open([database.url], load_settings(summary=False, doubts=False))
     model = ScriptedModel(written)
-    answer = await session.ask("Credit limits of clients?", model.models, Effort.FAST).execute()
+    answer = await question_run(
+        workspace, "Credit limits of clients?", model.models, Effort.FAST
+    ).execute()
     assert (answer.sql, answer.rows, len(model.requests)) == (mended, [[5]], 1)
 
 
@@ -187,7 +190,7 @@ async def test_a_huge_schemas_sample_values_come_in_the_background(new_database,
         monkeypatch.setattr(f"nl2sql.catalog.{module}.MOST_TABLES_AT_OPENING", 1)
     database = new_database("postgres")
     database.execute("ANALYZE")
-    session = await Session.open([database.url], load_settings())
-    assert session.catalog.samples == {}
-    await session.indexed()
-    assert session.catalog.samples["customers", "city"][0] == "Lyon"
+    workspace = await Workspace.open([database.url], load_settings())
+    assert workspace.catalog.samples == {}
+    await workspace.indexed()
+    assert workspace.catalog.samples["customers", "city"][0] == "Lyon"

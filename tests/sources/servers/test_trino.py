@@ -5,7 +5,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import question_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import SourceError
 from nl2sql.settings import Effort, load_settings
 from nl2sql.sources.open.opener import open_source
@@ -42,11 +43,11 @@ def opened(*names, **flags):
 
 
 async def test_a_question_is_grounded_mended_and_answered(url):
-    session = await Session.open([url], load_settings(summary=False))
-    await session.indexed()
-    assert session.catalog.table("nation").row_count == 25
+    workspace = await Workspace.open([url], load_settings(summary=False))
+    await workspace.indexed()
+    assert workspace.catalog.table("nation").row_count == 25
     model = ScriptedModel("SELECT count(*) FROM nations WHERE name = 'france'")
-    run = session.ask("How many nations are named france?", model.models, Effort.FAST)
+    run = question_run(workspace, "How many nations are named france?", model.models, Effort.FAST)
     answer = await run.execute()
     assert (answer.sql, answer.rows) == ("SELECT count(*) FROM nation WHERE name = 'FRANCE'", [[1]])
     assert urlsplit(url).password not in run.path.read_text()

@@ -26,24 +26,24 @@ ASK = ("ask", "How many stores?", "--effort", "fast", "--format", "json")
 # The real command, with a scripted model. Its first argument is the model's reply.
 COMMAND = """
 import sys
-from nl2sql.cli import main, sending
+from nl2sql.cli import langfuse, main
 from nl2sql.models.provider import Provider
 from tests.support.scripted import HANG, ScriptedModel
 
-reply, patience, *arguments = sys.argv[1:]
+reply, exit_wait, *arguments = sys.argv[1:]
 
 async def models(self, on_progress):
     return ScriptedModel(reply or HANG).models
 
 Provider.models = models
-sending._PATIENCE = float(patience)
+langfuse._EXIT_WAIT = float(exit_wait)
 main.main(arguments)
 """
 
 
-async def start(*arguments, reply=COUNT, patience=120):
+async def start(*arguments, reply=COUNT, exit_wait=120):
     return await asyncio.create_subprocess_exec(
-        *(sys.executable, "-c", COMMAND, reply, str(patience), *arguments),
+        *(sys.executable, "-c", COMMAND, reply, str(exit_wait), *arguments),
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])},
@@ -82,7 +82,7 @@ async def test_ask_answers_and_then_tells_of_refused_keys(receiver):
 
 async def test_ask_exits_while_the_server_hangs(receiver):
     receiver.faults[EVERYTHING] = HANG
-    run_id, said = await ask(patience=0.1)
+    run_id, said = await ask(exit_wait=0.1)
     assert said.endswith(f"Langfuse (not there yet): {receiver.url}/trace/{trace_id(run_id)}\n")
     await eventually(lambda: receiver.requests)  # from the sender, which has outlived it
 

@@ -136,7 +136,7 @@ async def test_a_queue_that_cannot_be_written_is_reported(receiver, couriers, as
 
 def test_the_app_itself_never_loads_the_sdks():
     code = (
-        "import sys, nl2sql.trace.langfuse.courier, nl2sql.cli.langfuse, nl2sql.cli.sync;"
+        "import sys, nl2sql.trace.langfuse.courier, nl2sql.cli.ask_flow, nl2sql.cli.main;"
         "print({'langfuse', 'opentelemetry', 'filelock'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

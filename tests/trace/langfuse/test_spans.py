@@ -4,7 +4,8 @@ import json
 import pytest
 from langfuse import Langfuse
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import forked_run, question_run, sql_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import Reply
 from nl2sql.settings import Effort, load_settings
@@ -135,25 +136,25 @@ async def test_spans_have_the_times_of_their_events(long_run):
 
 async def test_a_pause_is_not_counted_as_the_models_time(receiver, scripted_run, queued, send):
     run, _ = await scripted_run(COUNT)
-    run.gate.pause()
+    run.debugger.pause()
     running = asyncio.create_task(queued(run))
-    await eventually(lambda: run.gate.is_paused)
+    await eventually(lambda: run.debugger.is_paused)
     announced = run.events[-1].at
     await asyncio.sleep(0.05)
-    run.gate.resume()
+    run.debugger.resume()
     await running
     send()
     assert of_type(receiver.spans, "generation")[0].start > announced + 0.04
 
 
 async def test_a_fork_names_its_parent_and_spends_no_replayed_tokens(receiver, queued, send):
-    session, model = await Session.open([], load_settings()), ScriptedModel(COUNT, "", "Fine.")
-    parent = session.ask("How many stores?", model.models, Effort.FAST)
+    workspace, model = await Workspace.open([], load_settings()), ScriptedModel(COUNT, "", "Fine.")
+    parent = question_run(workspace, "How many stores?", model.models, Effort.FAST)
     await queued(parent)
     check = next(event for event in parent.events if isinstance(event, CheckRequested))
     edit = check.model_copy(update={"sql": "SELECT 1", "edited": True})
-    fork_id = await queued(session.fork(parent.events, edit, model.models))
-    later_id = await queued(session.run_sql(COUNT, "Count"))
+    fork_id = await queued(forked_run(workspace, parent.events, edit, model.models))
+    later_id = await queued(sql_run(workspace, COUNT, "Count"))
     send()
 
     root, *spans = receiver.spans_of(fork_id)
@@ -170,9 +171,9 @@ async def test_a_fork_names_its_parent_and_spends_no_replayed_tokens(receiver, q
 
 
 async def test_own_sql_has_no_generation_and_keeps_its_odd_values(receiver, queued, send):
-    session = await Session.open([], load_settings())
+    workspace = await Workspace.open([], load_settings())
     sql = f"SELECT {2**100}::HUGEINT, 'nan'::DOUBLE, '東京'"
-    run_id = await queued(session.run_sql(sql, "Odd values"))
+    run_id = await queued(sql_run(workspace, sql, "Odd values"))
     send()
     assert outline(receiver.spans) == [
         "agent sql",

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from nl2sql.agent.workspace import Session
+from nl2sql.agent.runs import question_run, sql_run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.models.chat import Reply, ToolCall
 from nl2sql.settings import Effort, load_settings
 from nl2sql.trace.langfuse.masked_sql import masked_sql
@@ -28,7 +29,7 @@ async def revealing_runs(request, tmp_path, monkeypatch):
     monkeypatch.setattr("nl2sql.agent.stages.ground._hints", lambda *_: ["ward = 'Zqxjnorth'"])
     (tmp_path / "wards.csv").write_text(WARDS)
     settings = load_settings(doubts=False)  # They would ask for replies past the script.
-    session = await Session.open([str(tmp_path / "wards.csv")], settings, "Zqxjbob is a VIP")
+    workspace = await Workspace.open([str(tmp_path / "wards.csv")], settings, "Zqxjbob is a VIP")
     odd_calls = (
         ToolCall(name="search_value", arguments={"term": "Zqxjalice", "Zqxjbob": ["Zqxjcarol"]}),
         ToolCall(name="Zqxjalice", arguments={}),
@@ -49,9 +50,9 @@ async def revealing_runs(request, tmp_path, monkeypatch):
     )
     own = "SELECT 'Zqxjalice'::INTEGER"
     return [
-        session.ask("Who is in the first ward?", model.models, Effort.BALANCED),
-        session.ask("Which patients are there?", model.models, Effort.FAST),
-        session.run_sql(own, own),
+        question_run(workspace, "Who is in the first ward?", model.models, Effort.BALANCED),
+        question_run(workspace, "Which patients are there?", model.models, Effort.FAST),
+        sql_run(workspace, own, own),
     ]
 
 

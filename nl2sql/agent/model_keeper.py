@@ -1,0 +1,74 @@
+"""Get the models ready for an assistant, when they are first needed."""
+
+import asyncio
+
+from nl2sql.agent.efforts import default_effort
+from nl2sql.agent.front_end import FrontEnd
+from nl2sql.models.chat import ModelNotPulled
+from nl2sql.models.provider import Models, Provider
+from nl2sql.settings import Effort, Settings
+
+
+class ModelKeeper:
+    """This chooses a provider and connects to it, asking the front end about a missing model."""
+
+    def __init__(
+        self, settings: Settings, front_end: FrontEnd, given: Models | None = None
+    ) -> None:
+        """Any `given` models answer every question, and then no provider is chosen."""
+        self.provider: Provider | None = None
+        self._settings = settings
+        self._front_end = front_end
+        self._given = given
+        self._choosing = asyncio.Lock()
+
+    @property
+    def effort(self) -> Effort:
+        """Return the effort of a question that names none."""
+        return default_effort(self._settings, self.provider)
+
+    async def chosen_provider(self) -> Provider:
+        """Return where the models run, choosing it the first time."""
+        async with self._choosing:
+            if self.provider is None:
+                self.provider = await Provider.choose(self._settings)
+                if self.provider.notice:
+                    self._front_end.inform(self.provider.notice)
+            return self.provider
+
+    async def ready(self) -> Models:
+        """Return the models, ready to be asked. One that Ollama lacks is offered to the user."""
+        if self._given:
+            return self._given
+        provider, front_end = await self.chosen_provider(), self._front_end
+        while True:
+            try:
+                return await self._loaded(provider, front_end.downloads_embedder)
+            except ModelNotPulled as missing:
+                if not provider.ollama or not (name := await front_end.pick_model(missing)):
+                    raise
+                if name == missing.name:
+                    await provider.ollama.pull(name, front_end.show_progress)
+                else:
+                    provider.switch_model(name, instead_of=missing.name)
+
+    async def connect(self) -> None:
+        """Get ready ahead of the first question, as far as needs no download and no answer."""
+        provider = await self.chosen_provider()
+        provider.load_embedder(self._front_end.inform, download=False)
+        if provider.server:  # The embedded model is neither fetched nor loaded until it is asked.
+            await provider.models(self._front_end.show_progress)
+
+    async def for_warm_up(self) -> Models | None:
+        """Return the models if they may be sent a prompt unasked. The user is asked nothing."""
+        if self.provider is None or not self.provider.may_warm_up:
+            return None
+        return await self._loaded(self.provider, download=False)
+
+    async def _loaded(self, provider: Provider, download: bool) -> Models:
+        front_end = self._front_end
+        if front_end.waits_for_embedder:
+            return await provider.ready(front_end.show_progress, front_end.inform, download)
+        models = await provider.models(front_end.show_progress)
+        provider.load_embedder(front_end.inform, download)
+        return models

@@ -1,1 +1,0 @@
-"""A run written out for people to read."""
