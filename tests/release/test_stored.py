@@ -19,7 +19,7 @@ from nl2sql.ui import remembered
 from nl2sql.ui.themes import load_themes
 
 STORED = Path(__file__).with_name("stored") / "1"
-TRACES = sorted((STORED / "traces").iterdir())
+TRACES = sorted(STORED.parent.glob("*/traces/*"))
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-@pytest.mark.parametrize("path", TRACES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", TRACES, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
 def test_a_trace_opens_whole(path, cli):
     assert holds([event.model_dump(mode="json") for event in read_trace(path)], lines(path))
     assert cli("trace", "show", path, "--format", "markdown").code == 0

@@ -7,11 +7,12 @@ from langfuse import Langfuse
 from nl2sql.agent.runs import forked_run, question_run, sql_run
 from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import ModelError
-from nl2sql.models.chat import Reply
+from nl2sql.models.chat import ModelBusy, Reply
 from nl2sql.settings import Effort, load_settings
 from nl2sql.trace.events import CheckRequested, ModelReplied
 from nl2sql.trace.langfuse.ids import trace_id
 from nl2sql.trace.marks import write_mark
+from nl2sql.trace.steps import steps_of
 from tests.support.langfuse_receiver import SPANS, eventually
 from tests.support.scripted import ScriptedModel, call, review, summary
 
@@ -209,3 +210,34 @@ async def test_agreement_doubts_and_the_mark_are_scores(receiver, scripted_run, 
         "doubts": (1, "NUMERIC", "review: The model's review objects: It counts nothing."),
         "user_mark": (1, "BOOLEAN", "marked right"),
     }
+
+
+@pytest.mark.parametrize("send_values", [True, False])
+async def test_grounding_holds_what_the_report_shows(receiver, queued, send, send_values):
+    notes = "# Stores\nThe best stores are old.\n\n# Other\n" + "Nothing of note. " * 900
+    workspace = await Workspace.open([], load_settings(assume=True), notes)
+    question = "Which were the best stores last month?"
+    run = question_run(workspace, question, ScriptedModel(COUNT).models, Effort.FAST)
+    await queued(run, langfuse_send_values=send_values)
+    send()
+    [ground] = of_type(receiver.spans_of(run.start.run_id), "retriever")
+    grounded, step = run.events[1], steps_of(run.events)[1]
+    [assumption], [period], [note] = grounded.assumptions, grounded.periods, grounded.notes
+    for line in (assumption, str(period), note):
+        assert line in step.body and (line in ground["output"]) == send_values
+    assert ("\n".join(ground["output"]) == step.body) == send_values
+    assert ground["metadata.title"] == (step.title if send_values else "[left out]")
+
+
+async def test_a_wait_is_an_event_and_no_verdict(receiver, scripted_run, queued, send):
+    run, _ = await scripted_run(ModelBusy("The server", 429, "0"), COUNT, summary=False)
+    await queued(run)
+    send()
+    spans = receiver.spans_of(run.start.run_id)
+    assert outline(spans)[2:6] == [
+        "  chain candidate 1",
+        "    generation act",
+        "    event wait",
+        "    generation act",
+    ]
+    assert of_type(spans, "event")[0]["output"].startswith("0 s. The server is busy")
