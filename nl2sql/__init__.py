@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from nl2sql.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from nl2sql.api import (
         Answer,
@@ -13,7 +15,6 @@ if TYPE_CHECKING:
         connect,
     )
 
-__version__ = "0.1.0"
 __all__ = [
     "Answer",
     "Event",

@@ -1,6 +1,5 @@
 """Settings: flags, then the environment, then `.env`, then the config file."""
 
-import tomllib
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -10,6 +9,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from nl2sql.errors import UsageError
 from nl2sql.folders import Folders
+from nl2sql.storage import read_toml
 
 CONFIG_VERSION = 1
 
@@ -157,7 +157,7 @@ def _validated(values: dict[str, Any], config_file: Path | None) -> Settings:
 
 def _read_config(path: Path) -> dict[str, Any]:
     try:
-        stored = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        stored = read_toml(path)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:

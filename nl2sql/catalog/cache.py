@@ -1,20 +1,20 @@
 """Keep a catalog on disk for as long as its source stays as it was."""
 
 import hashlib
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-from nl2sql import __version__
 from nl2sql.catalog.catalog import Catalog, build_catalog, fill_values
 from nl2sql.catalog.values import ColumnValues, Key
 from nl2sql.errors import SourceError
 from nl2sql.folders import make_private
 from nl2sql.sources.schema import Table
 from nl2sql.sources.source import Connection, Source
+from nl2sql.storage import write_text
+from nl2sql.version import __version__
 
 
 class _Stored(BaseModel):
@@ -77,13 +77,9 @@ class CatalogCache:
             values=values,
         )
         # Without its cache a source only opens more slowly.
-        with (
-            suppress(OSError, ValueError),
-            tempfile.TemporaryDirectory(dir=make_private(self._path.parent)) as scratch,
-        ):
-            draft = Path(scratch, "catalog")
-            draft.write_text(stored.model_dump_json(), encoding="utf-8")
-            draft.replace(self._path)
+        with suppress(OSError, ValueError):
+            make_private(self._path.parent)
+            write_text(self._path, stored.model_dump_json())
 
 
 def _digest(value: object) -> str:

@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from nl2sql.catalog.words import fold
 from nl2sql.errors import UsageError
-from nl2sql.text_encoding import decoded
+from nl2sql.storage import read_text
 
-MAX_FILE_BYTES = 100_000_000
+MAX_FILE_MB = 100
 _HEADER_WITHIN = 20  # lines
 
 Entry = dict[str, Any]
@@ -81,15 +81,8 @@ def _validated(path: Path, entries: list[tuple[int, Entry]], shape: type[L]) -> 
 
 
 def _entries(path: Path, needed: str) -> Iterator[tuple[int, Entry]]:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UsageError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it.")
-        text = decoded(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
-    if text is None:
-        raise UsageError(f"{path} is not text. Save it as JSON Lines or CSV, in UTF-8.")
-    written = str(text)
+    advice = "Save it as JSON Lines or CSV, in UTF-8"
+    written = read_text(path, str(path), MAX_FILE_MB, if_too_large="Split it", if_not_text=advice)
     lines = list(io.StringIO(written, newline=None))
     is_json = path.suffix.lower() in (".jsonl", ".json") or written.lstrip()[:1] in "{["
     return _json_entries(path, lines) if is_json else _csv_entries(path, lines, needed)

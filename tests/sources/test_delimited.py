@@ -101,6 +101,14 @@ def test_an_encoding_that_shows_only_after_the_start_is_asked_for(read, monkeypa
     assert read(CLEAN.encode("utf-16")).rows == ROWS
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("sampled", range(4, 48, 4))
+def test_the_encoding_is_found_wherever_the_sample_ends(read, monkeypatch, encoding, sampled):
+    monkeypatch.setattr(decoding, "_START_BYTES", sampled)
+    content = "\ufeffcity,n\n東京,1\n上海,22\nÉvry,3\nÅre,4é".encode(encoding)
+    assert [city for city, _ in read(content).rows] == ["東京", "上海", "Évry", "Åre"]
+
+
 def test_other_encodings_are_named_by_option(read):
     content = "город,n\nМосква,1\n".encode("cp1251")
     assert "--encoding" in read(content).told
@@ -114,10 +122,12 @@ def test_other_encodings_are_named_by_option(read):
         ('a,b\n1,"open\n2,x\n3,"y"\n', "line 2 has a quote"),
         (gzip.compress(CLEAN.encode())[:-12], "gzip data is damaged"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
+        (b"\x7fELF\2\1\1" + bytes(500), "not text"),
         (",".join(f"c{n}" for n in range(2001)), "2,000 columns"),
         ("a,b\n1," + "x" * 10_000_001, "10,000,000 characters"),
     ],
-    ids=["empty", "quote", "gzip", "no-bom", "columns", "cell"],
+    ids=["empty", "quote", "gzip", "no-bom", "ascii-no-bom", "binary", "columns", "cell"],
 )
 def test_bad_input_names_its_cause(read, content, cause):
     with pytest.raises(SourceError, match=rf"data\.csv cannot be read.*{cause}"):

@@ -1,13 +1,14 @@
 """The patterns of `bank.toml`."""
 
 import re
-import tomllib
 from functools import cache
 from pathlib import Path
 
 import sqlglot
 from pydantic import BaseModel, ConfigDict
 from sqlglot import exp
+
+from nl2sql.storage import read_toml
 
 
 class Example(BaseModel):
@@ -36,5 +37,5 @@ class Example(BaseModel):
 
 @cache
 def bank() -> tuple[Example, ...]:
-    stored = tomllib.loads(Path(__file__).with_name("bank.toml").read_text(encoding="utf-8"))
+    stored = read_toml(Path(__file__).with_name("bank.toml"))
     return tuple(Example(**entry) for entry in stored["example"])

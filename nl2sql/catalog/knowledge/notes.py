@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nl2sql.catalog.knowledge.entries import Term, telling_words
-from nl2sql.text_encoding import read_text
+from nl2sql.storage import read_text
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -23,7 +23,8 @@ _LONGEST_SECTION = 1200  # characters
 
 
 def read_notes(path: Path) -> str:
-    return read_text(path.expanduser(), "notes file").strip()
+    path = path.expanduser()
+    return read_text(path, f"The notes file {path}").strip()
 
 
 def notes_beside(source_names: Sequence[str]) -> list[Path]:

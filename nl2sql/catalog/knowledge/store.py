@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,7 @@ from nl2sql.catalog.words import fold
 from nl2sql.errors import UsageError
 from nl2sql.folders import make_private
 from nl2sql.settings import Settings
-from nl2sql.text_encoding import read_text
+from nl2sql.storage import read_text, write_text
 
 VERSION = 1
 
@@ -65,22 +64,17 @@ class KnowledgeFile:
                     tables.append(_fields(new))
                 for place in reversed(places):
                     del tables[place]
-                self._write(tomlkit.dumps(document))
+                # Resolved, so that a link into the team's checkout stays a link.
+                write_text(self.path.resolve(), tomlkit.dumps(document))
         except OSError as error:
             raise UsageError(
                 f"{self.path} cannot be written ({error.strerror}). "
                 "Check its folder, or name another file in NL2SQL_KNOWLEDGE."
             ) from None
 
-    def _write(self, text: str) -> None:
-        path = self.path.resolve()  # A link into the team's checkout stays a link.
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            draft = Path(scratch, "draft")
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(path)
-
     def _load(self) -> tuple[tomlkit.TOMLDocument, Knowledge]:
-        text = read_text(self.path, "file of terms and examples") if self.path.exists() else ""
+        label = f"The file of terms and examples {self.path}"
+        text = read_text(self.path, label).rstrip() if self.path.exists() else ""
         try:
             document = tomlkit.parse(f"{text}\n" if text.strip() else f"version = {VERSION}\n")
         except TOMLKitError as error:

@@ -1,6 +1,5 @@
 """The demo database: a kitchen shop, generated from a seed the first time it is needed."""
 
-import tempfile
 from pathlib import Path
 
 import duckdb
@@ -8,6 +7,7 @@ import duckdb
 from nl2sql.sources.demo.rows import generate_rows
 from nl2sql.sources.engines.duckdb.source import OFFLINE
 from nl2sql.sources.schema import literal
+from nl2sql.storage import atomic_write
 
 _VERSION = 1  # Raise it when the schema or the rows change.
 
@@ -15,10 +15,8 @@ _VERSION = 1  # Raise it when the schema or the rows change.
 def demo_database(cache: Path) -> Path:
     path = cache / f"demo-shop-{_VERSION}.duckdb"
     if not path.exists():
-        # Built aside and moved, so that a second instance never sees half of it.
-        with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            _build(Path(scratch) / path.name)
-            (Path(scratch) / path.name).replace(path)
+        with atomic_write(path) as draft:
+            _build(draft)
     return path
 
 

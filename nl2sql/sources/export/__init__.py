@@ -1,13 +1,13 @@
 """Write a query's whole result to a file, past the row cap."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from nl2sql.errors import UsageError
 from nl2sql.sources.export.text import Batch, write_csv, write_json, write_markdown
 from nl2sql.sources.source import Connection, Source
+from nl2sql.storage import atomic_write
 
 _BATCH_ROWS = 5000
 
@@ -55,10 +55,8 @@ def export(connection: Connection, sql: str, path: Path, on_rows: Callable[[int]
             on_rows(written)
 
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".nl2sql-") as scratch:
-            draft = Path(scratch) / "draft"
+        with atomic_write(path) as draft:
             _WRITERS[path.suffix.lower()](batches(), draft)
-            draft.replace(path)
     except OSError as error:
         raise UsageError(
             f"{path} cannot be written ({error.strerror or error}). Make room, or go elsewhere."

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from nl2sql.errors import SourceError
 from nl2sql.folders import make_private
 from nl2sql.settings import Settings
+from nl2sql.storage import write_text
 
 ANSWERS_VERSION = 1
 
@@ -52,9 +52,8 @@ def remember(settings: Settings, ambiguity: Ambiguity, choice: Choice) -> None:
     stored = {"version": ANSWERS_VERSION, "file": str(ambiguity.path), "answers": answers}
     target = answers_file(settings, ambiguity.path)
     try:
-        draft = make_private(target.parent) / f"{uuid.uuid4().hex}.tmp"
-        draft.write_text(json.dumps(stored, indent=2), encoding="utf-8")
-        draft.replace(target)
+        make_private(target.parent)
+        write_text(target, json.dumps(stored, indent=2))
     except OSError as error:
         raise SourceError(
             f"The answer cannot be stored in {target.parent} ({error.strerror}). "

@@ -11,11 +11,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from nl2sql import __version__
 from nl2sql.folders import make_private
 from nl2sql.sources.files.contents import Contents
 from nl2sql.sources.files.job import OPTIONS, Job
 from nl2sql.sources.source import file_state
+from nl2sql.storage import DRAFT_PREFIX, atomic_write
+from nl2sql.version import __version__
 
 CACHE_VERSION = 4  # Raise it when an entry's layout, or what is read from any file, changes.
 _UNUSED_SECONDS = 30 * 24 * 3600
@@ -35,12 +36,12 @@ def cached(job: Job, root: Path, build: Callable[[Path], Contents]) -> tuple[Pat
         entry = folder / f"{slot}-v{CACHE_VERSION}-{version}"
         if contents := _stored(entry):
             return entry / _DATABASE, contents.relabelled(job.label)
-        with tempfile.TemporaryDirectory(dir=folder, prefix="draft-") as scratch:
+        with tempfile.TemporaryDirectory(dir=folder, prefix=DRAFT_PREFIX) as scratch:
             contents = build(Path(scratch) / _DATABASE)
             if contents.failures and not contents.tables:
                 return entry / _DATABASE, contents  # Not kept: the cause may pass, as a lock does.
             if file_state(job.path) == state:
-                _publish(Path(scratch), entry, contents)
+                _publish(Path(scratch) / _DATABASE, entry, contents)
                 _sweep(folder, slot, keep=entry)
                 return entry / _DATABASE, contents
     raise job.refusal("it keeps changing", "Let the program that writes it finish, or open a copy")
@@ -62,12 +63,11 @@ def _stored(entry: Path) -> Contents | None:
     return None
 
 
-def _publish(scratch: Path, entry: Path, contents: Contents) -> None:
-    draft = make_private(scratch / "entry")
-    (scratch / _DATABASE).rename(draft / _DATABASE)
-    (draft / _CONTENTS).write_text(contents.model_dump_json(), encoding="utf-8")
+def _publish(database: Path, entry: Path, contents: Contents) -> None:
     try:
-        draft.rename(entry)
+        with atomic_write(entry) as draft:
+            database.rename(make_private(draft) / _DATABASE)
+            (draft / _CONTENTS).write_text(contents.model_dump_json(), encoding="utf-8")
     except OSError:
         if not entry.exists():  # Otherwise another instance was first, with the same.
             raise
@@ -77,7 +77,7 @@ def _sweep(folder: Path, slot: str, keep: Path) -> None:
     """Remove older copies of this file, copies unused for long, and what a crash left."""
     for entry in folder.iterdir():
         with suppress(OSError):
-            life = _ABANDONED_SECONDS if entry.name.startswith("draft-") else _UNUSED_SECONDS
+            life = _ABANDONED_SECONDS if entry.name.startswith(DRAFT_PREFIX) else _UNUSED_SECONDS
             is_old = time.time() - entry.stat().st_mtime > life
             if entry != keep and (is_old or entry.name.startswith(slot)):
                 shutil.rmtree(entry)

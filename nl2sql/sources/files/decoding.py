@@ -9,7 +9,7 @@ from pathlib import Path
 from nl2sql.errors import SourceError
 from nl2sql.sources.files.job import Job
 from nl2sql.sources.files.limits import MAX_LINE_CHARACTERS
-from nl2sql.text_encoding import ENCODINGS, decoded
+from nl2sql.storage import ENCODINGS, decode
 
 _START_BYTES = 16 << 20
 _END_BYTES = 1 << 16
@@ -31,9 +31,10 @@ def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
 
 def _encoding_of(job: Job, longest: int) -> str:
     with open_bytes(job.path) as file:
-        start = file.read(_START_BYTES) + file.readline(longest)
-    start += bytes(-len(start) % 4)  # A line end is up to four bytes wide.
-    match = decoded(start)
+        start, rest_of_line = file.read(_START_BYTES), file.readline(longest)
+    if len(rest_of_line) % 2:  # The sample must not end halfway through UTF-16's line feed.
+        rest_of_line = rest_of_line.removesuffix(b"\n")
+    match = decode(start + rest_of_line)
     if match is None:
         raise job.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
     return match.encoding
@@ -52,7 +53,8 @@ class TextFile:
             ) from None
         self.is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
         self.facts = [] if self.is_utf8 else [ENCODINGS.get(self.encoding, self.encoding)]
-        self.facts += ["gzipped"] * is_gzipped(job.path)
+        if is_gzipped(job.path):
+            self.facts.append("gzipped")
         self.notices = []
         if self.encoding == "cp1252" and not job.settings.encoding:
             self.notices.append("read as Windows-1252. If letters look wrong, use `--encoding`.")
@@ -65,8 +67,6 @@ class TextFile:
             try:
                 while line := text.readline(self._longest + 1):
                     number += 1
-                    if number == 1 and "\0" in line:
-                        raise self._job.refusal("its first line is not text", _NAME_IT)
                     if len(line) > self._longest:
                         limit = f"the limit of {self._longest:,} characters"
                         cause = f"line {number:,} is over {limit}"

@@ -23,6 +23,7 @@ from nl2sql.sources.open.merged_schema import named_apart, stacked
 from nl2sql.sources.open.named_files import Named, is_stream, named_path, named_stream
 from nl2sql.sources.servers.server import ServerSource
 from nl2sql.sources.source import Limits, Source, state_of
+from nl2sql.storage import DRAFT_PREFIX
 
 
 class Opening:
@@ -57,7 +58,7 @@ class Opening:
 
     def _spooled(self, name: str) -> Named:
         """In a folder that goes when the source does, and with it all that was piped in."""
-        folder = tempfile.mkdtemp(dir=make_private(self._cache / "files"), prefix="draft-")
+        folder = tempfile.mkdtemp(dir=make_private(self._cache / "files"), prefix=DRAFT_PREFIX)
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return named_stream(name, Path(folder))
 
