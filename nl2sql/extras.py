@@ -2,23 +2,23 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from importlib.metadata import requires
 from importlib.util import find_spec
 
 from nl2sql.errors import UsageError
 
+# A database driver's modules are in its engine's record.
 _MODULES = {
-    "postgres": ["psycopg"],
-    "mysql": ["pymysql"],
-    "trino": ["trino"],
     "serve": ["fastapi", "fastapi_offline", "uvicorn"],
     "mcp": ["mcp"],
     "openai": ["openai"],
 }
 
 
-def require_extra(extra: str, what: str) -> None:
-    if all(map(find_spec, _MODULES[extra])):
+def require_extra(extra: str, what: str, modules: Sequence[str] = ()) -> None:
+    """Raise an error with the command that installs `extra`, if one of its modules is missing."""
+    if all(map(find_spec, modules or _MODULES[extra])):
         return
     # The packages are named, since `nl2sql[extra]` would be looked for on PyPI.
     lines = (line.partition(";") for line in requires("nl2sql") or ())

@@ -1,9 +1,11 @@
 """The schema as the model reads it."""
 
 import re
+from functools import cache
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.printable import counted, one_line
+from nl2sql.sources.dialects import dialect_named, find_dialect
 from nl2sql.sources.rows.result import NUMERIC_KINDS, Kind, as_text
 from nl2sql.sources.schema import Column, Table, literal, quote
 
@@ -16,28 +18,23 @@ _RESERVED = frozenset(
     select set show some table then to transaction true union unique update using values when
     where window with""".split()  # noqa: SIM905
 )
-_ALSO_RESERVED = {
-    "postgres": """analyse analyze authorization binary collation concurrently current_date
-    current_role current_time current_timestamp current_user freeze grant initially lateral
-    localtime overlaps placing returning session_user similar trailing user verbose""",
-    "mysql": """add before call change character condition current_date current_time current_user
-    cursor database databases dec decimal div double explain float force function grant groups if
-    ignore int integer interval key keys kill lag lead leave lines load lock long loop match mod
-    option out partition precision procedure range rank read real release rename repeat replace
-    require return row rows schema signal sql system trigger usage use write""",
-    "trino": """alter cube current_date current_role current_time current_user deallocate escape
-    execute extract grouping localtime normalize prepare recursive rollup skip trim unnest""",
-}
-_RESERVED_BY = {name: _RESERVED | set(words.split()) for name, words in _ALSO_RESERVED.items()}
 _LONGEST_COMMENT = 160
 
 
 def as_name(name: str, dialect: str = "") -> str:
     """Quoted only where it must be, since a model copies the quoting that it sees."""
-    # PostgreSQL reads a bare name in lower case.
-    form = r"[a-z_][a-z0-9_]*" if dialect == "postgres" else r"[A-Za-z_][A-Za-z0-9_]*"
-    is_bare = re.fullmatch(form, name) and name.lower() not in _RESERVED_BY.get(dialect, _RESERVED)
+    engine = find_dialect(dialect) if dialect else None
+    is_bare = (
+        re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name)
+        and name.lower() not in _reserved(engine.reserved_words if engine else "")
+        and not (engine and engine.changes_bare_name(name))
+    )
     return name if is_bare else quote(name, dialect)
+
+
+@cache
+def _reserved(engines_own: str) -> frozenset[str]:
+    return _RESERVED.union(engines_own.split())
 
 
 def as_path(name: str, dialect: str = "") -> str:
@@ -98,7 +95,7 @@ def _inert(text: str, width: int) -> str:
 
 def _definition(column: Column, dialect: str, is_sole_key: bool) -> str:
     # A server's enum spells out its labels, which are stored text.
-    kind = _inert(column.type, 300) if dialect in _RESERVED_BY else column.type
+    kind = _inert(column.type, 300) if dialect_named(dialect).server else column.type
     words = [as_name(column.name, dialect), kind]
     if is_sole_key:
         words.append("PRIMARY KEY")

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from nl2sql.catalog.sampling import SAMPLED_ROWS, first_rows
+from nl2sql.sources.dialects import dialect_named
 from nl2sql.sources.schema import Column, Table, quote
 from nl2sql.sources.source import Connection
 
 MAX_DISTINCT_VALUES = 20
 
 _SECONDS_ON_A_SERVER = 5
-# PostgreSQL cannot group or order these.
-_UNORDERED = re.compile(r"(json|xml|point|line|lseg|box|path|polygon|circle)(\[\])?")
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ def profile_column(connection: Connection, table: Table, column: Column) -> Colu
                 values = known.commonest or [(value, 1) for value in known.others]
                 basis = "by the server's statistics"
                 return ColumnProfile(*known[:3], values[:MAX_DISTINCT_VALUES], basis)
-        is_unordered = table.dialect == "postgres" and _UNORDERED.fullmatch(column.type)
+        is_unordered = _is_unordered(table, column)
         source = first_rows(table, f"CAST({name} AS text) AS {name}" if is_unordered else name)
         seconds = _SECONDS_ON_A_SERVER
     [[rows, filled, distinct]] = connection.run(
@@ -46,3 +45,9 @@ def profile_column(connection: Connection, table: Table, column: Column) -> Colu
     ).rows
     basis = f"in a sample of {rows:,} rows" if table.is_remote and rows > SAMPLED_ROWS else ""
     return ColumnProfile(rows, rows - filled, distinct, [(v, n) for v, n in commonest], basis)
+
+
+def _is_unordered(table: Table, column: Column) -> bool:
+    # A server's table has no dialect of its own where DuckDB queries a copy of it.
+    types = dialect_named(table.dialect).unordered_types if table.dialect else None
+    return bool(types and re.fullmatch(types, column.type))

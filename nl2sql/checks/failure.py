@@ -7,28 +7,23 @@ import sqlglot
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.names import nearest, nearest_columns
 from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.dialects import dialects
 from nl2sql.sources.query_error import QueryError, Span
 
-_UNKNOWN_COLUMN = re.compile(
-    r'no such column: (?:.+\.)?(.+)|(?:Referenced column|column named|column name) "([^"]+)"'
-    r'|^column "?(?:\S+\.)?(.+?)"? does not exist'
-    r"|Unknown column '(?:[^']+\.)?([^']+)'|Column '(?:[^']+\.)?([^']+)' cannot be resolved"
-)
-_UNKNOWN_TABLE = re.compile(
-    r'no such table: (?:.+\.)?(.+)|Table with name "?(.+?)"? does not'
-    r'|relation "(?:[^"]+\.)?([^"]+)" does not'
-    r"|Table '(?:[^']+\.)?([^']+)' does"
-)
-_QUOTED = re.compile(r'"([^"]+)"|: (?:\w+\.)?(\w+)$')
+_QUOTED = r'"([^"]+)"|: (?:\w+\.)?(\w+)$'
 
 
 def failure_verdict(error: QueryError, sql: str, catalog: Catalog) -> Verdict:
     message, span = str(error), error.span
     if error.stage != "guard":
         near: list[str] = []
-        if name := _named(_UNKNOWN_COLUMN, message):
+        # Every engine's wording is tried, since DuckDB passes on the errors of a joined server,
+        # and hidden names word an unknown table as SQLite does.
+        unknown_column = "|".join(dialect.says_unknown_column for dialect in dialects())
+        unknown_table = "|".join(dialect.says_unknown_table for dialect in dialects())
+        if name := _named(unknown_column, message):
             near = nearest_columns(name, catalog)
-        elif name := _named(_UNKNOWN_TABLE, message):
+        elif name := _named(unknown_table, message):
             names = [table.full_name for table in catalog.tables]
             near = nearest(name, names) or names[:20]
         span = _find(name or _named(_QUOTED, message), sql, catalog.dialect)
@@ -45,8 +40,8 @@ def failure_verdict(error: QueryError, sql: str, catalog: Catalog) -> Verdict:
     )
 
 
-def _named(pattern: re.Pattern[str], message: str) -> str | None:
-    match = pattern.search(message)
+def _named(pattern: str, message: str) -> str | None:
+    match = re.search(pattern, message)
     return match[match.lastindex] if match and match.lastindex else None
 
 

@@ -17,6 +17,7 @@ from nl2sql.checks.analysis.wording import Wording
 from nl2sql.checks.probes import Probes
 from nl2sql.checks.verdict import Outcome, Verdict
 from nl2sql.printable import one_line
+from nl2sql.sources.dialects import Dialect, dialect_named
 from nl2sql.sources.query_error import QueryError, Span
 from nl2sql.sources.schema import Table
 
@@ -38,6 +39,11 @@ class Subject:
     probes: Probes
     error: QueryError | None = None  # why it does not run
     context: Context = field(default_factory=Context)
+
+    @cached_property
+    def dialect(self) -> Dialect:
+        """Return the record of the engine, whose traits a rule may ask about."""
+        return dialect_named(self.catalog.dialect)
 
     @cached_property
     def text(self) -> Text:

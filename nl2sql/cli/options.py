@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from nl2sql.settings import Effort, ReviewMode
+from nl2sql.sources.dialects import listed_file_engines, listed_schemes
 
 
 class TableOrJson(StrEnum):
@@ -15,8 +16,9 @@ class TableOrJson(StrEnum):
 
 
 SOURCE_HELP = (
-    "A DuckDB or SQLite file, a data file, or a folder or glob of them; - is standard input. "
-    "Or a server: a postgresql://, mysql:// or trino:// URL, env:VARIABLE, or a connection's name. "
+    f"A {listed_file_engines()} file, a data file, or a folder or glob of them; "
+    "- is standard input. "
+    f"Or a server: a {listed_schemes()} URL, env:VARIABLE, or a connection's name. "
     "Several are joined into one schema. Default: the demo."
 )
 

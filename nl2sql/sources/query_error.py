@@ -40,6 +40,12 @@ def refusal(rule: str, reason: str, span: Span | None = None) -> QueryError:
     return QueryError("guard", rule, f"Refused ({rule}): {reason}", span)
 
 
+def change_refusal(what: str, span: Span | None = None) -> QueryError:
+    """Return the refusal of a statement, clause or function that could write."""
+    reason = f"{what} could change the database, and nl2sql only reads. Use a single SELECT."
+    return refusal(READ_ONLY, reason, span)
+
+
 class TooExpensive(QueryError):
     """A server expects more work than the limit allows. The user may still let the query run."""
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from nl2sql.printable import counted
+from nl2sql.sources.dialects import find_dialect
 
 
 class Reference(BaseModel):
@@ -107,14 +108,17 @@ _TEXT_TYPE = re.compile(r"[\w ]*(char|text|clob|string|enum)[\w ]*(\(.*\))?", re
 
 
 def quote(name: str, dialect: str = "") -> str:
-    """A name as an SQL identifier."""
-    mark = "`" if dialect == "mysql" else '"'
+    """Write a name as an SQL identifier, in standard SQL unless the dialect is a known one."""
+    engine = find_dialect(dialect) if dialect else None
+    mark = engine.name_quote if engine else '"'
     return mark + name.replace(mark, 2 * mark) + mark
 
 
 def literal(text: str, dialect: str = "") -> str:
-    """Text as an SQL string."""
-    text = text.replace("\\", "\\\\") if dialect == "mysql" else text
+    """Write text as an SQL string, in standard SQL unless the dialect is a known one."""
+    engine = find_dialect(dialect) if dialect else None
+    if engine and engine.backslash_escapes:
+        text = text.replace("\\", "\\\\")
     return "'" + text.replace("'", "''") + "'"
 
 

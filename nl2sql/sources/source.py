@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from nl2sql.settings import Settings
+from nl2sql.sources.dialects import Dialect
 from nl2sql.sources.files.ambiguity import Ambiguity
 from nl2sql.sources.guard.hidden_names import Hiding
 from nl2sql.sources.guard.read_only import guard
@@ -235,6 +236,21 @@ class Source(ABC):
 
     @abstractmethod
     def _connect(self, cancelled: threading.Event) -> Connection: ...
+
+
+class FileSource(Source):
+    """This is the base of every source whose engine opens a database file in our own process."""
+
+    @classmethod
+    @abstractmethod
+    def of_file(cls, path: Path, limits: Limits, scratch: Path) -> "FileSource":
+        """Return the source for one database file. The engine may spill into `scratch`."""
+
+
+def file_source(dialect: Dialect, path: Path, limits: Limits, scratch: Path) -> FileSource:
+    """Load the engine of a database file, and return its source without connecting yet."""
+    source_class: type[FileSource] = dialect.load_source_class()
+    return source_class.of_file(path, limits, scratch)
 
 
 def file_state(path: Path) -> tuple[int, ...] | None:

@@ -10,21 +10,14 @@ from nl2sql.catalog.examples.worked import Worked
 from nl2sql.catalog.mentions import Mention
 from nl2sql.models.chat import Message, ToolCall, ToolSpec
 from nl2sql.printable import counted, one_line
+from nl2sql.sources.dialects import dialect_named
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.trace.answer import Turn
 from nl2sql.trace.events import Grounded
 
-_DIALECT_NAMES = {
-    "duckdb": "DuckDB",
-    "sqlite": "SQLite",
-    "postgres": "PostgreSQL",
-    "mysql": "MySQL",
-    "trino": "Trino",
-}
-
 
 def dialect_name(dialect: str) -> str:
-    return _DIALECT_NAMES.get(dialect, dialect)
+    return dialect_named(dialect).title
 
 
 def instructions(dialect: str) -> str:

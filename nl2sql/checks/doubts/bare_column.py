@@ -18,13 +18,14 @@ from nl2sql.sources.rows.result import QueryResult
 
 def bare_column(subject: Subject, result: QueryResult) -> Verdict | None:
     scopes = subject.scopes
-    if subject.catalog.dialect not in ("sqlite", "mysql"):
+    if subject.dialect.ungrouped_columns == "refused":
         return None
     for select in scopes.selects:
         calls, terms = aggregates(select), group_terms(select, scopes)
-        # Beside one MIN or MAX, SQLite takes it from the row that has that value.
         is_extreme = len(set(calls)) == 1 and isinstance(calls[0], exp.Min | exp.Max)
-        if not (calls or terms) or (is_extreme and subject.catalog.dialect == "sqlite"):
+        if not (calls or terms) or (
+            is_extreme and subject.dialect.ungrouped_columns_follow_extreme
+        ):
             continue
         fixed = settled(grouped_slots(select, scopes), select, scopes, subject.keys)
         outputs = [output for output in select.expressions if output.unalias() not in terms]

@@ -6,11 +6,9 @@ from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
 
-_TRUNCATING = ("sqlite", "postgres", "trino")
-
 
 def integer_division(subject: Subject, result: QueryResult) -> Verdict | None:
-    if subject.catalog.dialect not in _TRUNCATING:
+    if not subject.dialect.divides_as_integers:
         return None
     for division in subject.tree.find_all(exp.Div):
         # `year / 10 * 10` drops the fraction on purpose.

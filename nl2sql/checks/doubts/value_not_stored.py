@@ -14,7 +14,7 @@ _FEW_VALUES = 6
 def value_not_stored(subject: Subject, result: QueryResult) -> Verdict | None:
     for each in text_filters(subject.tree, subject.scopes):
         stored, text = each.stored, each.literal.name
-        is_text = stored.column.is_text or subject.catalog.dialect == "sqlite"
+        is_text = stored.column.is_text or subject.dialect.any_column_may_hold_text
         if not text or not is_text or stored.table.row_count == 0:
             continue
         if subject.probes.holds(stored.table, stored.column, text) is not False:

@@ -10,7 +10,7 @@ _NUMBERED_PARTS = frozenset({"%Y", "%m", "%d", "%H", "%M", "%S", "%j", "%w", "%W
 
 
 def date_part_text(subject: Subject) -> Verdict | None:
-    if subject.catalog.dialect != "sqlite":
+    if not subject.dialect.text_never_equals_number:
         return None
     edits = [
         (subject.text.span(part), f"CAST({subject.text.of(part)} AS INTEGER)")

@@ -28,8 +28,6 @@ _HOMES = {
     for call in calls.split()
 }
 _UNITS = frozenset({"year", "quarter", "month", "week", "day", "hour", "minute", "second"})
-_SQLITE_PARTS = {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}
-_SQLITE_STARTS = {"year": "%Y-01-01", "month": "%Y-%m-01", "day": "%Y-%m-%d"}
 _SHIFT = re.compile(r"'([+-]?)(\d+) (year|month|day)s?'", re.I)
 
 
@@ -45,8 +43,7 @@ def foreign_function(subject: Subject) -> Verdict | None:
         arguments = [text.sql[slice(*text.between(*each))] for each in ranges]
         if home in (None, dialect) or not _is_at_fault(subject, name, arguments):
             continue
-        written = _to_sqlite(name, arguments) if dialect == "sqlite" else None
-        written = written or _from_sqlite(name, arguments, dialect)
+        written = subject.dialect.translate_call(name, arguments) or _shifted_date(name, arguments)
         if written := written or _translated(name, arguments, home, dialect):
             edits.append((text.between(index, closing), written))
             names.append(f"{name.upper()}()")
@@ -57,38 +54,15 @@ def foreign_function(subject: Subject) -> Verdict | None:
 def _is_at_fault(subject: Subject, name: str, arguments: list[str]) -> bool:
     """The engine names the function, or the argument that it stumbled on."""
     has_interval = any(argument.upper().startswith("INTERVAL") for argument in arguments)
-    if subject.catalog.dialect == "sqlite" and (
-        name in ("extract", "left", "right") or has_interval
-    ):
-        return True  # To SQLite these are errors of syntax.
+    dialect = subject.dialect
+    if name in dialect.unparsed_functions or (has_interval and not dialect.has_date_types):
+        return True  # These are errors of syntax, which name nothing.
     stumbles = [word.strip("'") for word in arguments if word.lower() in {*_UNITS, "'now'"}]
     return any(map(subject.error_names, [name, *stumbles]))
 
 
-def _to_sqlite(name: str, arguments: list[str]) -> str | None:
-    if name == "extract" and len(arguments) == 1:
-        arguments = re.split(r"\s+from\s+", arguments[0], maxsplit=1, flags=re.I)
-    elif name in _UNITS:
-        name, arguments = "extract", [name, *arguments]
-    if len(arguments) != 2:
-        return None
-    first, second = arguments
-    unit = first.strip("'").lower()
-    if name in ("extract", "date_part", "datepart") and unit in _SQLITE_PARTS:
-        return f"CAST(STRFTIME('{_SQLITE_PARTS[unit]}', {second}) AS INTEGER)"
-    if name in ("extract", "date_part", "datepart") and unit == "quarter":
-        return f"((CAST(STRFTIME('%m', {second}) AS INTEGER) + 2) / 3)"
-    if name == "date_trunc" and unit in _SQLITE_STARTS:
-        return f"STRFTIME('{_SQLITE_STARTS[unit]}', {second})"
-    if name in ("left", "right") and second.isdigit() and int(second):
-        return f"SUBSTR({first}, {'1, ' if name == 'left' else '-'}{second})"
-    return None
-
-
-def _from_sqlite(name: str, arguments: list[str], dialect: str) -> str | None:
-    if name == "julianday" and dialect == "duckdb":
-        moment = "CURRENT_TIMESTAMP" if arguments[0] == "'now'" else arguments[0]
-        return f"(JULIAN(CAST({moment} AS TIMESTAMP)) - 0.5)"  # SQLite's days start at noon.
+def _shifted_date(name: str, arguments: list[str]) -> str | None:
+    """Write SQLite's `date(x, '-1 month')` in standard SQL."""
     shifts = [found for shift in arguments[1:] if (found := _SHIFT.fullmatch(shift))]
     if name != "date" or len(shifts) != len(arguments) - 1:
         return None

@@ -5,10 +5,11 @@ from sqlglot import exp
 from nl2sql.checks.analysis.text import Unplaced
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.dialects import Dialect
 
 
 def foreign_operator(subject: Subject) -> Verdict | None:
-    dialect, text = subject.catalog.dialect, subject.text
+    dialect, text = subject.dialect, subject.text
     edits = []
     for node in subject.tree.find_all(exp.ILike, exp.Cast, exp.Add, exp.Sub):
         if not _is_foreign(node, dialect):
@@ -18,23 +19,23 @@ def foreign_operator(subject: Subject) -> Verdict | None:
         except Unplaced:
             continue
         if not written.upper().startswith("CAST"):
-            edits.append((text.span(node), node.sql(dialect)))
+            edits.append((text.span(node), node.sql(dialect.name)))
     return subject.mended(
         "foreign-operator", "Wrote an operator in this database's dialect.", edits
     )
 
 
-def _is_foreign(node: exp.Expr, dialect: str) -> bool:
+def _is_foreign(node: exp.Expr, dialect: Dialect) -> bool:
     if isinstance(node, exp.ILike):
-        return dialect in ("sqlite", "mysql", "trino")
+        return not dialect.has_ilike
     if isinstance(node, exp.Cast):
-        # SQLite would read a timestamp as the number that it starts with.
-        is_kept = dialect != "sqlite" or node.is_type("date", *exp.DataType.TEXT_TYPES)
+        # An engine without timestamps would read one as the number that it starts with.
+        is_kept = dialect.has_date_types or node.is_type("date", *exp.DataType.TEXT_TYPES)
         is_number = node.is_type(*exp.DataType.NUMERIC_TYPES)
-        return dialect in ("sqlite", "mysql", "trino") and (is_kept or is_number)
+        return not dialect.has_cast_operator and (is_kept or is_number)
     interval = node.expression
     return (
-        dialect == "sqlite"
+        not dialect.has_date_types
         and isinstance(interval, exp.Interval)
         and interval.text("unit").upper().rstrip("S") in ("YEAR", "MONTH", "DAY")
     )

@@ -15,7 +15,7 @@ _AFTER_OPERATOR = re.compile(r"(?:[=<>]|\blike)\s*$", re.I)
 
 
 def foreign_quotes(subject: Subject) -> Verdict | None:
-    dialect = subject.catalog.dialect
+    dialect = subject.dialect
     real = {name.casefold() for name in subject.catalog.names}
     edits = []
     for found in _QUOTED.finditer(subject.sql):
@@ -26,13 +26,14 @@ def foreign_quotes(subject: Subject) -> Verdict | None:
         is_real = text.casefold() in real
         is_value = _AFTER_OPERATOR.search(before) and not subject.sql.startswith(".", found.end())
         is_name = {
-            "double": dialect == "mysql" and is_real and not is_value,
-            "ticked": dialect not in ("sqlite", "mysql"),
-            "square": dialect != "sqlite" and (is_real or before.upper().endswith(" AS ")),
+            "double": dialect.starts_a_string('"') and is_real and not is_value,
+            "ticked": not dialect.starts_a_name("`"),
+            "square": not dialect.starts_a_name("[")
+            and (is_real or before.upper().endswith(" AS ")),
             "curled": is_real and not is_value,
         }
         if is_name.get(kind):
-            edits.append((found.span(), exp.to_identifier(text, quoted=True).sql(dialect)))
+            edits.append((found.span(), exp.to_identifier(text, quoted=True).sql(dialect.name)))
         elif kind in ("string", "curled"):
-            edits.append((found.span(), exp.Literal.string(text).sql(dialect)))
+            edits.append((found.span(), exp.Literal.string(text).sql(dialect.name)))
     return subject.mended("foreign-quotes", "Used the quotes that this database takes.", edits)

@@ -33,7 +33,7 @@ def missing_group(subject: Subject) -> Verdict | None:
 def _settled(subject: Subject, select: exp.Select, plain: list[exp.Expr]) -> list[exp.Expr]:
     """The columns that have one value in each group, so that adding them splits none."""
     scopes = subject.scopes
-    if subject.catalog.dialect == "sqlite":
+    if subject.dialect.ungrouped_columns == "allowed":
         return []
     grouped = grouped_slots(select, scopes)
     free = settled(grouped, select, scopes, subject.keys) - grouped

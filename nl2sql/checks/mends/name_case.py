@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sqlglot import Dialect, exp
+from sqlglot import exp
 
 from nl2sql.checks.analysis.scopes import cte_of, output_named
 from nl2sql.checks.subject import Subject
@@ -10,9 +10,9 @@ from nl2sql.checks.verdict import Verdict
 
 
 def name_case(subject: Subject) -> Verdict | None:
-    if subject.catalog.dialect not in ("postgres", "mysql"):
+    if not subject.dialect.names_mind_case:
         return None
-    dialect = Dialect.get_or_raise(subject.catalog.dialect)
+    dialect = subject.dialect.grammar
 
     def read(name: exp.Expr) -> str:
         return dialect.normalize_identifier(name.copy()).name
@@ -25,7 +25,7 @@ def name_case(subject: Subject) -> Verdict | None:
 
 def _names(subject: Subject) -> Iterator[tuple[exp.Expr, exp.Expr]]:
     """Each name as written, with the name that it stands for."""
-    scopes, minds_columns = subject.scopes, subject.catalog.dialect == "postgres"
+    scopes, minds_columns = subject.scopes, subject.dialect.column_names_mind_case
     for relation in (r for select in scopes.selects for r in scopes.relations(select)):
         if relation.table:
             yield relation.node.this, _exact(relation.table.name)

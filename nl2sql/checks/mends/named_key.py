@@ -56,7 +56,7 @@ def _only_place(subject: Subject, each: TextFilter, parent: Table) -> tuple[str,
     ]
     if len(places) != 1:
         return None
-    may_hold = stored.column.is_text or subject.catalog.dialect == "sqlite"
+    may_hold = stored.column.is_text or subject.dialect.any_column_may_hold_text
     if may_hold and subject.probes.holds(stored.table, stored.column, text) is not False:
         return None
     return places[0]

@@ -8,7 +8,7 @@ from nl2sql.checks.verdict import Verdict
 
 
 def pattern_case(subject: Subject) -> Verdict | None:
-    if subject.catalog.dialect == "sqlite":
+    if subject.dialect.like_always_ignores_case:
         return None
     for test in subject.tree.find_all(exp.Like):
         stored, pattern = subject.scopes.stored(test.this), test.expression

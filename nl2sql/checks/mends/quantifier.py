@@ -14,7 +14,7 @@ _OPERATOR = re.compile(r"([<>=!]+)\s*(?:ALL|ANY|SOME)\s*\(\s*$", re.I)
 
 
 def quantifier(subject: Subject) -> Verdict | None:
-    if subject.catalog.dialect != "sqlite":
+    if subject.dialect.has_quantifiers:
         return None
     for node in subject.tree.find_all(exp.All, exp.Any):
         inner, test, is_all = node.this.unnest(), node.parent, isinstance(node, exp.All)
@@ -26,7 +26,7 @@ def quantifier(subject: Subject) -> Verdict | None:
         head = operator.start(), start
         if isinstance(test, exp.NEQ if is_all else exp.EQ):
             word = "NOT IN" if is_all else "IN"
-            message = f"Wrote {word} for {node.key.upper()}, which SQLite lacks."
+            message = f"Wrote {word} for {node.key.upper()}, which {subject.dialect.title} lacks."
             return subject.mended("quantifier", message, [(head, f" {word} (")])
         # ALL of no rows is true, and no extreme can stand for that.
         if not isinstance(test, RANGES) or (is_all and not subject.probes.finds(alone(inner))):
@@ -39,6 +39,8 @@ def quantifier(subject: Subject) -> Verdict | None:
         else:
             value = inner.expressions[0].unalias()
             edits += [(subject.text.span(value), f"{extreme}({subject.text.of(value)})")]
-        message = f"Compared with the {extreme}, since SQLite lacks {node.key.upper()}."
+        message = (
+            f"Compared with the {extreme}, since {subject.dialect.title} lacks {node.key.upper()}."
+        )
         return subject.mended("quantifier", message, edits)
     return None

@@ -17,7 +17,7 @@ _FETCH = re.compile(r"FETCH\s+(?:FIRST|NEXT)\s+(\d*)\s*ROWS?\s+ONLY", re.I)
 
 def row_limit(subject: Subject) -> Verdict | None:
     edits = list(_tops(subject.text))
-    if subject.catalog.dialect in ("sqlite", "mysql"):
+    if not subject.dialect.has_fetch_first:
         for token in subject.text.tokens:
             if found := _FETCH.match(subject.sql, token.start):
                 edits.append((found.span(), f"LIMIT {found[1] or 1}"))

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from nl2sql.sources.dialects import Server
 from nl2sql.sources.federation.table_use import Reading
 from nl2sql.sources.federation.types import (
     copied_type,
@@ -37,11 +38,17 @@ _UNREPEATABLE = (exp.Rand, exp.Uuid, exp.Anonymous, exp.Limit, exp.TableSample, 
 
 class Filter:
     def __init__(
-        self, reading: Reading, original: Table, stored: Mapping[int, Table], local: Local
+        self,
+        reading: Reading,
+        original: Table,
+        server: Server,
+        stored: Mapping[int, Table],
+        local: Local,
     ) -> None:
         self._reading = reading
         self._original = original
         self._dialect = original.dialect
+        self._server = server
         self._stored = stored
         self._local = local
 
@@ -119,7 +126,7 @@ class Filter:
         if column.is_text and not all(is_text for _, is_text, _ in rows):
             return None
         return [
-            server_literal(text, column, self._dialect)
+            server_literal(text, column, self._server, self._dialect)
             for text, is_text, is_exact in rows
             if text is not None and (is_text or is_exact)
         ]
@@ -130,13 +137,12 @@ class Filter:
 
     def _column_named(self, name: str) -> Column | None:
         column = self._original.column(name)
-        return column if column and is_comparable(column, self._dialect) else None
+        return column if column and is_comparable(column, self._server) else None
 
     def _name(self, column: Column) -> str:
         name = quote(column.name, self._dialect)
-        # PostgreSQL raises on text that is not one of an enum's labels.
-        is_enum = self._dialect == "postgres" and column.type.startswith("enum")
-        return f"CAST({name} AS text)" if is_enum else name
+        needs_cast = self._server.casts_enums_to_text and column.type.startswith("enum")
+        return f"CAST({name} AS text)" if needs_cast else name
 
     def _is_fixed(self, node: exp.Expr) -> bool:
         """It depends on the files at most, and gives the same again."""

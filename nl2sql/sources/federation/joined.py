@@ -116,7 +116,10 @@ class JoinedConnection(DuckDbConnection):
         self, remote: Remote, tree: exp.Expr, readings: list[Reading], stored: dict[int, Table]
     ) -> None:
         original, most = remote.original, self._limits.copied_rows
-        filters = [Filter(reading, original, stored, self._on_files).sql() for reading in readings]
+        server = remote.server.address.server
+        filters = [
+            Filter(reading, original, server, stored, self._on_files).sql() for reading in readings
+        ]
         part = original.sql_name
         part += f" WHERE {' OR '.join(f'({each})' for each in filters)}" if all(filters) else ""
         needed = readings[0].rows_needed() if len(readings) == 1 else None

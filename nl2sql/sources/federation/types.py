@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from nl2sql.sources.dialects import Server
 from nl2sql.sources.rows.result import as_text, plain
 from nl2sql.sources.schema import Column, literal
 
@@ -38,16 +39,18 @@ def copied_text(value: Any, column: Column) -> str | None:
     return text.rstrip(" ") if is_padded(column) else text
 
 
-def is_comparable(column: Column, dialect: str) -> bool:
+def is_comparable(column: Column, server: Server) -> bool:
     """Whether the server finds at least the rows that DuckDB would, given the same test."""
     kind = copied_type(column)
     if kind == "TIMESTAMPTZ":
-        return dialect == "postgres"
+        return server.compares_zoned_timestamps
     return column.is_text or kind not in ("DOUBLE", "TIME", "JSON", "VARCHAR")
 
 
-def server_literal(text: str, column: Column, dialect: str) -> str:
+def server_literal(text: str, column: Column, server: Server, dialect: str) -> str:
+    """Write a value, which DuckDB gave as text, for the server to compare with `column`."""
     kind = copied_type(column)
     if kind.startswith(("BIGINT", "HUGEINT", "DECIMAL", "BOOLEAN")):
         return text
-    return f"{kind} " * (dialect == "trino" and kind != "VARCHAR") + literal(text, dialect)
+    string = literal(text, dialect)
+    return f"{kind} {string}" if server.needs_typed_literals and kind != "VARCHAR" else string

@@ -1,22 +1,21 @@
 """Tell what kind of file something is: by its first bytes where they say, else by its name."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
+from nl2sql.sources.dialects import DatabaseFile, Dialect, dialects
 from nl2sql.sources.files.decoding import open_bytes
 
-Kind = Literal["duckdb", "sqlite", "parquet", "workbook", "json", "delimited"]
+Kind = Literal["database", "parquet", "workbook", "json", "delimited"]
 
 _ENDINGS: dict[Kind, tuple[str, ...]] = {
-    "duckdb": (".duckdb", ".ddb"),
-    "sqlite": (".sqlite", ".sqlite3", ".db", ".db3"),
     "parquet": (".parquet", ".pq"),
     "workbook": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     "json": (".json", ".jsonl", ".ndjson"),
     "delimited": (".csv", ".tsv", ".tab", ".psv"),
 }
 _SIGNATURES: dict[bytes, Kind] = {
-    b"SQLite format 3\0": "sqlite",
     b"PAR1\x15": "parquet",
     b"PK\x03\x04": "workbook",
     b"\xd0\xcf\x11\xe0": "workbook",
@@ -33,6 +32,8 @@ def stem(path: Path) -> str:
 
 def kind_by_name(path: Path) -> Kind | None:
     ending = _without_gzip(path).suffix.lower()
+    if any(ending in files.endings for _, files in _database_files()):
+        return "database"
     return next((kind for kind, endings in _ENDINGS.items() if ending in endings), None)
 
 
@@ -40,16 +41,21 @@ def may_be_text(path: Path) -> bool:
     return _without_gzip(path).suffix.lower() in ("", ".txt", ".dat")
 
 
+def engine_of_file(path: Path) -> Dialect | None:
+    """Return the record of the engine whose database the file is, going by its first bytes."""
+    start = _first_bytes(path)
+    return next((d for d, files in _database_files() if re.match(files.signature, start)), None)
+
+
 def kind_of_file(path: Path) -> Kind | None:
-    with path.open("rb") as file:
-        start = file.read(256)
-    if start[8:12] == b"DUCK" and b"\0" in start[12:16]:
-        return "duckdb"
+    if engine_of_file(path):
+        return "database"
+    start = _first_bytes(path)
     for signature, kind in _SIGNATURES.items():
         if start.startswith(signature):
             return kind
     named = kind_by_name(path)
-    if named in ("duckdb", "sqlite"):
+    if named == "database":
         return None
     if path.suffix.lower() == ".xls" and b"\t" in start and b"<" not in start:
         return "delimited"  # as many shop systems write their "Excel" export
@@ -58,3 +64,12 @@ def kind_of_file(path: Path) -> Kind | None:
     with open_bytes(path) as text:
         first = text.read(256).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
     return "json" if first[:1] in (b"{", b"[") else "delimited"
+
+
+def _database_files() -> list[tuple[Dialect, DatabaseFile]]:
+    return [(each, each.opens) for each in dialects() if isinstance(each.opens, DatabaseFile)]
+
+
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(256)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from fnmatch import translate
 
-import sqlglot
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
+from nl2sql.sources.dialects import dialect_named
 from nl2sql.sources.guard.stored_tables import stored_tables
 from nl2sql.sources.query_error import HIDDEN, QueryError, refusal
 from nl2sql.sources.schema import Column, Table, quote
@@ -81,10 +81,7 @@ class Hiding:
         for cte in tree.find_all(exp.CTE):
             if any(map(self._has_hidden, self._named.get(cte.alias.casefold(), ()))):
                 raise refusal(HIDDEN, f"A CTE may not be named {cte.alias} here. Rename it.")
-        has_short_form = any(
-            token.token_type == TokenType.TABLE for token in sqlglot.tokenize(sql, self._dialect)
-        ) or (self._dialect == "sqlite" and any(i.args.get("field") for i in tree.find_all(exp.In)))
-        if has_short_form:  # `TABLE t`, or `x IN t`
+        if self._has_short_form(sql, tree):
             raise refusal(HIDDEN, "Here a table may be read only by SELECT … FROM. Write it so.")
         read = [(node, self._table(node)) for node in stored_tables(tree, self._dialect)]
         self._check_columns(tree, [table for _, table in read])
@@ -97,6 +94,14 @@ class Hiding:
                 alias = "" if node.alias else f" AS {sql[node.this.meta['start'] : end]}"
                 sql = f"{sql[:start]}(SELECT {columns} FROM {sql[start:end]}){alias}{sql[end:]}"
         return sql
+
+    def _has_short_form(self, sql: str, tree: exp.Expr) -> bool:
+        """Tell whether the query reads a table with no FROM, as `TABLE t` and `x IN t` do."""
+        dialect = dialect_named(self._dialect)
+        if any(token.token_type == TokenType.TABLE for token in dialect.grammar.tokenize(sql)):
+            return True
+        tests = tree.find_all(exp.In)
+        return dialect.reads_table_after_in and any(test.args.get("field") for test in tests)
 
     def _has_hidden(self, table: Table) -> bool:
         return len(self._shown[table.full_name]) < len(table.columns)

@@ -7,13 +7,12 @@ import logging
 import re
 from itertools import accumulate
 
-import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from nl2sql.sources.guard.side_effects import has_side_effects
-from nl2sql.sources.query_error import OPENED_ONLY, READ_ONLY, QueryError, Span, refusal
+from nl2sql.sources.dialects import Dialect, dialect_named
+from nl2sql.sources.query_error import OPENED_ONLY, QueryError, change_refusal, refusal
 
 MAX_SQL_CHARACTERS = 100_000
 MAX_SQL_DEPTH = 30
@@ -38,38 +37,41 @@ _QUERIES = (exp.Query, exp.Values, exp.Pivot, exp.Summarize, exp.Describe)
 _CHANGES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock)
 # Any other function in FROM may read a file, run SQL held in a string, or change a setting.
 ROW_MAKERS = frozenset({"generate_series", "json_each", "json_tree", "range", "unnest"})
-# There a function can do no more in FROM than anywhere else.
-_ANY_ROW_MAKER = ("postgres", "mysql")
+# Refused in every dialect. A read-only transaction lets most such functions run.
+_SIDE_EFFECTS = "load_extension|nextval|setval|write_log|writefile"
 
 
 def guard(sql: str, dialect: str) -> exp.Expr:
     """Return the parsed query, or raise a QueryError that names the rule it breaks."""
     if len(sql) > MAX_SQL_CHARACTERS:
         raise refusal("length", f"The SQL is over {MAX_SQL_CHARACTERS:,} characters. Shorten it.")
-    tree = _parse_one(sql, dialect)
+    engine = dialect_named(dialect)
+    tree = _parse_one(sql, engine)
     for node in tree.walk():
         if isinstance(node, _CHANGES):
-            raise _change("FOR UPDATE or SHARE" if isinstance(node, exp.Lock) else node.key.upper())
+            raise change_refusal(
+                "FOR UPDATE or SHARE" if isinstance(node, exp.Lock) else node.key.upper()
+            )
         if isinstance(node, exp.Placeholder | exp.Parameter):
             message = "The query has a placeholder such as ? or $1. Write the value in its place."
             raise QueryError("guard", "syntax", message)
         if isinstance(node, exp.Func):
-            _check_function(node, dialect)
+            _check_function(node, engine)
     if not isinstance(tree, _QUERIES):
         raise QueryError("guard", "syntax", "This is not a query. Write one SELECT statement.")
     return tree
 
 
-def _parse_one(sql: str, dialect: str) -> exp.Expr:
+def _parse_one(sql: str, dialect: Dialect) -> exp.Expr:
     try:
-        tokens = sqlglot.tokenize(sql, read=dialect)
+        tokens = dialect.grammar.tokenize(sql)
         _check_statements(tokens)
-        if dialect == "mysql":
-            _check_mysql(sql, tokens)
+        if dialect.check_tokens:
+            dialect.check_tokens(sql, tokens)
         if max(accumulate(_DEPTH_STEPS.get(t.token_type, 0) for t in tokens)) > MAX_SQL_DEPTH:
             raise _too_deep()
         budget = _SPARE_NODES + 2 * len(tokens)
-        trees = sqlglot.Dialect.get_or_raise(dialect).parser(max_nodes=budget).parse(tokens, sql)
+        trees = dialect.grammar.parser(max_nodes=budget).parse(tokens, sql)
         return next(tree for tree in trees if tree and not isinstance(tree, exp.Semicolon))
     except ParseError as error:
         if str(error).startswith("Maximum "):  # recursion depth, or number of nodes
@@ -93,7 +95,7 @@ def _check_statements(tokens: list[Token]) -> None:
         raise QueryError("guard", "syntax", "The SQL is empty. Write one SELECT statement.")
     for token in starts:
         if (word := token.text.upper()) in CHANGING_WORDS:
-            raise _change(word, (token.start, token.end + 1))
+            raise change_refusal(word, (token.start, token.end + 1))
     if len(starts) > 1:
         raise refusal(
             "one-statement",
@@ -104,25 +106,16 @@ def _check_statements(tokens: list[Token]) -> None:
         raise refusal("select-only", f"{starts[0].text.upper()} is not run. Write a SELECT.")
 
 
-def _check_mysql(sql: str, tokens: list[Token]) -> None:
-    """What its parser here would skip, or take for a slip of syntax."""
-    if into := next((token for token in tokens if token.token_type == TokenType.INTO), None):
-        raise _change("INTO", (into.start, into.end + 1))
-    ends, starts = [-1, *(t.end for t in tokens)], [*(t.start for t in tokens), len(sql)]
-    comments = " ".join(sql[end + 1 : start] for end, start in zip(ends, starts, strict=True))
-    if re.search(r"/\*M?!", comments) or any(t.token_type == TokenType.HINT for t in tokens):
-        raise refusal("active-comment", "MySQL acts on a /*! or /*+ comment. Remove it.")
-
-
-def _check_function(function: exp.Func, dialect: str) -> None:
+def _check_function(function: exp.Func, dialect: Dialect) -> None:
     in_from = isinstance(function.parent, exp.Table | exp.Lateral) and function.arg_key == "this"
     if not in_from and not isinstance(function, exp.Anonymous):
         return
-    written = function.name if isinstance(function, exp.Anonymous) else function.sql(dialect)
+    written = function.name if isinstance(function, exp.Anonymous) else function.sql(dialect.name)
     name = written.partition("(")[0].lower()
-    if has_side_effects(name, dialect):
-        raise _change(f"{name}()")
-    if in_from and name not in ROW_MAKERS and dialect not in _ANY_ROW_MAKER:
+    refused = "|".join(filter(None, [_SIDE_EFFECTS, dialect.refused_functions]))
+    if re.fullmatch(refused, name, re.VERBOSE):
+        raise change_refusal(f"{name}()")
+    if in_from and name not in ROW_MAKERS and not dialect.allows_any_function_in_from:
         raise refusal(
             OPENED_ONLY,
             f"{name}() could reach beyond the opened source. Select from its tables instead.",
@@ -142,7 +135,7 @@ def _change_in_cte(tokens: list[Token]) -> QueryError | None:
     for before, bracket, token in zip(tokens, tokens[1:], tokens[2:], strict=False):
         word = token.text.upper()
         if (before.text.upper(), bracket.text) == ("AS", "(") and word in CHANGING_WORDS:
-            return _change(word, (token.start, token.end + 1))
+            return change_refusal(word, (token.start, token.end + 1))
     return None
 
 
@@ -154,8 +147,3 @@ def _syntax_error(sql: str, error: ParseError) -> QueryError:
     start = sql.find(before + near) + len(before)
     message = f"Syntax error near {near!r} on line {first['line']}. Correct the SQL there."
     return QueryError("guard", "syntax", message, (start, start + len(near)))
-
-
-def _change(what: str, span: Span | None = None) -> QueryError:
-    reason = f"{what} could change the database, and nl2sql only reads. Use a single SELECT."
-    return refusal(READ_ONLY, reason, span)

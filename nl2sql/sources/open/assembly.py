@@ -12,17 +12,16 @@ from nl2sql.folders import make_private
 from nl2sql.settings import Settings
 from nl2sql.sources.engines.duckdb.mount import Mount
 from nl2sql.sources.engines.duckdb.source import DuckDbSource
-from nl2sql.sources.engines.sqlite.source import SqliteSource
 from nl2sql.sources.federation.joined import JoinedSource
 from nl2sql.sources.files.ambiguity import AmbiguousSource, answers_file, recall
 from nl2sql.sources.files.contents import Contents
 from nl2sql.sources.files.job import Job
-from nl2sql.sources.files.kinds import kind_of_file
+from nl2sql.sources.files.kinds import engine_of_file
 from nl2sql.sources.open.file_mounts import mount_file
 from nl2sql.sources.open.merged_schema import named_apart, stacked
 from nl2sql.sources.open.named_files import Named, is_stream, named_path, named_stream
 from nl2sql.sources.servers.server import ServerSource
-from nl2sql.sources.source import Limits, Source, state_of
+from nl2sql.sources.source import Limits, Source, file_source, state_of
 from nl2sql.storage import DRAFT_PREFIX
 
 
@@ -64,10 +63,8 @@ class Opening:
 
     def _lone_database(self, files: list[Path]) -> Source | None:
         """Run by its own engine, where it lies."""
-        kind = kind_of_file(files[0]) if len({file.resolve() for file in files}) == 1 else None
-        if kind == "duckdb":
-            return DuckDbSource(files[0].stem, self._limits, self._cache, database=files[0])
-        return SqliteSource(files[0], self._limits) if kind == "sqlite" else None
+        engine = engine_of_file(files[0]) if len({file.resolve() for file in files}) == 1 else None
+        return file_source(engine, files[0], self._limits, self._cache) if engine else None
 
     def _combined(self, named: list[Named]) -> DuckDbSource:
         mounts: list[Mount] = []

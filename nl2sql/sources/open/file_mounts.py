@@ -13,39 +13,49 @@ from nl2sql.sources.engines.duckdb.source import DuckDbSource, new_connection
 from nl2sql.sources.files.cache import cached
 from nl2sql.sources.files.contents import Contents
 from nl2sql.sources.files.converting import convert
+from nl2sql.sources.files.database_copy import read_database
 from nl2sql.sources.files.delimited import read_delimited
 from nl2sql.sources.files.grid import Parts
 from nl2sql.sources.files.job import Job
 from nl2sql.sources.files.json_records import read_json
-from nl2sql.sources.files.kinds import Kind, kind_of_file, stem
-from nl2sql.sources.files.sqlite_copy import read_sqlite
+from nl2sql.sources.files.kinds import Kind, engine_of_file, kind_of_file, stem
 from nl2sql.sources.files.workbook import read_workbook
 from nl2sql.sources.open.source_names import KINDS
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.schema import Column, Table, literal, quote
-from nl2sql.sources.source import Limits
+from nl2sql.sources.source import Limits, file_source
 
-_CONVERTED: dict[Kind, Callable[[Job], Parts]] = {
+_READERS: dict[Kind, Callable[[Job], Parts]] = {
     "delimited": read_delimited,
     "json": read_json,
     "workbook": read_workbook,
-    "sqlite": read_sqlite,
 }
 
 
 def mount_file(job: Job, cache: Path) -> tuple[list[Mount], Contents]:
+    """Return the tables of a file as DuckDB reaches them, and what there is to tell of it."""
+    if engine := engine_of_file(job.path):
+        source = file_source(engine, job.path, Limits.of(job.settings), cache)
+        if isinstance(source, DuckDbSource):
+            return _attached(job, cache)
+        return _converted(job, cache, partial(read_database, source), keeps_names=True)
     match kind := kind_of_file(job.path):
         case None:
             raise SourceError(f"{job.label} is not a database or a data file. Name {KINDS}.")
         case "parquet":
             return [_parquet(job)], Contents()
-        case "duckdb":
-            return _database(job, cache)
-    copy, contents = cached(job, cache, partial(convert, job, _CONVERTED[kind]))
+    return _converted(job, cache, _READERS[kind], keeps_names=False)
+
+
+def _converted(
+    job: Job, cache: Path, read: Callable[[Job], Parts], keeps_names: bool
+) -> tuple[list[Mount], Contents]:
+    """Mount our copy of a file. Unless it `keeps_names`, a lone table is named after the file."""
+    copy, contents = cached(job, cache, partial(convert, job, read))
     is_alone = len(contents.tables) == 1 and not (contents.ambiguities or contents.failures)
     mounts = []
     for index, table in enumerate(contents.tables):
-        if is_alone and kind != "sqlite":
+        if is_alone and not keeps_names:
             table = table.model_copy(update={"name": stem(job.path)})
         columns = ", ".join(quote(column.name) for column in table.columns)
         select = f"SELECT {columns} FROM {alias(copy)}.t{index}"
@@ -68,7 +78,8 @@ def _parquet(job: Job) -> Mount:
     return Mount(table, select, job.path, reads=(str(job.path), pattern))
 
 
-def _database(job: Job, cache: Path) -> tuple[list[Mount], Contents]:
+def _attached(job: Job, cache: Path) -> tuple[list[Mount], Contents]:
+    """Mount the tables of a DuckDB file, which needs no copy."""
     mounts, contents = [], Contents()
     path = job.path.resolve()
     alone = DuckDbSource(job.label, Limits.of(job.settings), cache, database=path)

@@ -12,9 +12,8 @@ from nl2sql.sources.engines.duckdb.source import DuckDbSource
 from nl2sql.sources.guard.hidden_names import Hiding
 from nl2sql.sources.open.source_names import STANDARD_INPUT
 from nl2sql.sources.schema import Table
-from nl2sql.sources.servers.engines import server_at
 from nl2sql.sources.servers.names import address_of, storable
-from nl2sql.sources.servers.server import ServerSource
+from nl2sql.sources.servers.server import ServerSource, server_at
 from nl2sql.sources.source import Limits, Source
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from nl2sql.errors import SourceError
 from nl2sql.settings import Settings
+from nl2sql.sources.dialects import listed_file_engines
 from nl2sql.sources.servers.names import address_of
 
 KINDS = (
-    "a DuckDB or SQLite database, a CSV, Excel, JSON or Parquet file, "
+    f"a {listed_file_engines()} database, a CSV, Excel, JSON or Parquet file, "
     "a folder or glob of such files, or a server's URL"
 )
 STANDARD_INPUT = "-"

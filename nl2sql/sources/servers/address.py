@@ -5,14 +5,8 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
 from nl2sql.errors import SourceError
+from nl2sql.sources.dialects import Dialect, Server, dialects_by_scheme, listed_schemes
 
-ENGINES = {
-    "postgresql": "postgres",
-    "postgres": "postgres",
-    "mysql": "mysql",
-    "mariadb": "mysql",
-    "trino": "trino",
-}
 HIDDEN = "***"
 ESCAPING = "In a URL, write a password's % as %25, ? as %3F and & as %26."
 
@@ -33,8 +27,15 @@ class Address:
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
-    def engine(self) -> str:
-        return ENGINES[self.scheme]
+    def dialect(self) -> Dialect:
+        """Return the record of the engine that the scheme stands for."""
+        return dialects_by_scheme()[self.scheme]
+
+    @property
+    def server(self) -> Server:
+        """Return what that record says about connecting."""
+        assert self.dialect.server
+        return self.dialect.server
 
     @property
     def host(self) -> str:
@@ -69,11 +70,11 @@ def parse_address(url: str) -> Address:
     """No error repeats any part of the URL but its scheme."""
     written, _, rest = url.strip().partition("://")
     scheme = written.lower().removeprefix("jdbc:").partition("+")[0]
-    if scheme not in ENGINES:
+    if scheme not in dialects_by_scheme():
         shown = f"{written}://" if re.fullmatch(r"[\w+.-]{1,30}", written) else "Such"
         raise SourceError(
             f"{shown} sources cannot be opened. Name a file, "
-            "or a URL that starts with postgresql://, mysql:// or trino://."
+            f"or a URL that starts with {listed_schemes()}."
         )
     unreadable = SourceError(
         f"The URL cannot be read. Write it as {scheme}://USER:PASSWORD@HOST:PORT/DATABASE"

@@ -3,31 +3,13 @@
 import re
 
 from nl2sql.errors import SourceError
+from nl2sql.sources.dialects import Server
 from nl2sql.sources.servers.address import ESCAPING, Address
 
 CONNECT_SECONDS = 4  # for each of a host's addresses, of which there are often two
 
-_PASSWORD_PLACES = {
-    "postgres": "PGPASSWORD or ~/.pgpass",
-    "mysql": "MYSQL_PWD or ~/.my.cnf",
-    "trino": "TRINO_PASSWORD",
-}
-# By what the drivers and servers say. The first that matches is the cause.
-_CAUSES = {
-    r"no password supplied|using password: NO|error 401: b'Unauthorized": (
-        "{server} needs a password, and nl2sql never saves one. "
-        "Put it in {places}, or in a URL that you name with env:VARIABLE."
-    ),
-    r"password authentication failed|using password: YES|error 401": (
-        "{server} refused the user name or the password. Check both. " + ESCAPING
-    ),
-    r'database ".*" does not exist|Unknown database': (
-        "{server} has no database {database}. Check the name after the / in the URL."
-    ),
-    r"permission denied for database|denied for user .* to database": (
-        "{server} has no database {database} that this user may open. "
-        "Check its name, or ask for access."
-    ),
+# By what the drivers say of the network. The first that matches is the cause.
+_NETWORK_CAUSES = {
     r"Connection refused|actively refused|on socket .* No such file": (
         "Nothing is listening at {place}. Check the host and the port, and that {title} is running."
     ),
@@ -48,17 +30,42 @@ class ConnectionLost(SourceError):
     """Worth one more try."""
 
 
-def cannot_connect(title: str, address: Address, place: str, error: Exception) -> SourceError:
-    said = " ".join(str(error).split())
-    message = next(text for sign, text in _CAUSES.items() if re.search(sign, said))
+def cannot_connect(address: Address, place: str, error: Exception) -> SourceError:
+    """Return an error that names the cause of a driver's failure to connect, and the next step."""
+    title, said = address.dialect.title, " ".join(str(error).split())
+    causes = [*_login_causes(address.server), *_NETWORK_CAUSES.items()]
+    message = next(text for sign, text in causes if sign is not None and re.search(sign, said))
     return SourceError(
         message.format(
             server=f"{title} at {place}",
             title=title,
             place=place,
             database=f"'{address.path}'" if address.path else "of the default name",
-            places=_PASSWORD_PLACES[address.engine],
+            places=address.server.password_places,
             seconds=CONNECT_SECONDS,
             said=address.scrubbed(said)[:400],
         )
     )
+
+
+def _login_causes(server: Server) -> list[tuple[str | None, str]]:
+    return [
+        (
+            server.says_no_password,
+            "{server} needs a password, and nl2sql never saves one. "
+            "Put it in {places}, or in a URL that you name with env:VARIABLE.",
+        ),
+        (
+            server.says_wrong_password,
+            "{server} refused the user name or the password. Check both. " + ESCAPING,
+        ),
+        (
+            server.says_no_database,
+            "{server} has no database {database}. Check the name after the / in the URL.",
+        ),
+        (
+            server.says_no_access,
+            "{server} has no database {database} that this user may open. "
+            "Check its name, or ask for access.",
+        ),
+    ]

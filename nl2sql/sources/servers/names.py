@@ -7,12 +7,10 @@ from dotenv import dotenv_values
 
 from nl2sql.errors import SourceError
 from nl2sql.settings import Settings
-from nl2sql.sources.servers.address import ENGINES, Address, parse_address
+from nl2sql.sources.dialects import dialects_by_scheme
+from nl2sql.sources.servers.address import Address, parse_address
 
 _FROM_VARIABLE = "env:"
-_IN_ARGUMENT = re.compile(
-    rf"(-s|--[\w-]+=|)((?:jdbc:)?(?:{'|'.join(ENGINES)})(?:\+\w+)?://.*)", re.I | re.S
-)
 
 
 def address_of(name: str, settings: Settings) -> Address | None:
@@ -35,7 +33,9 @@ def storable(name: str) -> str:
 
 def without_password(argument: str) -> str:
     """Of a command line, since a usage error repeats the argument that is out of place."""
-    found = _IN_ARGUMENT.fullmatch(argument)
+    schemes = "|".join(map(re.escape, dialects_by_scheme()))
+    url = rf"(?:jdbc:)?(?:{schemes})(?:\+\w+)?://.*"
+    found = re.fullmatch(rf"(-s|--[\w-]+=|)({url})", argument, re.I | re.S)
     return f"{found[1]}{storable(found[2])}" if found else argument
 
 

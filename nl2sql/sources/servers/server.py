@@ -6,9 +6,10 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from nl2sql.errors import SourceError
+from nl2sql.extras import require_extra
 from nl2sql.sources.query_error import LOCK_LIMIT, QueryError, Stage, TooExpensive
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import Table
@@ -39,7 +40,7 @@ class WriteAccess(NamedTuple):
 
 
 class ServerSource(Source):
-    title: ClassVar[str]
+    """This is the base of every source that is a database on a server."""
 
     def __init__(self, address: Address, limits: Limits) -> None:
         self.address = address
@@ -143,7 +144,7 @@ class ServerConnection(Connection):
         except Exception as error:
             if not isinstance(error, self.driver_error) and not isinstance(error, OSError):
                 raise
-            raise cannot_connect(server.title, server.address, server.place, error) from None
+            raise cannot_connect(server.address, server.place, error) from None
 
     def _retried(self, work: Callable[[], T]) -> T:
         try:
@@ -165,7 +166,7 @@ class ServerConnection(Connection):
     def _lost(self) -> ConnectionLost:
         server = self._server
         return ConnectionLost(
-            f"The connection to {server.title} at {server.place} was lost. "
+            f"The connection to {server.address.dialect.title} at {server.place} was lost. "
             "Check the server and your network, and try again."
         )
 
@@ -195,3 +196,10 @@ class ServerConnection(Connection):
     @abstractmethod
     def _finish(self) -> None:
         """Stop what `_start` began, and end its transaction."""
+
+
+def server_at(address: Address, limits: Limits) -> ServerSource:
+    """Load the driver for an address, and return its source without connecting yet."""
+    require_extra(address.server.extra, f"{address.scheme}://", address.server.driver_modules)
+    source_class: type[ServerSource] = address.dialect.load_source_class()
+    return source_class(address, limits)

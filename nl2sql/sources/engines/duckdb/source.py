@@ -11,13 +11,14 @@ from pathlib import Path
 import duckdb
 
 from nl2sql.errors import SourceError
+from nl2sql.sources.engines.duckdb.dialect import DIALECT
 from nl2sql.sources.engines.duckdb.guard import screen, stored_runners
 from nl2sql.sources.engines.duckdb.mount import Mount, alias
 from nl2sql.sources.engines.duckdb.schema import read_tables
 from nl2sql.sources.engines.duckdb.values import execute_exactly
 from nl2sql.sources.query_error import OPENED_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Table, literal
-from nl2sql.sources.source import Connection, Fetch, Limits, Source
+from nl2sql.sources.source import Connection, Fetch, FileSource, Limits
 
 # Extensions are otherwise downloaded and loaded on demand.
 OFFLINE: dict[str, str | bool | int | float | list[str]] = {
@@ -39,10 +40,10 @@ def resource_limits(memory_mb: int, scratch: Path) -> str:
     )
 
 
-class DuckDbSource(Source):
+class DuckDbSource(FileSource):
     """One DuckDB file as it is, or any number of mounted tables."""
 
-    dialect = "duckdb"
+    dialect = DIALECT.name
 
     def __init__(
         self,
@@ -59,6 +60,10 @@ class DuckDbSource(Source):
         self.attached = list(dict.fromkeys(path for mount in mounts for path in mount.attached))
         self.runners: frozenset[str] | None = None if database else frozenset()
         self.idle: deque[duckdb.DuckDBPyConnection] = deque(maxlen=1)
+
+    @classmethod
+    def of_file(cls, path: Path, limits: Limits, scratch: Path) -> FileSource:
+        return DuckDbSource(path.stem, limits, scratch, database=path)
 
     def fingerprint(self) -> Hashable:
         has_copies = all(path.exists() for path in self.attached)

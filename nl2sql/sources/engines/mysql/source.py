@@ -15,6 +15,7 @@ from pymysql.cursors import DictCursor, SSCursor
 
 from nl2sql.errors import SourceError
 from nl2sql.sources.engines.mysql import schema
+from nl2sql.sources.engines.mysql.dialect import DIALECT
 from nl2sql.sources.engines.mysql.plan import estimate_of
 from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Table
@@ -46,8 +47,7 @@ _MISREAD_MODES = frozenset(
 
 
 class MysqlSource(ServerSource):
-    dialect = "mysql"
-    title = "MySQL"
+    dialect = DIALECT.name
 
     def _locate(self) -> tuple[str, str]:
         self._parameters = _parameters(self.address)

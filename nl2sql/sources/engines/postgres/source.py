@@ -13,6 +13,7 @@ from psycopg import errors, pq
 
 from nl2sql.printable import counted
 from nl2sql.sources.engines.postgres import roles, schema
+from nl2sql.sources.engines.postgres.dialect import DIALECT
 from nl2sql.sources.engines.postgres.functions import Volatile
 from nl2sql.sources.engines.postgres.values import load_exactly
 from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
@@ -44,8 +45,7 @@ _DEFAULTS = {
 
 
 class PostgresSource(ServerSource):
-    dialect = "postgres"
-    title = "PostgreSQL"
+    dialect = DIALECT.name
 
     volatile: Volatile | None = None  # It and the next two are read at the first connection.
     demotion = ""  # SQL that takes a superuser's powers away for one transaction

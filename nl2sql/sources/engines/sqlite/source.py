@@ -10,22 +10,27 @@ import sqlglot
 from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.errors import SourceError
+from nl2sql.sources.engines.sqlite.dialect import DIALECT
 from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Column, Reference, Table, quote
-from nl2sql.sources.source import Connection, Fetch, Limits, Source
+from nl2sql.sources.source import Connection, Fetch, FileSource, Limits
 
 _LOCK_WAIT_SECONDS = 0.8
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
 _FILE_FAULTS = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_IOERR")
 
 
-class SqliteSource(Source):
-    dialect = "sqlite"
+class SqliteSource(FileSource):
+    dialect = DIALECT.name
 
     def __init__(self, path: Path, limits: Limits, quoted_strings: bool = False) -> None:
         """With `quoted_strings`, an unknown "name" is a string, as SQLite itself has it."""
         super().__init__(path.stem, [path], limits)
         self._quoted_strings = quoted_strings
+
+    @classmethod
+    def of_file(cls, path: Path, limits: Limits, scratch: Path) -> FileSource:
+        return cls(path, limits)
 
     def _connect(self, cancelled: threading.Event) -> Connection:
         connection = SqliteConnection(self.paths[0], self.limits, cancelled)

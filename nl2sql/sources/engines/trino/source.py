@@ -19,6 +19,7 @@ from trino.transaction import NO_TRANSACTION
 
 from nl2sql.errors import SourceError
 from nl2sql.sources.engines.trino import schema
+from nl2sql.sources.engines.trino.dialect import DIALECT
 from nl2sql.sources.engines.trino.plan import estimate_of
 from nl2sql.sources.engines.trino.values import row_reader
 from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
@@ -34,8 +35,7 @@ logging.getLogger("trino").setLevel(logging.CRITICAL)  # It logs to stderr, over
 
 
 class TrinoSource(ServerSource):
-    dialect = "trino"
-    title = "Trino"
+    dialect = DIALECT.name
 
     def _locate(self) -> tuple[str, str]:
         address = self.address

@@ -1,35 +1,32 @@
-"""An SQLite database that is opened beside other sources, so that DuckDB can join them."""
+"""Copy another engine's database file into DuckDB, so that it can be joined with other sources."""
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from functools import partial
 
-from nl2sql.sources.engines.sqlite.source import SqliteConnection
+from nl2sql.sources.dialects import dialect_named
 from nl2sql.sources.files.grid import Cells, Grid, Parts, cell_text
 from nl2sql.sources.files.job import Job
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.schema import Column, Table, quote
-from nl2sql.sources.source import Limits
+from nl2sql.sources.source import FileSource
 
 _BATCH_ROWS = 5_000
 
 
-def read_sqlite(job: Job) -> Parts:
-    with _connect(job) as connection:
-        return {table.name: partial(_grid, table) for table in connection.tables()}
+def read_database(source: FileSource, job: Job) -> Parts:
+    """Return the tables of a database file, each to be copied when it is asked for."""
+    with source.connect(job.cancelled) as connection:
+        return {table.full_name: partial(_grid, source, table) for table in connection.tables()}
 
 
-def _connect(job: Job) -> closing[SqliteConnection]:
-    return closing(SqliteConnection(job.path, Limits.of(job.settings), job.cancelled))
-
-
-def _grid(table: Table, job: Job) -> Grid:
+def _grid(source: FileSource, table: Table, job: Job) -> Grid:
     def rows() -> Iterator[Cells]:
         stored: list[set[type]] = [set() for _ in table.columns]
-        sql = f"SELECT {', '.join(quote(c.name) for c in table.columns)} FROM {table.sql_name}"
+        names = ", ".join(quote(column.name, source.dialect) for column in table.columns)
+        sql = f"SELECT {names} FROM {table.sql_name}"
         try:
-            with _connect(job) as connection:
+            with source.connect(job.cancelled) as connection:
                 if table.is_view:  # It may never end, and this has a time limit.
                     connection.run(f"SELECT count(*) FROM {table.sql_name}")
                 for _, batch in connection.batches(sql, _BATCH_ROWS):
@@ -43,7 +40,7 @@ def _grid(table: Table, job: Job) -> Grid:
                 grid.types[index] = type_name
 
     headers = [column.name for column in table.columns]
-    facts = [f"copied from SQLite {job.path.name}"]
+    facts = [f"copied from {dialect_named(source.dialect).title} {job.path.name}"]
     grid = Grid(headers, rows(), facts, keys=dict(enumerate(table.columns)))
     return grid
 

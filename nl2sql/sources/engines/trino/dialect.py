@@ -1,0 +1,30 @@
+"""Describe Trino to the rest of nl2sql."""
+
+from nl2sql.sources.dialects import Dialect, Server
+
+DIALECT = Dialect(
+    name="trino",
+    title="Trino",
+    source_class="nl2sql.sources.engines.trino.source:TrinoSource",
+    opens=Server(
+        schemes=("trino",),
+        extra="trino",
+        driver_modules=("trino",),
+        password_places="TRINO_PASSWORD",
+        says_no_password="error 401: b'Unauthorized",
+        says_wrong_password="error 401",
+        needs_typed_literals=True,
+    ),
+    name_quote='"',
+    backslash_escapes=False,
+    reserved_words="""
+        alter cube current_date current_role current_time current_user deallocate escape execute
+        extract grouping localtime normalize prepare recursive rollup skip trim unnest
+    """,
+    refused_functions="",
+    allows_any_function_in_from=False,
+    reads_table_after_in=False,
+    check_tokens=None,
+    says_unknown_column=r"Column '(?:[^']+\.)?([^']+)' cannot be resolved",
+    says_unknown_table=r"Table '(?:[^']+\.)?([^']+)' does",
+)
