@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rapidfuzz import fuzz, process
 
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.values import ValueIndex
+from nl2sql.catalog.values import Mention, ValueIndex
 from nl2sql.catalog.words import COMMON_WORDS, fold, name_words, singular
 from nl2sql.sources.schema import Column, Table
 
@@ -16,16 +16,6 @@ _QUOTED = re.compile(r"""(?<!\w)['"‘“]([^'"‘’“”]+)['"’”](?!\w)""
 _LONGEST_PHRASE = 8  # words
 _NEAR_SCORE = 84
 _MOST_NEAR_SEARCHES = 6
-
-
-@dataclass(frozen=True)
-class Mention:
-    phrase: str  # as the question has it
-    table: str
-    column: str
-    value: str
-    exact: bool  # the same words, in any letter case. Otherwise a plural, initials or a near miss.
-    is_name: bool = False  # quoted or capitalised, so not a word that only happens to be stored
 
 
 @dataclass(frozen=True)

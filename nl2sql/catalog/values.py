@@ -40,6 +40,18 @@ class ValueMatch:
 
 
 @dataclass(frozen=True)
+class Mention:
+    """This is a stored value that a phrase of the question names."""
+
+    phrase: str  # as the question has it
+    table: str
+    column: str
+    value: str
+    exact: bool  # the same words, in any letter case. Otherwise a plural, initials or a near miss.
+    is_name: bool = False  # quoted or capitalised, so not a word that only happens to be stored
+
+
+@dataclass(frozen=True)
 class ColumnValues:
     values: list[str]
     folded: list[str]

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from nl2sql.settings import Settings
 from nl2sql.sources.dialects import Dialect
@@ -20,9 +20,6 @@ from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import MEMORY_LIMIT, TIME_LIMIT, QueryCancelled, QueryError, Stage
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import Column, ColumnStatistics, Table
-
-if TYPE_CHECKING:
-    from nl2sql.sources.servers.server import ServerSource
 
 T = TypeVar("T")
 Fetch = Callable[[int], Sequence[Sequence[Any]]]
@@ -57,6 +54,13 @@ class Limits:
             f"The query was stopped at its memory limit of {self.memory_mb:,} MB. "
             "Narrow it, or raise NL2SQL_MEMORY_LIMIT_MB.",
         )
+
+
+class WriteAccess(NamedTuple):
+    """This warns that the user's login may change the database, and says how to prevent that."""
+
+    warning: str
+    remedy: str  # SQL that makes a role which can only read
 
 
 class Connection(ABC):
@@ -186,7 +190,7 @@ class Source(ABC):
     dialect: ClassVar[str]
     default_namespace = "main"
     hiding: Hiding | None = None
-    servers: Sequence["ServerSource"] = ()  # that it reads
+    servers: Sequence["Source"] = ()  # the servers that it reads, which may be itself
 
     def __init__(self, name: str, paths: Sequence[Path], limits: Limits) -> None:
         self.name = name
@@ -229,6 +233,10 @@ class Source(ABC):
             return object()
         # Once out of date it equals nothing, so a change during opening is not missed either.
         return now if self._opened_as in (None, now) else object()
+
+    def write_access(self) -> WriteAccess | None:
+        """Return a warning if this is a server whose login may write."""
+        return None
 
     def watch(self, files: Callable[[], list[Path]], opened_as: Hashable) -> None:
         """Say which files the fingerprint is of, and how they stood before they were read."""

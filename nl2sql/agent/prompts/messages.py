@@ -7,7 +7,7 @@ from nl2sql.agent.prompts.templates import CALL_FORM, INSTRUCTIONS
 from nl2sql.catalog.ddl import as_name, as_path, quoted
 from nl2sql.catalog.examples.bank import Example
 from nl2sql.catalog.examples.worked import Worked
-from nl2sql.catalog.mentions import Mention
+from nl2sql.catalog.values import Mention
 from nl2sql.models.chat import Message, ToolCall, ToolSpec
 from nl2sql.printable import counted, one_line
 from nl2sql.sources.dialects import dialect_named

@@ -15,8 +15,9 @@ from nl2sql.catalog.knowledge.binding import why_stale, why_term_is_stale
 from nl2sql.catalog.knowledge.entries import Entry, Saved, Term, similar, terms_in
 from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.catalog.knowledge.store import Knowledge
-from nl2sql.catalog.mentions import Mention, named_columns
+from nl2sql.catalog.mentions import named_columns
 from nl2sql.catalog.periods import periods_in
+from nl2sql.catalog.values import Mention
 from nl2sql.models.embedding import Embedder
 from nl2sql.trace.answer import Turn
 from nl2sql.trace.events import Grounded

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import table_ddl
-from nl2sql.catalog.mentions import Mention
 from nl2sql.catalog.pruning.kept import Kept
 from nl2sql.catalog.pruning.ranking import Ranked
+from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import fold, name_words, stem
 from nl2sql.models.chat import CHARACTERS_PER_TOKEN
 from nl2sql.models.embedding import Embedder

@@ -4,14 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from nl2sql.catalog.joins import KeyGraph
+from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, fold, name_words, stem
 from nl2sql.sources.schema import Table
-
-if TYPE_CHECKING:
-    from nl2sql.catalog.mentions import Mention
 
 # How well a word points at a table, by where the table has it.
 _IN_NAME, _AS_VALUE, _IN_COLUMN, _IN_PASSING = 1.0, 0.7, 0.55, 0.3
@@ -49,7 +46,7 @@ class Ranking:
     def ranked(
         self,
         question: str,
-        values: Sequence["Mention"] = (),
+        values: Sequence[Mention] = (),
         noted: Iterable[str] = (),
         similarities: Sequence[float] | None = None,
     ) -> list[Ranked]:
@@ -80,7 +77,7 @@ class Ranking:
         return sorted(found, key=lambda each: -each.score)
 
     def _clues(
-        self, question: str, values: Sequence["Mention"]
+        self, question: str, values: Sequence[Mention]
     ) -> Iterable[tuple[str, float, Evidence]]:
         words = {stem(w): w for w in fold(question).split() if w not in COMMON_WORDS}
         for root, word in words.items():

@@ -6,7 +6,8 @@ from itertools import groupby
 from sqlglot import exp
 
 from nl2sql.catalog.ddl import quoted
-from nl2sql.catalog.mentions import Mention, mentions, quoted_phrases
+from nl2sql.catalog.mentions import mentions, quoted_phrases
+from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import fold, name_words
 from nl2sql.checks.analysis.conditions import sides
 from nl2sql.checks.probes import named, string, values_of

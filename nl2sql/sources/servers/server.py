@@ -15,7 +15,7 @@ from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import Table
 from nl2sql.sources.servers.address import Address
 from nl2sql.sources.servers.connection_errors import ConnectionLost, cannot_connect
-from nl2sql.sources.source import Connection, Fetch, Limits, Source, T
+from nl2sql.sources.source import Connection, Fetch, Limits, Source, T, WriteAccess
 
 LOCK_SECONDS = 3
 _PROBE_COST = 500_000  # Nobody asked for a probe, so it may cost the server little.
@@ -32,11 +32,6 @@ class Estimate(NamedTuple):
     def work(self, rows_wanted: float) -> float:
         share = min(1, rows_wanted / max(self.rows_returned, 1))
         return self.before_first_row + (self.in_all - self.before_first_row) * share
-
-
-class WriteAccess(NamedTuple):
-    warning: str
-    remedy: str  # SQL that makes a role which can only read
 
 
 class ServerSource(Source):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from nl2sql.sources.schema import Column, Reference, Table, quote
-from nl2sql.sources.servers.server import WriteAccess
+from nl2sql.sources.source import WriteAccess
 
 Query = Callable[[str], Any]
 

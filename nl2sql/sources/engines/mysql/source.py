@@ -21,15 +21,9 @@ from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Table
 from nl2sql.sources.servers.address import Address
 from nl2sql.sources.servers.connection_errors import CONNECT_SECONDS
-from nl2sql.sources.servers.server import (
-    LOCK_SECONDS,
-    Estimate,
-    ServerConnection,
-    ServerSource,
-    WriteAccess,
-)
+from nl2sql.sources.servers.server import LOCK_SECONDS, Estimate, ServerConnection, ServerSource
 from nl2sql.sources.servers.subquery import as_subquery, bare
-from nl2sql.sources.source import Connection, Fetch
+from nl2sql.sources.source import Connection, Fetch, WriteAccess
 
 _TEXT_OPTIONS = ("ssl_ca", "ssl_cert", "ssl_key", "ssl_key_password", "unix_socket", "password")
 _SWITCHES = ("ssl_verify_cert", "ssl_verify_identity", "ssl_disabled")

@@ -7,7 +7,7 @@ import psycopg
 from nl2sql.printable import counted
 from nl2sql.sources.engines.postgres.schema import OWN_SCHEMAS
 from nl2sql.sources.schema import literal, quote
-from nl2sql.sources.servers.server import WriteAccess
+from nl2sql.sources.source import WriteAccess
 
 # Row security and foreign tables go by the role, so there another role would see other rows.
 _MAY_DEMOTE = """

@@ -20,14 +20,8 @@ from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Column, ColumnStatistics, Table
 from nl2sql.sources.servers.address import Address
 from nl2sql.sources.servers.connection_errors import CONNECT_SECONDS
-from nl2sql.sources.servers.server import (
-    LOCK_SECONDS,
-    Estimate,
-    ServerConnection,
-    ServerSource,
-    WriteAccess,
-)
-from nl2sql.sources.source import Connection, Fetch
+from nl2sql.sources.servers.server import LOCK_SECONDS, Estimate, ServerConnection, ServerSource
+from nl2sql.sources.source import Connection, Fetch, WriteAccess
 
 _ROWS_PER_COST = 50  # Scanning a table of ordinary width costs the planner about 0.02 a row.
 _SESSION = """

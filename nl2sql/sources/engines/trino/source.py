@@ -25,9 +25,9 @@ from nl2sql.sources.engines.trino.values import row_reader
 from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Table
 from nl2sql.sources.servers.connection_errors import CONNECT_SECONDS
-from nl2sql.sources.servers.server import Estimate, ServerConnection, ServerSource, WriteAccess
+from nl2sql.sources.servers.server import Estimate, ServerConnection, ServerSource
 from nl2sql.sources.servers.subquery import as_subquery, bare
-from nl2sql.sources.source import Connection, Fetch
+from nl2sql.sources.source import Connection, Fetch, WriteAccess
 
 _OPTIONS = ("http_scheme", "verify", "cert", "key", "access_token", "password")
 
