@@ -5,10 +5,10 @@ import time
 from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.checks.analysis.scopes import Stored
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.rows.result import QueryResult, Row
 from nl2sql.sources.schema import Column, Table
+from nl2sql.sources.scopes import Stored
 from nl2sql.sources.source import Connection
 
 _SECONDS_EACH = 1.0

@@ -11,7 +11,6 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
 from nl2sql.catalog.joins import KeyGraph
 from nl2sql.catalog.periods import Period
-from nl2sql.checks.analysis.scopes import Relation, Scopes
 from nl2sql.checks.analysis.text import Edit, Text, Unplaced
 from nl2sql.checks.analysis.wording import Wording
 from nl2sql.checks.probes import Probes
@@ -20,6 +19,7 @@ from nl2sql.printable import one_line
 from nl2sql.sources.dialects import Dialect, dialect_named
 from nl2sql.sources.query_error import QueryError, Span
 from nl2sql.sources.schema import Table
+from nl2sql.sources.scopes import Relation, Scopes
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Subject:
 
     @cached_property
     def scopes(self) -> Scopes:
-        return Scopes(self.tree, self.catalog)
+        return Scopes(self.tree, self.catalog.table)
 
     @property
     def keys(self) -> KeyGraph:

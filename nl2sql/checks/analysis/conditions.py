@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from nl2sql.checks.analysis.scopes import Relation, Scopes, Stored, is_merged
+from nl2sql.sources.scopes import Relation, Scopes, Stored, conjuncts, is_merged
 
 Slot = tuple[Relation, str]  # a column of a relation, by its folded name
 
@@ -19,14 +19,6 @@ class TextFilter:
     stored: Stored
     literal: exp.Literal
     test: exp.Expr
-
-
-def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
-    if isinstance(condition, exp.Where | exp.Having | exp.Paren):
-        return conjuncts(condition.this)
-    if isinstance(condition, exp.And):
-        return [part for each in condition.flatten(unnest=False) for part in conjuncts(each)]
-    return [condition] if condition else []
 
 
 def conditions(select: exp.Select) -> list[exp.Expr]:

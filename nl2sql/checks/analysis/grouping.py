@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from nl2sql.catalog.joins import KeyGraph
 from nl2sql.checks.analysis.conditions import Slot, conditions, equated, sides, slot
-from nl2sql.checks.analysis.scopes import Relation, Scopes, output_named, select_of
+from nl2sql.sources.scopes import Relation, Scopes, output_named, select_of
 
 
 def is_aggregate(node: exp.Expr) -> bool:

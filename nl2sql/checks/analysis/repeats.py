@@ -4,9 +4,9 @@ from sqlglot import exp
 
 from nl2sql.checks.analysis.conditions import Slot
 from nl2sql.checks.analysis.grouping import all_slots, group_terms, settled
-from nl2sql.checks.analysis.scopes import Relation
 from nl2sql.checks.probes import rows_under
 from nl2sql.checks.subject import Subject
+from nl2sql.sources.scopes import Relation
 
 
 def to_many(subject: Subject, relation: Relation, known: set[Slot]) -> list[Relation]:

@@ -8,6 +8,7 @@ from sqlglot.errors import SqlglotError
 
 from nl2sql.checks.describe.phrases import Phrases, listed
 from nl2sql.printable import one_line
+from nl2sql.sources.scopes import aliased_table
 
 _COMBINED = {
     "union": "Add the rows of",
@@ -117,12 +118,8 @@ def _source(source: exp.Expr, words: Phrases) -> str:
 
 def _column(column: exp.Column) -> str:
     """By its table's name and not its alias, unless only the alias tells two uses apart."""
-    select = column.parent_select
-    while column.table and select:
-        for table in select.find_all(exp.Table):
-            if table.parent_select is select and table.alias.lower() == column.table.lower():
-                return f"{table.alias if _is_repeated(table) else table.name}.{column.name}"
-        select = select.parent_select
+    if table := aliased_table(column):
+        return f"{table.alias if _is_repeated(table) else table.name}.{column.name}"
     return ".".join(filter(None, [column.table, column.name]))
 
 

@@ -3,10 +3,10 @@
 from sqlglot import exp
 
 from nl2sql.checks.analysis.conditions import conditions, equated
-from nl2sql.checks.analysis.scopes import Relation
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
+from nl2sql.sources.scopes import Relation
 
 
 def cartesian_product(subject: Subject, result: QueryResult) -> Verdict | None:

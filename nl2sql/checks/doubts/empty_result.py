@@ -2,11 +2,11 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.analysis.conditions import conjuncts
 from nl2sql.checks.probes import rows_under
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
+from nl2sql.sources.scopes import conjuncts
 
 
 def empty_result(subject: Subject, result: QueryResult) -> Verdict | None:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from nl2sql.catalog.words import name_words
-from nl2sql.checks.analysis.conditions import RANGES, conjuncts, sides
-from nl2sql.checks.analysis.scopes import Stored, select_of
+from nl2sql.checks.analysis.conditions import RANGES, sides
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
+from nl2sql.sources.scopes import Stored, conjuncts, select_of
 
 _BOUND = r"(?:(?:is|are|was|were|of) )?(?:\w+ than|above|below|over|under|at (?:least|most))"
 

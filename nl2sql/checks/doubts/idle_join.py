@@ -2,12 +2,12 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.analysis.scopes import Relation
 from nl2sql.checks.probes import alone
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.checks.vote import digest
 from nl2sql.sources.rows.result import QueryResult
+from nl2sql.sources.scopes import Relation
 
 _MOST_ROWS = 2000
 

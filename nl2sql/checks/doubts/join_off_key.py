@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from nl2sql.checks.analysis.conditions import subquery_tests
-from nl2sql.checks.analysis.scopes import Stored
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
+from nl2sql.sources.scopes import Stored
 
 _SAMPLED = 200
 

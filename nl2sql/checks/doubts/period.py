@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from nl2sql.checks.analysis.scopes import Stored
 from nl2sql.checks.probes import named, values_of
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult, as_text
+from nl2sql.sources.scopes import Stored
 
 DATA_ENDS = "data-ends"
 _CLOCK = re.compile(r"\b(?:\d{4}|current_\w+|now|today|curdate)\b", re.I)

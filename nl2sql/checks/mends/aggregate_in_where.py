@@ -3,10 +3,10 @@
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from nl2sql.checks.analysis.conditions import conjuncts
 from nl2sql.checks.analysis.grouping import aggregates, bare_columns
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.scopes import conjuncts
 
 
 def aggregate_in_where(subject: Subject) -> Verdict | None:

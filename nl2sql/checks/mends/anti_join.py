@@ -3,9 +3,10 @@
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from nl2sql.checks.analysis.conditions import conjuncts, equated, is_negated
+from nl2sql.checks.analysis.conditions import equated, is_negated
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.scopes import conjuncts
 
 
 def anti_join(subject: Subject) -> Verdict | None:

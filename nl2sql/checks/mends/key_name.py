@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from nl2sql.checks.analysis.conditions import subquery_tests
-from nl2sql.checks.analysis.scopes import select_of
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.schema import Table
+from nl2sql.sources.scopes import select_of
 
 
 def key_name(subject: Subject) -> Verdict | None:

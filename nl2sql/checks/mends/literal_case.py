@@ -7,10 +7,10 @@ from sqlglot import exp
 from nl2sql.catalog.ddl import quoted
 from nl2sql.catalog.words import fold
 from nl2sql.checks.analysis.conditions import text_filters
-from nl2sql.checks.analysis.scopes import Stored
 from nl2sql.checks.probes import named, string
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.scopes import Stored
 
 
 def literal_case(subject: Subject) -> Verdict | None:

@@ -7,10 +7,10 @@ from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.catalog.joins import Link
 from nl2sql.checks.analysis.conditions import equated
-from nl2sql.checks.analysis.scopes import Relation, select_of
 from nl2sql.checks.analysis.text import Edit
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.scopes import Relation, select_of
 
 
 def missing_join(subject: Subject) -> Verdict | None:

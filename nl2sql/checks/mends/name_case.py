@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from nl2sql.checks.analysis.scopes import cte_of, output_named
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.scopes import cte_of, output_named
 
 
 def name_case(subject: Subject) -> Verdict | None:

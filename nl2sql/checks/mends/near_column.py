@@ -4,10 +4,10 @@ from sqlglot import exp
 
 from nl2sql.catalog.names import respellings
 from nl2sql.catalog.words import name_words
-from nl2sql.checks.analysis.scopes import Relation, select_of
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.schema import Table
+from nl2sql.sources.scopes import Relation, select_of
 
 
 def near_column(subject: Subject) -> Verdict | None:

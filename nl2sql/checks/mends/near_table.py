@@ -3,9 +3,9 @@
 from sqlglot import exp
 
 from nl2sql.catalog.names import respellings
-from nl2sql.checks.analysis.scopes import cte_of
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.scopes import cte_of
 
 
 def near_table(subject: Subject) -> Verdict | None:

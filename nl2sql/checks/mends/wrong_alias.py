@@ -3,9 +3,9 @@
 from sqlglot import exp
 
 from nl2sql.checks.analysis.conditions import equated
-from nl2sql.checks.analysis.scopes import Relation
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.scopes import Relation
 
 
 def wrong_alias(subject: Subject) -> Verdict | None:

@@ -16,11 +16,11 @@ from nl2sql.sources.federation.filters import Filter
 from nl2sql.sources.federation.table_use import Reading, columns_needed
 from nl2sql.sources.federation.types import copied_text, copied_type
 from nl2sql.sources.guard.read_only import guard
-from nl2sql.sources.guard.stored_tables import stored_tables
 from nl2sql.sources.open.merged_schema import named_apart
 from nl2sql.sources.query_error import COPY_LIMIT, QueryError, refusal
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import Column, Table, quote
+from nl2sql.sources.scopes import stored_tables
 from nl2sql.sources.servers.server import ServerSource
 from nl2sql.sources.source import Connection, Fetch
 

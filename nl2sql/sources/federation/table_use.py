@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from sqlglot import exp
 
 from nl2sql.sources.schema import Column, Table
+from nl2sql.sources.scopes import conjuncts, from_entries
 
 _ALL_COLUMNS = (exp.Columns, exp.PositionalColumn, exp.Pivot, exp.Summarize, exp.Describe)
 _ORDINARY_JOINS = ("", "INNER", "OUTER", "CROSS")
@@ -30,8 +31,8 @@ class Reading:
         select = clause.parent if isinstance(clause, exp.From | exp.Join) else None
         is_known = isinstance(select, exp.Select) and _is_whole(self._node)
         self._select = select if is_known and select and _has_plain_joins(select) else exp.Select()
-        joins = self._joins = self._select.args.get("joins") or []
-        self._sources = [c.this for c in (self._select.args.get("from_"), *joins) if c]
+        self._joins = self._select.args.get("joins") or []
+        self._sources = from_entries(self._select)
 
     def tests(self) -> Iterator[exp.Expr]:
         """Conditions such that a row of the table which fails one cannot change the result.
@@ -39,10 +40,10 @@ class Reading:
         That holds for those of them that NULL fails, which are all that the caller uses.
         """
         if where := self._select.args.get("where"):
-            yield from _conjuncts(where.this)
+            yield from conjuncts(where.this)
         for position, join in enumerate(self._joins, 1):
             if self._is_filtered_by(position) and join.args.get("on"):
-                yield from _conjuncts(join.args["on"])
+                yield from conjuncts(join.args["on"])
 
     def shared_keys(self) -> Iterator[tuple[Column, Table, Column]]:
         """By USING: a column of this table, and the table and column that it must equal."""
@@ -121,10 +122,3 @@ def _has_plain_joins(select: exp.Expr) -> bool:
     joins = select.args.get("joins") or ()
     is_plain = all(not join.method and join.kind in _ORDINARY_JOINS for join in joins)
     return is_plain and not select.args.get("sample")
-
-
-def _conjuncts(condition: exp.Expr) -> list[exp.Expr]:
-    condition = condition.unnest()
-    if isinstance(condition, exp.And):
-        return [part for side in condition.flatten() for part in _conjuncts(side)]
-    return [condition]

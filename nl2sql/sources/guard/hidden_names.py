@@ -8,9 +8,9 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.sources.dialects import dialect_named
-from nl2sql.sources.guard.stored_tables import stored_tables
 from nl2sql.sources.query_error import HIDDEN, QueryError, refusal
 from nl2sql.sources.schema import Column, Table, quote
+from nl2sql.sources.scopes import stored_tables
 
 _BY = "by the include and exclude patterns"
 

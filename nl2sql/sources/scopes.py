@@ -1,12 +1,16 @@
-"""Which table each name in a query means. Letter case is ignored, whatever the engine does."""
+"""Work out which table or CTE each name in a query means.
 
-from collections.abc import Iterator
+The guard, federation, the checks and the catalog all ask here. `stored_tables` and `cte_in_force`
+follow the engine's rules strictly, since a table that passed for a CTE would escape the guard. The
+rest is lenient, and ignores letter case, since it must also make sense of a query that is wrong.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlglot import exp
+from sqlglot import Dialect, exp
 
-from nl2sql.catalog.catalog import Catalog
 from nl2sql.sources.schema import Column, Table
 
 _BUILT_IN = frozenset({"rowid", "oid", "_rowid_", "ctid"})
@@ -52,9 +56,11 @@ class Stored:
 
 
 class Scopes:
-    def __init__(self, tree: exp.Expr, catalog: Catalog) -> None:
+    """This resolves the columns of one query, given a way to find a table by its name."""
+
+    def __init__(self, tree: exp.Expr, find_table: Callable[[str], Table | None]) -> None:
         self._tree = tree
-        self._catalog = catalog
+        self._find_table = find_table
         self._relations: dict[int, list[Relation]] = {}
 
     @cached_property
@@ -76,8 +82,7 @@ class Scopes:
         if select is None:
             return []
         if id(select) not in self._relations:
-            entries = [select.args.get("from_"), *(select.args.get("joins") or ())]
-            self._relations[id(select)] = [self._relation(e.this, select) for e in entries if e]
+            self._relations[id(select)] = [self._relation(e, select) for e in from_entries(select)]
         return self._relations[id(select)]
 
     def _relation(self, node: exp.Expr, select: exp.Select) -> Relation:
@@ -86,7 +91,7 @@ class Scopes:
         if isinstance(defined, exp.CTE | exp.Subquery) and isinstance(defined.this, exp.Query):
             names = defined.alias_column_names or defined.this.named_selects
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
-            table = self._catalog.table(f"{node.db}.{node.name}") or self._catalog.table(node.name)
+            table = self._find_table(f"{node.db}.{node.name}") or self._find_table(node.name)
             names = [column.name for column in table.columns] if table else None
         if names is None or "*" in names or node.args.get("pivots"):
             return Relation(node, select, None, None)
@@ -96,15 +101,7 @@ class Scopes:
 
     def visible(self, node: exp.Expr) -> Iterator[list[Relation]]:
         """The relations that a name at `node` can mean, a query at a time from the inside out."""
-        is_hidden = False
-        while node.parent:
-            is_source = isinstance(node.parent, exp.From | exp.Join) and node.arg_key == "this"
-            is_hidden |= isinstance(node, exp.CTE) or (is_source and isinstance(node, exp.Subquery))
-            node = node.parent
-            if isinstance(node, exp.Select):
-                if not is_hidden:
-                    yield self.relations(node)
-                is_hidden = False
+        return map(self.relations, visible_selects(node))
 
     def owners(self, column: exp.Column) -> list[Relation]:
         """More than one where it is ambiguous. Relations that only might hold it come last."""
@@ -145,14 +142,95 @@ def select_of(node: exp.Expr) -> exp.Select | None:
     return query if isinstance(query, exp.Select) else None
 
 
-def cte_of(node: exp.Expr) -> exp.CTE | None:
-    query = node.parent if isinstance(node, exp.Table) and not node.db else None
-    while query:
-        for cte in query.ctes if isinstance(query, exp.Query) else ():
-            if cte.alias.casefold() == node.name.casefold():
-                return cte
-        query = query.parent
+def visible_selects(node: exp.Expr) -> Iterator[exp.Select]:
+    """Yield the queries whose tables a name at `node` can mean, from the inside out."""
+    is_hidden = False
+    while node.parent:
+        is_source = isinstance(node.parent, exp.From | exp.Join) and node.arg_key == "this"
+        is_hidden |= isinstance(node, exp.CTE) or (is_source and isinstance(node, exp.Subquery))
+        node = node.parent
+        if isinstance(node, exp.Select):
+            if not is_hidden:
+                yield node
+            is_hidden = False
+
+
+def from_entries(select: exp.Expr) -> list[exp.Expr]:
+    """Return the tables, subqueries and functions of a query's FROM and JOIN clauses, in order."""
+    clauses = [select.args.get("from_"), *(select.args.get("joins") or ())]
+    return [clause.this for clause in clauses if clause]
+
+
+def tables_in(select: exp.Select) -> list[exp.Table]:
+    """Return the tables that a query itself names, even in brackets, but not its subqueries'."""
+    return [table for table in select.find_all(exp.Table) if table.parent_select is select]
+
+
+def aliased_table(column: exp.Column) -> exp.Table | None:
+    """Return the table whose alias a column is written with."""
+    select = column.parent_select
+    while column.table and select:
+        for table in tables_in(select):
+            if table.alias.lower() == column.table.lower():
+                return table
+        select = select.parent_select
     return None
+
+
+def stored_tables(tree: exp.Expr, dialect: str) -> list[exp.Table]:
+    """Return each place where a query names a table of the database, not a CTE or a function."""
+    named = (table for table in tree.find_all(exp.Table) if isinstance(table.this, exp.Identifier))
+    return [table for table in named if not cte_in_force(table, dialect)]
+
+
+def cte_in_force(table: exp.Table, dialect: str) -> exp.CTE | None:
+    """Return the CTE that a table's name is sure to mean, in the letter case the engine reads."""
+    if table.db or not isinstance(table.this, exp.Identifier):
+        return None
+    grammar = Dialect.get_or_raise(dialect)
+
+    def folded(name: exp.Expr) -> str:
+        return grammar.normalize_identifier(name.copy()).name
+
+    in_force = (cte for cte, is_in_force in _ctes_around(table) if is_in_force)
+    return next((c for c in in_force if folded(c.args["alias"].this) == folded(table.this)), None)
+
+
+def cte_of(node: exp.Expr) -> exp.CTE | None:
+    """Return the CTE that a table's name may be meant for, even one that is not yet in force."""
+    if not isinstance(node, exp.Table) or node.db:
+        return None
+    ctes = (cte for cte, _ in _ctes_around(node))
+    return next((cte for cte in ctes if cte.alias.casefold() == node.name.casefold()), None)
+
+
+def _ctes_around(node: exp.Expr) -> Iterator[tuple[exp.CTE, bool]]:
+    """Yield the CTEs of the queries around `node`, innermost first, and whether each is in force.
+
+    Unless it is recursive, a CTE sees only the ones before it.
+    """
+    while parent := node.parent:
+        if isinstance(parent, exp.With):
+            for index, cte in enumerate(parent.expressions):
+                yield cte, bool(parent.recursive) or node.index is None or index < node.index
+        elif (clause := parent.args.get("with_")) and clause is not node:
+            yield from ((cte, True) for cte in clause.expressions)
+        node = parent
+
+
+def reads_a_table(tree: exp.Expr, dialect: str) -> bool:
+    """Tell whether a query's result rests on a stored table, so not one in a CTE that is unused."""
+    parts, followed = [tree], set()
+    while parts:
+        for node in parts.pop().walk(prune=lambda node: isinstance(node, exp.With)):
+            if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier):
+                continue
+            if (cte := cte_in_force(node, dialect)) is None:
+                return True
+            if id(cte) not in followed:
+                followed.add(id(cte))
+                parts.append(cte.this)
+    return False
 
 
 def output_named(column: exp.Column) -> exp.Alias | None:
@@ -169,6 +247,15 @@ def is_merged(name: str, relation: Relation) -> bool:
         return False
     using = (each.name.casefold() for each in join.args.get("using") or ())
     return join.method == "NATURAL" or name.casefold() in using
+
+
+def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
+    """Split a condition, or a whole WHERE or HAVING, into the tests that AND joins."""
+    if isinstance(condition, exp.Where | exp.Having | exp.Paren):
+        return conjuncts(condition.this)
+    if isinstance(condition, exp.And):
+        return [part for each in condition.flatten(unnest=False) for part in conjuncts(each)]
+    return [condition] if condition else []
 
 
 def _is_sorted_output(column: exp.Column) -> bool:
