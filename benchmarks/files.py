@@ -22,7 +22,7 @@ import duckdb
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.settings import load_settings
-from nl2sql.sources.files import limits
+from nl2sql.sources.files import data_file
 from nl2sql.sources.guard import read_only
 from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.schema import literal
@@ -134,14 +134,14 @@ def files_past_limits(folder: Path) -> Iterator[tuple[str, Path]]:
                 part.write(sheet)
         return folder / "a.xlsx"
 
-    names = ",".join(f"c{n}" for n in range(limits.MAX_COLUMNS + 1))
+    names = ",".join(f"c{n}" for n in range(data_file.MAX_COLUMNS + 1))
     yield "columns", text("a.csv", f"{names}\n" * 1_000)
-    yield "cell", text("a.csv", "a,b\n1," + "x" * (limits.MAX_CELL_CHARACTERS + 1))
-    yield "line", text("a.csv", "a,b\n" + "1," * limits.MAX_LINE_CHARACTERS)
-    depth = limits.MAX_JSON_DEPTH + 1
+    yield "cell", text("a.csv", "a,b\n1," + "x" * (data_file.MAX_CELL_CHARACTERS + 1))
+    yield "line", text("a.csv", "a,b\n" + "1," * data_file.MAX_LINE_CHARACTERS)
+    depth = data_file.MAX_JSON_DEPTH + 1
     yield "JSON nesting", text("a.json", '[{"a": ' + "[" * depth + "]" * depth + "}]")
-    yield "JSON size", text("a.json", "[" + "1," * (limits.MAX_JSON_DOCUMENT_MB << 19) + "1]")
-    yield "unpacked size", workbook(bytes(1 << 20), limits.MAX_UNPACKED_MB + 1)
+    yield "JSON size", text("a.json", "[" + "1," * (data_file.MAX_JSON_DOCUMENT_MB << 19) + "1]")
+    yield "unpacked size", workbook(bytes(1 << 20), data_file.MAX_UNPACKED_MB + 1)
     yield "sheet cells", workbook(b'<c r="XFD1048576"><v>1</v></c>')
 
 

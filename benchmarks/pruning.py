@@ -19,7 +19,7 @@ from sqlglot import exp
 from nl2sql.agent.workspace import Session
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.mentions import mentions
-from nl2sql.catalog.pruning.choosing import choose_schema
+from nl2sql.catalog.pruning.selection import choose_schema
 from nl2sql.evaluation.questions import Question, read_questions
 from nl2sql.models.embedding import Embedder
 from nl2sql.settings import Settings, load_settings

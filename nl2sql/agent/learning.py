@@ -1,13 +1,13 @@
 """Turn a run into a term or an example. Only the user's word leads here."""
 
 from nl2sql.agent.conversation import Previous
-from nl2sql.catalog.knowledge.entries import Saved, Term
+from nl2sql.catalog.knowledge.entries import SavedExample, Term
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.errors import UsageError
 from nl2sql.trace.events import RunStarted
 
 
-def example_of(run: Previous, sql: str | None = None) -> Saved | None:
+def example_of(run: Previous, sql: str | None = None) -> SavedExample | None:
     """With the run's own SQL, or with `sql` as its correction."""
     answer = run.answer
     sql = sql or (answer.sql if answer and answer.status == "answered" else None)
@@ -15,7 +15,7 @@ def example_of(run: Previous, sql: str | None = None) -> Saved | None:
         return None
     earlier = run.start.thread.earlier if run.follows else []
     question = " Then: ".join([*(turn.question for turn in earlier), run.start.question])
-    return Saved(question=question, sql=sql, stands_alone=not earlier)
+    return SavedExample(question=question, sql=sql, stands_alone=not earlier)
 
 
 def forget(knowledge: KnowledgeFile, run: Previous) -> None:

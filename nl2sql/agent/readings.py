@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from nl2sql.checks.describe.clauses import how_computed
+from nl2sql.checks.describe import how_computed
 from nl2sql.trace.answer import Alternative, Clarification
 
 _MOST_DIFFERENCES = 2  # sentences

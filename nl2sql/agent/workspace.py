@@ -19,9 +19,9 @@ from nl2sql.agent.stages.flow import answer_question, run_written_sql, vote_on_r
 from nl2sql.agent.stages.ground import Grounder
 from nl2sql.catalog.cache import CatalogCache
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.knowledge.binding import why_stale
 from nl2sql.catalog.knowledge.entries import question_key
 from nl2sql.catalog.knowledge.notes import Notes, notes_beside, read_notes
+from nl2sql.catalog.knowledge.staleness import why_stale
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.catalog.periods import periods_in
 from nl2sql.errors import SourceError, UsageError

@@ -8,7 +8,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nl2sql.catalog.catalog import Catalog, build_catalog, fill_values
-from nl2sql.catalog.values import ColumnValues, Key
+from nl2sql.catalog.sampling import ColumnKey
+from nl2sql.catalog.values import ColumnValues
 from nl2sql.errors import SourceError
 from nl2sql.folders import make_private
 from nl2sql.sources.schema import Table
@@ -21,8 +22,8 @@ class _Stored(BaseModel):
     version: Literal[1] = 1
     state: str
     tables: list[Table]
-    samples: list[tuple[Key, list[str]]]
-    values: list[tuple[Key, ColumnValues]]
+    samples: list[tuple[ColumnKey, list[str]]]
+    values: list[tuple[ColumnKey, ColumnValues]]
 
 
 class CatalogCache:

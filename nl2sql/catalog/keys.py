@@ -3,12 +3,15 @@
 Names propose a key and the values must bear it out, since small numbers are in every id column.
 """
 
+import re
 import time
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from nl2sql.catalog.key_names import Place, proposed_keys
 from nl2sql.catalog.sampling import MOST_SAMPLED_TABLES, first_rows
+from nl2sql.catalog.words import name_words
 from nl2sql.sources.query_error import QueryError
-from nl2sql.sources.schema import Reference, Table, literal, quote
+from nl2sql.sources.schema import Column, Reference, Table, literal, quote
 from nl2sql.sources.source import Connection
 
 _BUDGET_SECONDS = 3
@@ -18,6 +21,20 @@ _MOST_PAIRS = 300
 _SAMPLED_ROWS = 2_000
 _KEYS_LOOKED_UP = 100
 _SHARE_FOUND = 0.9  # Exports often hold a few rows whose parent is gone.
+
+_KEY_WORDS = frozenset({"id", "key", "code", "no", "number", "nr", "sku", "uuid"})
+_SUPERIORS = frozenset({"manager", "parent", "supervisor", "boss"})
+_IN_EVERY_TABLE = frozenset({"id", "code", "key", "name", "no", "nr", "number", "title"})
+_KEY_TYPE = re.compile(r"\w*int(eger)?(\W.*)?|uuid", re.I)
+
+
+class _Place(NamedTuple):
+    table: Table
+    column: Column
+
+    @property
+    def name(self) -> tuple[str, str]:
+        return self.table.full_name, self.column.name
 
 
 def with_inferred_keys(connection: Connection, tables: list[Table]) -> list[Table]:
@@ -44,14 +61,14 @@ def with_inferred_keys(connection: Connection, tables: list[Table]) -> list[Tabl
     return [_with_references(table, found) for table in tables]
 
 
-def _is_unique(connection: Connection, place: Place) -> bool:
+def _is_unique(connection: Connection, place: _Place) -> bool:
     table, name = place.table, quote(place.column.name, place.table.dialect)
     rows = first_rows(table, name) if table.is_remote else table.sql_name
     sql = f"SELECT count(DISTINCT {name}) = count(*) FROM {rows}"
     return bool(connection.run(sql, seconds=_QUERY_SECONDS).rows[0][0])
 
 
-def _is_contained(connection: Connection, child: Place, parent: Place) -> bool:
+def _is_contained(connection: Connection, child: _Place, parent: _Place) -> bool:
     if child.table.is_remote or parent.table.is_remote:
         return _is_looked_up(connection, child, parent)
     name = quote(child.column.name)
@@ -65,7 +82,7 @@ def _is_contained(connection: Connection, child: Place, parent: Place) -> bool:
     return bool(values and known >= _SHARE_FOUND * values)
 
 
-def _is_looked_up(connection: Connection, child: Place, parent: Place) -> bool:
+def _is_looked_up(connection: Connection, child: _Place, parent: _Place) -> bool:
     """As a list of values, which an index can answer without a scan."""
     dialect = child.table.dialect
     own, theirs = (quote(place.column.name, dialect) for place in (child, parent))
@@ -86,3 +103,74 @@ def _with_references(table: Table, found: dict[tuple[str, str], Reference]) -> T
         for column in table.columns
     )
     return table.model_copy(update={"columns": columns})
+
+
+def proposed_keys(tables: list[Table]) -> list[tuple[_Place, _Place]]:
+    """Return the pairs of child and parent that their names suggest, the likeliest first."""
+    declaring = {t.origin for t in tables if any(c.references for c in t.columns)}
+    filled = [table for table in tables if table.row_count and not table.is_view]
+    by_word: dict[str, list[_Place]] = {}
+    for parent in (place for table in filled for place in _identifying(table)):
+        for word in {
+            *name_words(parent.column.name),
+            *name_words(parent.table.name),
+        } - _IN_EVERY_TABLE:
+            by_word.setdefault(word, []).append(parent)
+    ranked = []
+    for child in (_Place(t, c) for t in filled for c in t.columns if _can_be_key(c)):
+        words, origin = name_words(child.column.name), child.table.origin
+        near = [parent for word in words for parent in by_word.get(word, ())]
+        near += _identifying(child.table) if _is_superior(words) else ()
+        for parent in {parent.name: parent for parent in near}.values():
+            # A database that declares foreign keys is taken at its word about its own tables.
+            is_settled = origin in declaring and origin == parent.table.origin
+            if not (child.column.references or is_settled) and (rank := _rank(child, parent)):
+                ranked.append((rank, child, parent))
+    return [(child, parent) for _, child, parent in sorted(ranked, key=lambda each: each[0])]
+
+
+def _identifying(table: Table) -> Iterator[_Place]:
+    declared = [column for column in table.columns if column.primary_key]
+    for column in filter(_can_be_key, table.columns):
+        is_named_so = name_words(column.name)[-1] in _KEY_WORDS | {"name"}
+        if is_named_so or column is table.columns[0] or declared == [column]:
+            yield _Place(table, column)
+
+
+def _rank(child: _Place, parent: _Place) -> int | None:
+    if child.name == parent.name or child.column.is_text != parent.column.is_text:
+        return None
+    own, theirs = name_words(child.column.name), name_words(parent.column.name)
+    entity = name_words(parent.table.name)
+    # In stores, `id` and `store_id` stand for the row, and `brand_id` does not.
+    is_identity = set(theirs) - _KEY_WORDS - {"name"} <= set(entity)
+    if child.table is parent.table:
+        return 2 if _is_superior(own) and is_identity and theirs[-1] in _KEY_WORDS else None
+    subject = [word for word in own if word not in _KEY_WORDS and word != "name"]
+    # A bare `store` may hold ids, but `stores` and `orders_per_store` hold counts.
+    is_bare = child.column.name.casefold() == own[0]
+    could_point = own[-1] in _KEY_WORDS or child.column.is_text
+    childs_entity = name_words(child.table.name)
+    is_childs_identity = subject == list(childs_entity)
+    names_parent = (
+        bool(subject) and subject[-1] in entity and set(theirs) - _KEY_WORDS <= {*own, "name"}
+    )
+    if is_identity and names_parent and (could_point or is_bare) and not is_childs_identity:
+        if subject[-1] == entity[-1]:
+            return 1 if len(entity) <= len(subject) else 2
+        if subject[-1] not in childs_entity:
+            return 3
+    if own == theirs and could_point and not _IN_EVERY_TABLE.issuperset(own):
+        is_parents_key = is_identity or parent.column is parent.table.columns[0]
+        return 4 if is_parents_key and not is_childs_identity else None
+    return None
+
+
+def _is_superior(words: tuple[str, ...]) -> bool:
+    return words == ("report", "to") or (bool(_SUPERIORS & set(words)) and words[-1] in _KEY_WORDS)
+
+
+def _can_be_key(column: Column) -> bool:
+    return bool(name_words(column.name)) and (
+        column.is_text or bool(_KEY_TYPE.fullmatch(column.type))
+    )

@@ -1,4 +1,4 @@
-"""The stored values and the columns that a question names."""
+"""Find the stored values, the columns and the @-pinned tables that a question names."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,8 @@ _QUOTED = re.compile(r"""(?<!\w)['"‘“]([^'"‘’“”]+)['"’”](?!\w)""
 _LONGEST_PHRASE = 8  # words
 _NEAR_SCORE = 84
 _MOST_NEAR_SEARCHES = 6
+
+_PIN = re.compile(r"(?<!\w)@(\w+(?:\.\w+)*)")
 
 
 @dataclass(frozen=True)
@@ -113,3 +115,17 @@ def _near(phrase: _Phrase, index: ValueIndex) -> list[Mention]:
 def _at(phrase: _Phrase, index: ValueIndex, folded: str, exact: bool = False) -> list[Mention]:
     places = index.places(folded)
     return [Mention(phrase.text, *key, value, exact, phrase.is_name) for key, value in places]
+
+
+def pinned(question: str, catalog: Catalog) -> list[Table]:
+    """Return the tables that the user insists on, by `@table` or `@table.column`."""
+    return list(filter(None, (_pinned_table(name, catalog) for name in _PIN.findall(question))))
+
+
+def without_pins(question: str, catalog: Catalog) -> str:
+    """An @ before anything else may be part of a stored value."""
+    return _PIN.sub(lambda pin: pin[1] if _pinned_table(pin[1], catalog) else pin[0], question)
+
+
+def _pinned_table(name: str, catalog: Catalog) -> Table | None:
+    return catalog.table(name) or catalog.table(name.rpartition(".")[0])

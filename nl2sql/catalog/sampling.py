@@ -17,7 +17,7 @@ LONGEST_TEXT = 200
 _OPENING_SECONDS = 1.5
 _ROWS_AT_OPENING = 500
 
-Key = tuple[str, str]  # a table's full name, and a column
+ColumnKey = tuple[str, str]  # a table's full name, and a column
 
 
 def first_rows(table: Table, selected: str, rows: int = SAMPLED_ROWS + 1) -> str:
@@ -32,7 +32,7 @@ def as_sql_text(table: Table, column: Column) -> str:
 
 def sampled_texts(
     connection: Connection, table: Table, rows: int, seconds: float
-) -> tuple[dict[Key, Counter[str]], bool]:
+) -> tuple[dict[ColumnKey, Counter[str]], bool]:
     """Each text column's values among the first rows, and whether those were all its rows.
 
     A value that is too long is cut to one character more than `LONGEST_TEXT`.
@@ -50,7 +50,9 @@ def sampled_texts(
     return texts, not found.truncated
 
 
-def text_statistics(connection: Connection, tables: Iterable[Table]) -> dict[Key, ColumnStatistics]:
+def text_statistics(
+    connection: Connection, tables: Iterable[Table]
+) -> dict[ColumnKey, ColumnStatistics]:
     return connection.statistics(
         [(table, column) for table in tables for column in table.columns if column.is_text]
     )
@@ -58,7 +60,7 @@ def text_statistics(connection: Connection, tables: Iterable[Table]) -> dict[Key
 
 def first_look(
     connection: Connection, tables: Sequence[Table]
-) -> tuple[list[Table], dict[Key, list[str]]]:
+) -> tuple[list[Table], dict[ColumnKey, list[str]]]:
     """The tables with the small ones counted, and some values of each column, commonest first."""
     if len(tables) > MOST_TABLES_AT_OPENING:
         return list(tables), {}
@@ -79,7 +81,9 @@ def first_look(
     return looked, values
 
 
-def values_in_statistics(connection: Connection, tables: Sequence[Table]) -> dict[Key, list[str]]:
+def values_in_statistics(
+    connection: Connection, tables: Sequence[Table]
+) -> dict[ColumnKey, list[str]]:
     return {key: known.values for key, known in text_statistics(connection, tables).items()}
 
 

@@ -11,6 +11,7 @@ from rapidfuzz import fuzz, process
 from nl2sql.catalog.sampling import (
     LONGEST_TEXT,
     MOST_SAMPLED_TABLES,
+    ColumnKey,
     as_sql_text,
     sampled_texts,
     text_statistics,
@@ -27,8 +28,6 @@ _ROWS_FROM_A_SERVER = 10_000
 _SECONDS_TO_SEARCH_A_SERVER = 5
 _LOWEST_SCORE = 75
 _MATCHES_PER_COLUMN = 3
-
-Key = tuple[str, str]  # a table's full name, and a column
 
 
 @dataclass(frozen=True)
@@ -62,18 +61,18 @@ class ValueIndex:
     """The distinct values of each text column. One thread may fill it while others read."""
 
     def __init__(self) -> None:
-        self.columns: dict[Key, ColumnValues] = {}
-        self._places: dict[str, list[tuple[Key, str]]] = {}  # by folded value
+        self.columns: dict[ColumnKey, ColumnValues] = {}
+        self._places: dict[str, list[tuple[ColumnKey, str]]] = {}  # by folded value
         self._adding = threading.Lock()
         self._sampled: set[str] = set()  # tables on a server
 
-    def add(self, key: Key, found: ColumnValues) -> None:
+    def add(self, key: ColumnKey, found: ColumnValues) -> None:
         with self._adding:
             if self.columns.setdefault(key, found) is found:
                 for value, folded in zip(found.values, found.folded, strict=True):
                     self._places.setdefault(folded, []).append((key, value))
 
-    def _extend(self, key: Key, texts: Iterable[str], complete: bool) -> None:
+    def _extend(self, key: ColumnKey, texts: Iterable[str], complete: bool) -> None:
         with self._adding:
             known = self.columns.get(key) or ColumnValues([], [], False)
             new = sorted({text for text in texts if len(text) <= LONGEST_TEXT} - {*known.values})
@@ -103,7 +102,7 @@ class ValueIndex:
                     self._extend(key, texts, complete=is_whole and is_short)
             self._sampled.add(table.full_name)
 
-    def places(self, folded: str) -> list[tuple[Key, str]]:
+    def places(self, folded: str) -> list[tuple[ColumnKey, str]]:
         """Where a folded text is stored, and how it is spelt there, as far as it is indexed."""
         return list(self._places.get(folded, ()))
 

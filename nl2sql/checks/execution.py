@@ -6,13 +6,13 @@ from functools import partial
 from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.checks.analysis.text import Unplaced
+from nl2sql.checks.analysis.text import NotInText
 from nl2sql.checks.checked import Checked, passed_verdict
 from nl2sql.checks.doubts import DOUBTS
 from nl2sql.checks.failure import failure_verdict
 from nl2sql.checks.mends import MENDS, When
 from nl2sql.checks.probes import Probes
-from nl2sql.checks.subject import Context, Subject
+from nl2sql.checks.subject import QuestionContext, Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import LIMIT_RULES, QueryCancelled, QueryError
@@ -30,11 +30,11 @@ def check_query(
     sql: str,
     mends: bool = True,
     doubts: bool = True,
-    context: Context | None = None,
+    context: QuestionContext | None = None,
 ) -> Checked:
     """Run a query that a model wrote, mending it where a rule can, and then look for doubts."""
     probes = Probes(connection, catalog)
-    context = context or Context()
+    context = context or QuestionContext()
 
     def attempt(sql: str) -> tuple[Subject, QueryResult | None]:
         tree: exp.Expr = exp.Select()
@@ -66,7 +66,9 @@ def check_query(
 
 def _stage(subject: Subject) -> int:
     """How far it gets: a mend must not set a query back."""
-    return 2 if not subject.error else int(subject.error.stage != "guard")
+    if not subject.error:
+        return 2
+    return 0 if subject.error.stage == "guard" else 1
 
 
 def _first_mend(subject: Subject, verdicts: list[Verdict]) -> Verdict | None:
@@ -80,7 +82,8 @@ def _first_mend(subject: Subject, verdicts: list[Verdict]) -> Verdict | None:
         if state in when and (verdict := _apply(mend.__name__, partial(mend, subject))):
             if verdict.outcome == "mended":
                 return verdict
-            verdicts += [verdict] * (verdict not in verdicts)
+            if verdict not in verdicts:
+                verdicts.append(verdict)
     return None
 
 
@@ -99,7 +102,7 @@ def _apply(name: str, rule: Callable[[], Verdict | None]) -> Verdict | None:
     """A fault in a rule shows in the trace, and costs the query nothing."""
     try:
         return rule()
-    except Unplaced:
+    except NotInText:
         return None
     except QueryCancelled:
         raise

@@ -8,7 +8,7 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.rows.result import QueryResult, Row
 from nl2sql.sources.schema import Column, Table
-from nl2sql.sources.scopes import Stored
+from nl2sql.sources.scopes import StoredColumn
 from nl2sql.sources.source import Connection
 
 _SECONDS_EACH = 1.0
@@ -49,31 +49,31 @@ class Probes:
         indexed = self._catalog.values.columns.get((table.full_name, column.name))
         if indexed and text in indexed.values:
             return True
-        return self.finds(values_of(table, column).where(named(column).eq(string(text))))
+        return self.finds(values_of(table, column).where(column_node(column).eq(string_node(text))))
 
-    def values(self, stored: Stored, test: exp.Expr | None = None) -> list[object]:
+    def values(self, stored: StoredColumn, test: exp.Expr | None = None) -> list[object]:
         """Some of the different values of a column, among those that pass `test`."""
-        test = test or named(stored.column).is_(exp.null()).not_()
+        test = test or column_node(stored.column).is_(exp.null()).not_()
         query = values_of(stored.table, stored.column).where(test).distinct()
         return [
             value for (value,) in self.rows(query.limit(_SAMPLED_VALUES), _SAMPLED_VALUES) or ()
         ]
 
 
-def named(column: Column) -> exp.Column:
+def column_node(column: Column) -> exp.Column:
     return exp.column(column.name, quoted=True)
 
 
-def string(text: str) -> exp.Literal:
+def string_node(text: str) -> exp.Literal:
     return exp.Literal.string(text)
 
 
 def values_of(table: Table, column: Column) -> exp.Select:
     source = exp.table_(table.name, db=table.namespace, quoted=True)
-    return exp.select(named(column)).from_(source)
+    return exp.select(column_node(column)).from_(source)
 
 
-def alone(select: exp.Select, **clauses: object) -> exp.Select:
+def standalone(select: exp.Select, **clauses: object) -> exp.Select:
     """A copy that can run outside its query, with the CTEs that it sees and `clauses` replaced."""
     copy = select.copy()
     for name, clause in clauses.items():
@@ -89,4 +89,4 @@ def alone(select: exp.Select, **clauses: object) -> exp.Select:
 def rows_under(select: exp.Select, **clauses: object) -> exp.Select:
     """`SELECT 1` for each row that its FROM and WHERE give."""
     dropped = dict.fromkeys(("distinct", "group", "having", "qualify", "order", "limit", "offset"))
-    return alone(select, **{**dropped, "expressions": [exp.Literal.number(1)], **clauses})
+    return standalone(select, **{**dropped, "expressions": [exp.Literal.number(1)], **clauses})

@@ -11,7 +11,7 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
 from nl2sql.catalog.joins import KeyGraph
 from nl2sql.catalog.periods import Period
-from nl2sql.checks.analysis.text import Edit, Text, Unplaced
+from nl2sql.checks.analysis.text import Edit, NotInText, QueryText
 from nl2sql.checks.analysis.wording import Wording
 from nl2sql.checks.probes import Probes
 from nl2sql.checks.verdict import Outcome, Verdict
@@ -23,7 +23,7 @@ from nl2sql.sources.scopes import Relation, Scopes
 
 
 @dataclass(frozen=True)
-class Context:
+class QuestionContext:
     """What a question asks for besides its own words."""
 
     periods: Sequence[Period] = ()
@@ -38,7 +38,7 @@ class Subject:
     catalog: Catalog
     probes: Probes
     error: QueryError | None = None  # why it does not run
-    context: Context = field(default_factory=Context)
+    context: QuestionContext = field(default_factory=QuestionContext)
 
     @cached_property
     def dialect(self) -> Dialect:
@@ -46,8 +46,8 @@ class Subject:
         return dialect_named(self.catalog.dialect)
 
     @cached_property
-    def text(self) -> Text:
-        return Text(self.sql, self.catalog.dialect)
+    def text(self) -> QueryText:
+        return QueryText(self.sql, self.catalog.dialect)
 
     @cached_property
     def scopes(self) -> Scopes:
@@ -65,8 +65,9 @@ class Subject:
     def unknown_columns(self) -> list[exp.Column]:
         """The innermost first. None unless the engine, which knows more names, missed one too."""
         unknown = [column for column in self.scopes.columns if self.scopes.is_unknown(column)]
-        is_confirmed = any(self.error_names(part.name) for c in unknown for part in c.parts)
-        return sorted(unknown, key=lambda c: -len(list(self.scopes.visible(c)))) * is_confirmed
+        if not any(self.error_names(part.name) for c in unknown for part in c.parts):
+            return []
+        return sorted(unknown, key=lambda c: -len(list(self.scopes.visible(c))))
 
     def error_names(self, word: str) -> bool:
         said = str(self.error).partition("\n")[0] if self.error else ""
@@ -81,14 +82,14 @@ class Subject:
 
     def qualifier(self, relation: Relation) -> str:
         if relation.qualifier is None:
-            raise Unplaced
+            raise NotInText
         return self.text.of(relation.qualifier)
 
     def shown(self, node: exp.Expr) -> str:
         """A part of the query, short enough for a sentence."""
         try:
             written = self.text.of(node)
-        except Unplaced:
+        except NotInText:
             written = node.sql(self.catalog.dialect)
         return one_line(" ".join(written.split()), 100)
 

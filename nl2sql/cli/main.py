@@ -14,7 +14,7 @@ from nl2sql.cli.commands.app import open_app
 from nl2sql.cli.commands.eval import evaluate
 from nl2sql.cli.console import complain
 from nl2sql.errors import Nl2sqlError, SourceError, UsageError
-from nl2sql.sources.servers.names import without_password
+from nl2sql.sources.servers.address import without_password
 
 app = typer.Typer(
     help="Ask a database plain questions with a local model, and watch it work.\n\n"

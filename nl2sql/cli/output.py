@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from nl2sql.cli.console import complain, say
 from nl2sql.printable import counted, one_line, printable
-from nl2sql.sources.rows.csv_text import csv_line
+from nl2sql.sources.rows.formats import csv_line
 from nl2sql.sources.rows.result import NUMERIC_KINDS, Kind, as_cell
 from nl2sql.trace.answer import Answer
 

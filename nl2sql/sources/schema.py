@@ -47,7 +47,7 @@ class Column(BaseModel):
         """Its part in keys, in words."""
         target = f"→ {self.references.table}.{self.references.column}" if self.references else ""
         inferred = " (inferred)" if self.references and self.references.inferred else ""
-        return f"{'PK' * self.primary_key} {target}{inferred}".strip()
+        return f"{'PK' if self.primary_key else ''} {target}{inferred}".strip()
 
 
 class Table(BaseModel):
@@ -77,7 +77,8 @@ class Table(BaseModel):
     def facts(self) -> str:
         rows = "rows not counted" if self.row_count is None else counted(self.row_count, "row")
         rows = f"about {rows}" if self.is_estimate else rows
-        return "; ".join(filter(None, ["view" * self.is_view, rows, self.read_as, self.comment]))
+        kind = "view" if self.is_view else ""
+        return "; ".join(filter(None, [kind, rows, self.read_as, self.comment]))
 
     @property
     def names(self) -> list[str]:

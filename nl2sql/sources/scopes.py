@@ -44,7 +44,7 @@ class Relation:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredColumn:
     """A column of a real table, as a query uses it."""
 
     relation: Relation
@@ -122,11 +122,11 @@ class Scopes:
         owners = self.owners(column)
         return owners[0] if len(owners) == 1 else None
 
-    def stored(self, node: exp.Expr | None) -> Stored | None:
+    def stored(self, node: exp.Expr | None) -> StoredColumn | None:
         node = node.unnest() if isinstance(node, exp.Paren) else node
         if isinstance(node, exp.Column) and (owner := self.owner(node)) and owner.table:
             column = owner.table.column(node.name)
-            return Stored(owner, owner.table, column) if column else None
+            return StoredColumn(owner, owner.table, column) if column else None
         return None
 
     def is_unknown(self, column: exp.Column) -> bool:

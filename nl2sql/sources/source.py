@@ -15,7 +15,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 from nl2sql.settings import Settings
 from nl2sql.sources.dialects import Dialect
 from nl2sql.sources.files.ambiguity import Ambiguity
-from nl2sql.sources.guard.hidden_names import Hiding
+from nl2sql.sources.guard.hidden_names import HiddenNames
 from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import MEMORY_LIMIT, TIME_LIMIT, QueryCancelled, QueryError, Stage
 from nl2sql.sources.rows.result import QueryResult
@@ -67,7 +67,7 @@ class Connection(ABC):
     """A short-lived, read-only connection, used from one thread."""
 
     driver_error: ClassVar[type[Exception] | tuple[type[Exception], ...]]
-    hiding: Hiding | None = None
+    hidden_names: HiddenNames | None = None
     allowed: str | None = None  # the one query that may run whatever it costs
 
     def __init__(self, dialect: str, limits: Limits, cancelled: threading.Event) -> None:
@@ -76,7 +76,7 @@ class Connection(ABC):
         self._cancelled = cancelled
 
     def tables(self) -> list[Table]:
-        return self.hiding.visible if self.hiding else self._tables()
+        return self.hidden_names.visible if self.hidden_names else self._tables()
 
     def statistics(
         self, columns: Sequence[tuple[Table, Column]]
@@ -87,7 +87,7 @@ class Connection(ABC):
     def bind(self, sql: str) -> str:
         """Have the engine resolve every name, without running the query. Returns what would run."""
         tree = guard(sql, self._dialect)
-        sql = self.hiding.confined(sql, tree) if self.hiding else sql
+        sql = self.hidden_names.restricted_sql(sql, tree) if self.hidden_names else sql
         with self._watched("bind", self._limits.seconds):
             self._bind(sql)
         return sql
@@ -155,11 +155,11 @@ class Connection(ABC):
                     f"The query was stopped at its time limit of {seconds:g} s. "
                     "Narrow it, or raise NL2SQL_QUERY_TIMEOUT.",
                 ) from None
-            explained = self._explain(stage, error)
-            if self.hiding and getattr(explained, "rule", None) == "bind":
+            translated = self._translate_error(stage, error)
+            if self.hidden_names and getattr(translated, "rule", None) == "bind":
                 # The engine's guesses at a name follow, and may be hidden ones.
-                explained = QueryError(stage, "bind", str(explained).partition("\n")[0])
-            raise explained from None
+                translated = QueryError(stage, "bind", str(translated).partition("\n")[0])
+            raise translated from None
         finally:
             done.set()
             watcher.join()
@@ -180,8 +180,8 @@ class Connection(ABC):
     def _interrupt(self) -> None: ...
 
     @abstractmethod
-    def _explain(self, stage: Stage, error: Exception) -> Exception:
-        """The driver's error as a QueryError, or a SourceError where the query is not at fault."""
+    def _translate_error(self, stage: Stage, error: Exception) -> Exception:
+        """Turn a driver's error into a QueryError, or a SourceError if no query is to blame."""
 
 
 class Source(ABC):
@@ -189,7 +189,7 @@ class Source(ABC):
 
     dialect: ClassVar[str]
     default_namespace = "main"
-    hiding: Hiding | None = None
+    hidden_names: HiddenNames | None = None
     servers: Sequence["Source"] = ()  # the servers that it reads, which may be itself
 
     def __init__(self, name: str, paths: Sequence[Path], limits: Limits) -> None:
@@ -205,7 +205,7 @@ class Source(ABC):
     @contextmanager
     def connect(self, cancelled: threading.Event | None = None) -> Iterator[Connection]:
         with closing(self._connect(cancelled or threading.Event())) as connection:
-            connection.hiding = self.hiding
+            connection.hidden_names = self.hidden_names
             yield connection
 
     async def use(self, work: Callable[[Connection], T], allowed: str | None = None) -> T:

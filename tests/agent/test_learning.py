@@ -2,7 +2,7 @@ import pytest
 
 from nl2sql.agent.conversation import Request
 from nl2sql.agent.learning import example_of, keep_terms
-from nl2sql.catalog.knowledge.entries import Saved, Term
+from nl2sql.catalog.knowledge.entries import SavedExample, Term
 
 ASKED = "How many orders were placed in 2025?"
 SQL = "SELECT count(*) FROM orders WHERE year(ordered_on) = 2025"
@@ -30,7 +30,7 @@ async def test_a_confirmed_question_runs_its_sql_with_no_model(talking):
 )
 async def test_a_near_or_dated_question_only_sees_it_as_an_example(talking, saved, asked):
     talk = await talking(doubts=False)
-    talk.session.knowledge.put(Saved(question=saved, sql=SQL))
+    talk.session.knowledge.put(SavedExample(question=saved, sql=SQL))
     answer = await talk.say(asked, OTHER)
     assert (answer.saved, answer.sql) == (False, OTHER) and SQL in talk.last_turn
 
@@ -56,7 +56,7 @@ async def test_a_kept_term_is_not_asked_again(talking):
 
 async def test_what_no_longer_binds_is_left_out(talking):
     talk = await talking(doubts=False)
-    talk.session.knowledge.put(Saved(question=ASKED, sql="SELECT gone FROM orders"))
+    talk.session.knowledge.put(SavedExample(question=ASKED, sql="SELECT gone FROM orders"))
     talk.session.knowledge.put(Term(term="placed", meaning="orders.vanished > 0"))
     answer = await talk.say(ASKED, OTHER)
     assert not answer.saved and "gone" not in talk.prompt and "vanished" not in talk.prompt

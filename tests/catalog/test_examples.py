@@ -5,8 +5,7 @@ from contextlib import closing
 import duckdb
 import pytest
 
-from nl2sql.catalog.examples.bank import bank
-from nl2sql.catalog.examples.nearest import nearest_examples, shape_of
+from nl2sql.catalog.examples.bank import bank, nearest_examples, shape_of
 
 LIBRARY = """
 CREATE TABLE authors (id INTEGER, name TEXT);

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nl2sql.catalog.knowledge.entries import Saved, Term
+from nl2sql.catalog.knowledge.entries import SavedExample, Term
 from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.errors import UsageError
@@ -19,7 +19,7 @@ def file(tmp_path):
 @given(question=TEXT, sql=TEXT)
 def test_any_text_reads_back_as_it_was_saved(file, question, sql):
     file.path.unlink(missing_ok=True)
-    file.put(saved := Saved(question=question, sql=sql))
+    file.put(saved := SavedExample(question=question, sql=sql))
     assert file.read().examples == [saved]
 
 

@@ -1,6 +1,6 @@
 """The real all-MiniLM-L6-v2, which the first of these downloads if it must."""
 
-from nl2sql.catalog.examples.nearest import nearest_examples
+from nl2sql.catalog.examples.bank import nearest_examples
 from nl2sql.models.embedding import Embedder
 from nl2sql.settings import Settings
 

@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from nl2sql.errors import SourceError
-from nl2sql.sources.files import decoding, delimited
+from nl2sql.sources.files import delimited, text_file
 from nl2sql.sources.files.ambiguity import AmbiguousSource
 
 CLEAN = "id,city,price\n1,Zürich,1234.50\n2,São Paulo,0.25\n3,Köln,-7\n"
@@ -95,7 +95,7 @@ def test_tabs_in_a_file_named_xls_are_read_as_text(read):
 
 
 def test_an_encoding_that_shows_only_after_the_start_is_asked_for(read, monkeypatch):
-    monkeypatch.setattr(decoding, "_START_BYTES", 4)
+    monkeypatch.setattr(text_file, "_START_BYTES", 4)
     with pytest.raises(SourceError, match="--encoding cp1252"):
         read(CLEAN.encode("cp1252"))
     assert read(CLEAN.encode("utf-16")).rows == ROWS
@@ -104,7 +104,7 @@ def test_an_encoding_that_shows_only_after_the_start_is_asked_for(read, monkeypa
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 @pytest.mark.parametrize("sampled", range(4, 48, 4))
 def test_the_encoding_is_found_wherever_the_sample_ends(read, monkeypatch, encoding, sampled):
-    monkeypatch.setattr(decoding, "_START_BYTES", sampled)
+    monkeypatch.setattr(text_file, "_START_BYTES", sampled)
     content = "\ufeffcity,n\n東京,1\n上海,22\nÉvry,3\nÅre,4é".encode(encoding)
     assert [city for city, _ in read(content).rows] == ["東京", "上海", "Évry", "Åre"]
 

@@ -20,7 +20,7 @@ from nl2sql.sources import dialects
 from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.schema import Column, Table
-from nl2sql.sources.servers.names import without_password
+from nl2sql.sources.servers.address import without_password
 
 PACKAGE = Path(nl2sql.__file__).parent
 SHOP = """

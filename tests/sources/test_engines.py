@@ -89,7 +89,7 @@ def test_a_misspelt_name_in_double_quotes_is_an_error(opened, path):
         opened(path).run('SELECT sum("amont") FROM sales')
 
 
-def test_a_writers_lock_is_explained(opened, path):
+def test_a_writers_lock_is_named(opened, path):
     sql = "SELECT 1" if path.suffix == ".duckdb" else "BEGIN EXCLUSIVE"
     with writer(path, sql), pytest.raises(SourceError, match="is locked by a program"):
         opened(path)

@@ -14,7 +14,7 @@ import pytest
 from nl2sql.agent.workspace import Session
 from nl2sql.errors import SourceError
 from nl2sql.settings import load_settings
-from nl2sql.sources.files import converting
+from nl2sql.sources.files import conversion
 from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryCancelled, QueryError
 
@@ -130,7 +130,7 @@ def test_parquet_is_read_afresh_after_a_cut_result_and_an_error(opened):
 
 
 def test_a_file_is_converted_once_with_progress(write, monkeypatch, home):
-    monkeypatch.setattr(converting, "_ANNOUNCED_FROM_BYTES", 0)
+    monkeypatch.setattr(conversion, "_ANNOUNCED_FROM_BYTES", 0)
     names, told = [str(write("a.csv", "n\n1\n"))], []
     for _ in range(2):
         open_source(names, load_settings(), told.append)
@@ -150,7 +150,7 @@ def test_the_copy_serves_any_working_folder(opened, write, monkeypatch, home):
 
 
 def test_cancelling_a_conversion_leaves_nothing(write, monkeypatch, home):
-    monkeypatch.setattr(converting, "_ANNOUNCED_FROM_BYTES", 0)
+    monkeypatch.setattr(conversion, "_ANNOUNCED_FROM_BYTES", 0)
     cancelled = threading.Event()
     path = write("a.csv", "n\n" + "1\n" * 5_000)
     with pytest.raises(QueryCancelled):

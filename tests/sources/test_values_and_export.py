@@ -18,8 +18,7 @@ from nl2sql.settings import load_settings
 from nl2sql.sources.export import export, export_target
 from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryCancelled
-from nl2sql.sources.rows.result import QueryResult
-from nl2sql.sources.rows.sort_and_filter import arranged
+from nl2sql.sources.rows.result import QueryResult, filtered_and_sorted
 from nl2sql.trace.files import read_trace
 
 UUID = "12345678-1234-5678-1234-567812345678"
@@ -153,4 +152,4 @@ def test_a_stopped_export_leaves_the_old_file_and_nothing_else():
 def test_rows_sort_by_what_their_values_mean(ordered):
     result = QueryResult.of(["v"], [[value] for value in ordered])
     backwards = QueryResult(result.columns, result.kinds, result.rows[::-1])
-    assert arranged(backwards, "", (0, False)) == result.rows
+    assert filtered_and_sorted(backwards, "", (0, False)) == result.rows

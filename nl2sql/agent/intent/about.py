@@ -6,7 +6,7 @@ from nl2sql.agent.intent.naming import named_tables
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.examples.worked import worked_examples
 from nl2sql.catalog.words import COMMON_WORDS, fold, name_words, stem
-from nl2sql.checks.describe.phrases import listed
+from nl2sql.checks.describe import listed
 from nl2sql.printable import counted
 from nl2sql.sources.schema import Column, Table
 from nl2sql.trace.answer import Answer

@@ -14,7 +14,7 @@ from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL, is_english
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.mentions import quoted_phrases
 from nl2sql.catalog.words import fold, name_words, stem
-from nl2sql.checks.describe.phrases import listed
+from nl2sql.checks.describe import listed
 from nl2sql.models.embedding import Embedder
 
 _NEAR = 0.56  # the cosine at which a word may stand for a name in the schema

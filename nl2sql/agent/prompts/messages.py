@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from nl2sql.agent.prompts.templates import CALL_FORM, INSTRUCTIONS
 from nl2sql.catalog.ddl import as_name, as_path, quoted
 from nl2sql.catalog.examples.bank import Example
-from nl2sql.catalog.examples.worked import Worked
+from nl2sql.catalog.examples.worked import WorkedExample
 from nl2sql.catalog.values import Mention
 from nl2sql.models.chat import Message, ToolCall, ToolSpec
 from nl2sql.printable import counted, one_line
@@ -61,7 +61,9 @@ def question_turn(question: str, grounded: Grounded, columns: bool, examples: bo
     return user("\n".join([*parts, f"Question: {question}"]))
 
 
-def answered_turns(examples: Sequence[Worked | Turn], ending: str = "") -> tuple[Message, ...]:
+def answered_turns(
+    examples: Sequence[WorkedExample | Turn], ending: str = ""
+) -> tuple[Message, ...]:
     pairs = ((user(f"Question: {e.question}"), sql_turn(e.sql + ending)) for e in examples)
     return tuple(turn for pair in pairs for turn in pair)
 

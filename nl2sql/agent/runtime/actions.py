@@ -14,10 +14,10 @@ from nl2sql.agent.runtime.retry import Patience
 from nl2sql.agent.runtime.run import Run
 from nl2sql.agent.tools import run_tool
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.knowledge.binding import without_remark
+from nl2sql.catalog.knowledge.staleness import without_remark
 from nl2sql.checks.checked import Checked
 from nl2sql.checks.execution import check_query
-from nl2sql.checks.subject import Context
+from nl2sql.checks.subject import QuestionContext
 from nl2sql.checks.verdict import Doubt, Layer, Outcome, Verdict
 from nl2sql.checks.vote import digest
 from nl2sql.models.chat import ChatModel, ChatRequest, Message, ModelBusy, Reply, Sampling, ToolCall
@@ -188,7 +188,9 @@ class Actions:
             sql=action.sql,
             mends=self.options.mends,
             doubts=self.options.doubts,
-            context=Context(self.grounded.periods, "".join(t.sql for t in self.earlier[-1:])),
+            context=QuestionContext(
+                self.grounded.periods, "".join(t.sql for t in self.earlier[-1:])
+            ),
         )
         if self._results:  # With rows in hand, an expensive query is not worth anyone's time.
             return await self.source.use(check)

@@ -14,7 +14,7 @@ from nl2sql.agent.stages.review import Reviewer
 from nl2sql.agent.stages.summarize import explain
 from nl2sql.agent.stages.vote import Choice, Poll
 from nl2sql.agent.stages.write import Author
-from nl2sql.checks.describe.clauses import how_computed
+from nl2sql.checks.describe import how_computed
 from nl2sql.checks.summary import plain_summary
 from nl2sql.checks.verdict import Doubt
 from nl2sql.models.provider import Models

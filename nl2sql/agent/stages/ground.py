@@ -10,10 +10,10 @@ from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.stages.prune import Pruner
 from nl2sql.agent.stages.triage import Understood, triage
 from nl2sql.catalog.ddl import as_name, as_table_name
-from nl2sql.catalog.examples.nearest import nearest_examples
-from nl2sql.catalog.knowledge.binding import why_stale, why_term_is_stale
-from nl2sql.catalog.knowledge.entries import Entry, Saved, Term, similar, terms_in
+from nl2sql.catalog.examples.bank import nearest_examples
+from nl2sql.catalog.knowledge.entries import Entry, SavedExample, Term, similar, terms_in
 from nl2sql.catalog.knowledge.notes import Notes
+from nl2sql.catalog.knowledge.staleness import why_stale, why_term_is_stale
 from nl2sql.catalog.knowledge.store import Knowledge
 from nl2sql.catalog.mentions import named_columns
 from nl2sql.catalog.periods import periods_in
@@ -102,7 +102,7 @@ class Grounder:
         reasons = await actions.source.use(
             lambda c: [why_stale(e, actions.catalog, c) for e in near]
         )
-        usable: list[Saved] = [
+        usable: list[SavedExample] = [
             e for e, why in zip(near, reasons, strict=True) if self._is_usable(e, why)
         ]
         return [Turn(question=each.question, sql=each.sql) for each in usable]

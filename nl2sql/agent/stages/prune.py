@@ -8,11 +8,10 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from nl2sql.agent.runtime.actions import Actions
-from nl2sql.catalog.mentions import mentions
+from nl2sql.catalog.mentions import mentions, pinned
 from nl2sql.catalog.names import nearest
-from nl2sql.catalog.pins import pinned
-from nl2sql.catalog.pruning.choosing import choose_schema
 from nl2sql.catalog.pruning.ranking import Ranked
+from nl2sql.catalog.pruning.selection import choose_schema
 from nl2sql.models.chat import CHARACTERS_PER_TOKEN
 from nl2sql.models.embedding import Embedder
 from nl2sql.sources.schema import Table

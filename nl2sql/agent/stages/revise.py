@@ -3,7 +3,7 @@
 from nl2sql.agent.prompts import messages, templates
 from nl2sql.agent.runtime.actions import Actions, Candidate
 from nl2sql.agent.stages.write import Author, Method
-from nl2sql.checks.doubts.period import DATA_ENDS
+from nl2sql.checks.doubts.data_ends import DATA_ENDS
 from nl2sql.errors import ModelError
 from nl2sql.trace.events import REVISION
 

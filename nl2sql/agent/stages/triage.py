@@ -12,8 +12,7 @@ from nl2sql.agent.intent.vague import ambiguities
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
 from nl2sql.catalog.knowledge.entries import Term, terms_in
-from nl2sql.catalog.mentions import mentions
-from nl2sql.catalog.pins import without_pins
+from nl2sql.catalog.mentions import mentions, without_pins
 from nl2sql.catalog.values import Mention
 from nl2sql.checks.verdict import Doubt, Outcome
 from nl2sql.models.embedding import Embedder

@@ -13,7 +13,7 @@ from nl2sql.catalog.words import name_words, spaced
 from nl2sql.sources.schema import Column, Table
 
 
-class Worked(NamedTuple):
+class WorkedExample(NamedTuple):
     question: str
     sql: str
 
@@ -26,7 +26,7 @@ class _Key(NamedTuple):
     label: Column  # of the parent
 
 
-def worked_examples(catalog: Catalog) -> list[Worked]:
+def worked_examples(catalog: Catalog) -> list[WorkedExample]:
     keys = list(_keys(catalog))
     extremes = filter(None, map(_extreme, catalog.tables))
     found = [next(extremes, None)]
@@ -36,12 +36,12 @@ def worked_examples(catalog: Catalog) -> list[Worked]:
     return [each for each in found if each]
 
 
-def _extreme(table: Table) -> Worked | None:
+def _extreme(table: Table) -> WorkedExample | None:
     label = _label(table)
     numbers = [c for c in _unkeyed(table) if c.is_number]
     if not label or not numbers:
         return None
-    return Worked(
+    return WorkedExample(
         f"What is the {spaced(label.name)} of the {_said(table)} "
         f"with the highest {spaced(numbers[-1].name)}?",
         f"SELECT {_written(label, table)} FROM {as_table_name(table)} "
@@ -49,10 +49,10 @@ def _extreme(table: Table) -> Worked | None:
     )
 
 
-def _count_for_each(key: _Key) -> Worked:
+def _count_for_each(key: _Key) -> WorkedExample:
     parent, child = as_table_name(key.parent), as_table_name(key.child)
     label, target = f"{parent}.{_written(key.label, key.parent)}", f"{parent}.{key.target}"
-    return Worked(
+    return WorkedExample(
         f"Show the {spaced(key.label.name)} of each {_said(key.parent)} "
         f"and its number of {_plural(key.child)}.",
         f"SELECT {label}, count(*) FROM {parent} JOIN {child} "
@@ -60,8 +60,8 @@ def _count_for_each(key: _Key) -> Worked:
     )
 
 
-def _without_any(key: _Key) -> Worked:
-    return Worked(
+def _without_any(key: _Key) -> WorkedExample:
+    return WorkedExample(
         f"What is the {spaced(key.label.name)} of the {_plural(key.parent)} "
         f"without any {_said(key.child)}?",
         f"SELECT {_written(key.label, key.parent)} FROM {as_table_name(key.parent)} "
@@ -70,8 +70,8 @@ def _without_any(key: _Key) -> Worked:
     )
 
 
-def _count(table: Table) -> Worked:
-    return Worked(
+def _count(table: Table) -> WorkedExample:
+    return WorkedExample(
         f"How many {_plural(table)} are there?", f"SELECT count(*) FROM {as_table_name(table)}"
     )
 

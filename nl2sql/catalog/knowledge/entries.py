@@ -31,7 +31,7 @@ class Term(_Entry):
         return self.term, self.meaning
 
 
-class Saved(_Entry):
+class SavedExample(_Entry):
     section: ClassVar[str] = "examples"
     noun: ClassVar[str] = "example"
 
@@ -48,7 +48,7 @@ class Saved(_Entry):
         return self.question, self.sql
 
 
-Entry = Term | Saved
+Entry = Term | SavedExample
 
 
 def question_key(question: str) -> str:
@@ -71,10 +71,10 @@ def terms_in(question: str, terms: Iterable[Term]) -> list[tuple[str, Term]]:
     return [found[first] for first in sorted(found)]
 
 
-def similar(question: str, examples: Sequence[Saved], most: int) -> list[Saved]:
+def similar(question: str, examples: Sequence[SavedExample], most: int) -> list[SavedExample]:
     asked = telling_words(question)
 
-    def overlap(example: Saved) -> float:
+    def overlap(example: SavedExample) -> float:
         own = telling_words(example.question)
         return 2 * len(asked & own) / (len(asked) + len(own) or 1)
 

@@ -11,7 +11,7 @@ from filelock import FileLock
 from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
 
-from nl2sql.catalog.knowledge.entries import Entry, Saved, Term
+from nl2sql.catalog.knowledge.entries import Entry, SavedExample, Term
 from nl2sql.catalog.words import fold
 from nl2sql.errors import UsageError
 from nl2sql.folders import make_private
@@ -24,7 +24,7 @@ VERSION = 1
 @dataclass(frozen=True)
 class Knowledge:
     terms: Sequence[Term] = ()
-    examples: Sequence[Saved] = ()
+    examples: Sequence[SavedExample] = ()
 
     @property
     def entries(self) -> list[Entry]:
@@ -84,7 +84,7 @@ class KnowledgeFile:
         if stored.pop("version", None) != VERSION:
             raise self._damaged(1, f"this nl2sql reads only files with `version = {VERSION}`")
         entries: list[Entry] = []
-        for shape in (Term, Saved):
+        for shape in (Term, SavedExample):
             listed = stored.pop(shape.section, [])
             for index, fields in enumerate(listed if isinstance(listed, list) else [None]):
                 try:
@@ -97,7 +97,7 @@ class KnowledgeFile:
         for name in stored:
             raise self._damaged(_line_of(text, name), f"`{name}` is neither terms nor examples")
         terms = [entry for entry in entries if isinstance(entry, Term)]
-        return document, Knowledge(terms, [e for e in entries if isinstance(e, Saved)])
+        return document, Knowledge(terms, [e for e in entries if isinstance(e, SavedExample)])
 
     def _damaged(self, line: int, cause: str) -> UsageError:
         return UsageError(f"{self.path}, line {line}: {cause}. Correct it; it was left as it is.")

@@ -1,4 +1,7 @@
-"""A table of a pruned schema, as the trace tells of it."""
+"""Record why a table was kept in a pruned schema.
+
+This stands alone because traces hold it, and the app reads those before it loads any engine.
+"""
 
 from pydantic import BaseModel, ConfigDict
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from nl2sql.sources.scopes import Relation, Scopes, Stored, conjuncts, is_merged
+from nl2sql.sources.scopes import Relation, Scopes, StoredColumn, conjuncts, is_merged, select_of
 
 Slot = tuple[Relation, str]  # a column of a relation, by its folded name
 
@@ -16,7 +16,7 @@ RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE)
 class TextFilter:
     """A stored column that is tested for being, or not being, a string."""
 
-    stored: Stored
+    stored: StoredColumn
     literal: exp.Literal
     test: exp.Expr
 
@@ -53,7 +53,7 @@ def slot(node: exp.Expr, scopes: Scopes) -> Slot | None:
     return None
 
 
-def equated(select: exp.Select, scopes: Scopes) -> list[set[Slot]]:
+def equal_slots(select: exp.Select, scopes: Scopes) -> list[set[Slot]]:
     """The sets of columns that its joins make equal."""
     pairs = [
         {left, right}
@@ -87,3 +87,12 @@ def is_negated(test: exp.Expr) -> bool:
     while isinstance(parent, exp.Paren):
         parent = parent.parent
     return isinstance(parent, exp.Not) != bool(isinstance(test, exp.NEQ) or test.args.get("negate"))
+
+
+def filters_on(stored: StoredColumn, aggregate: exp.Expr, scopes: Scopes) -> Iterator[exp.Expr]:
+    """Yield the tests in the WHERE of an aggregate's query that compare its column with a value."""
+    select = select_of(aggregate)
+    for test in conjuncts(select.args.get("where") if select else None):
+        tested = (a for a, b in sides(test) if isinstance(b, exp.Literal))
+        if stored in map(scopes.stored, tested):
+            yield test

@@ -1,11 +1,13 @@
-"""What a query aggregates, what it groups by, and what its keys then settle."""
+"""Work out what a query aggregates and groups by, and whether its joins repeat a table's rows."""
 
 from collections.abc import Iterable
 
 from sqlglot import exp
 
 from nl2sql.catalog.joins import KeyGraph
-from nl2sql.checks.analysis.conditions import Slot, conditions, equated, sides, slot
+from nl2sql.checks.analysis.conditions import Slot, conditions, equal_slots, sides, slot
+from nl2sql.checks.probes import rows_under
+from nl2sql.checks.subject import Subject
 from nl2sql.sources.scopes import Relation, Scopes, output_named, select_of
 
 
@@ -30,7 +32,7 @@ def bare_columns(part: exp.Expr) -> list[exp.Column]:
     return [node for node in nodes if isinstance(node, exp.Column) and not node.is_star]
 
 
-def meant(term: exp.Expr, scopes: Scopes) -> exp.Expr:
+def resolved_term(term: exp.Expr, scopes: Scopes) -> exp.Expr:
     """What a term of GROUP BY or ORDER BY stands for, if it is a position or an output's name."""
     outputs = select.expressions if (select := select_of(term)) else []
     output: exp.Expr | None = None
@@ -45,7 +47,7 @@ def group_terms(select: exp.Select, scopes: Scopes) -> list[exp.Expr]:
     group = select.args.get("group")
     if group and group.args.get("all"):
         return [output.unalias() for output in select.expressions if not aggregates(output)]
-    return [meant(term, scopes) for term in group.expressions] if group else []
+    return [resolved_term(term, scopes) for term in group.expressions] if group else []
 
 
 def grouped_slots(select: exp.Select, scopes: Scopes) -> set[Slot]:
@@ -56,7 +58,9 @@ def all_slots(relations: Iterable[Relation]) -> set[Slot]:
     return {(relation, name) for relation in relations for name in relation.names or ()}
 
 
-def settled(known: set[Slot], select: exp.Select, scopes: Scopes, keys: KeyGraph) -> set[Slot]:
+def determined_slots(
+    known: set[Slot], select: exp.Select, scopes: Scopes, keys: KeyGraph
+) -> set[Slot]:
     """The columns that have one value wherever `known` have, going by joins, filters and keys."""
     known = known | {
         found
@@ -65,10 +69,30 @@ def settled(known: set[Slot], select: exp.Select, scopes: Scopes, keys: KeyGraph
         for tested, value in sides(test)
         if isinstance(value, exp.Literal) and (found := slot(tested, scopes))
     }
-    rules = [({member}, group) for group in equated(select, scopes) for member in group]
+    rules = [({member}, group) for group in equal_slots(select, scopes) for member in group]
     for relation in scopes.relations(select):
         for key in keys.unique_keys(relation.table) if relation.table else ():
             rules.append(({(relation, name.casefold()) for name in key}, all_slots([relation])))
     while more := [then for given, then in rules if given <= known and not then <= known]:
         known = known.union(*more)
     return known
+
+
+def to_many_relations(subject: Subject, relation: Relation, known: set[Slot]) -> list[Relation]:
+    """The joined tables that, going by keys, can have several rows for one of `relation`."""
+    select = relation.select
+    fixed = determined_slots(known | all_slots([relation]), select, subject.scopes, subject.keys)
+    joined = subject.scopes.relations(select)
+    return [other for other in joined if other.table and not all_slots([other]) <= fixed]
+
+
+def repeating_relation(subject: Subject, relation: Relation, known: set[Slot]) -> Relation | None:
+    """The table that does repeat its rows within a group, as the data shows."""
+    keys = subject.keys.unique_keys(relation.table) if relation.table else []
+    if not keys or not (many := to_many_relations(subject, relation, known)):
+        return None
+    select = relation.select
+    row = [exp.column(name, relation.node.alias_or_name, quoted=True) for name in keys[0]]
+    terms = [term.copy() for term in group_terms(select, subject.scopes)]
+    repeated = rows_under(select).group_by(*row, *terms).having(exp.Count(this=exp.Star()) > 1)
+    return many[0] if subject.probes.finds(repeated) else None

@@ -23,11 +23,11 @@ _DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 _MARGINS = sorted(product(range(4), range(5)), key=sum)
 
 
-class Unplaced(Exception):
+class NotInText(Exception):
     """A part of the query cannot be found in its text, so it cannot be edited."""
 
 
-class Text:
+class QueryText:
     def __init__(self, sql: str, dialect: str) -> None:
         self.sql = sql
         self._dialect = dialect
@@ -70,14 +70,14 @@ class Text:
                 span = self.between(*self._balanced(first - before, last + after))
                 if self._reads_as(span, node):
                     return span
-        raise Unplaced
+        raise NotInText
 
     def mark(self, node: exp.Expr) -> Span | None:
         """A span to show, which may lack a keyword at its edge."""
         for find in (self.span, lambda node: self._hull(node.walk())):
             try:
                 return find(node)
-            except Unplaced:
+            except NotInText:
                 continue
         return None
 
@@ -88,7 +88,7 @@ class Text:
         while first >= 0 and self.tokens[first].token_type != TokenType.SELECT:
             first -= 1
         if first < 0:
-            raise Unplaced
+            raise NotInText
         return self.clauses_from(first)
 
     def clauses_from(self, select: int) -> dict[TokenType, Span]:
@@ -110,7 +110,7 @@ class Text:
         inside = list(self._inside(bracket + 1))
         closing = bracket + len(inside) + 1
         if closing >= len(self.tokens):
-            raise Unplaced
+            raise NotInText
         commas = [i for i, d in inside if not d and self.tokens[i].token_type == TokenType.COMMA]
         edges = zip([bracket, *commas], [*commas, closing], strict=True)
         return [(left + 1, right - 1) for left, right in edges if right > left + 1], closing
@@ -131,7 +131,7 @@ class Text:
         starts = {node.meta.get("start") for node in nodes}
         found = [index for index, token in enumerate(self.tokens) if token.start in starts]
         if not found:
-            raise Unplaced
+            raise NotInText
         return self._balanced(found[0], found[-1])
 
     def _balanced(self, first: int, last: int) -> tuple[int, int]:

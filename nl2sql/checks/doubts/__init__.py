@@ -1,33 +1,37 @@
-"""Doubts flag a query that runs but looks wrong. One rule a file."""
+"""List the doubts, each of which flags a query that runs but looks wrong. Each has its own file."""
 
 from collections.abc import Callable
 
 from nl2sql.checks.doubts.bare_column import bare_column
 from nl2sql.checks.doubts.cartesian_product import cartesian_product
 from nl2sql.checks.doubts.compared_as_text import compared_as_text
+from nl2sql.checks.doubts.count_of_one import count_of_one
+from nl2sql.checks.doubts.data_ends import data_ends
 from nl2sql.checks.doubts.either_for_both import either_for_both
 from nl2sql.checks.doubts.empty_result import empty_result
-from nl2sql.checks.doubts.filtered_aggregate import count_of_one, where_for_having
 from nl2sql.checks.doubts.first_of_many import first_of_many
+from nl2sql.checks.doubts.groups_of_one import groups_of_one
 from nl2sql.checks.doubts.idle_join import idle_join
-from nl2sql.checks.doubts.ignored_value import ignored_number, ignored_value
+from nl2sql.checks.doubts.ignored_number import ignored_number
+from nl2sql.checks.doubts.ignored_period import ignored_period
+from nl2sql.checks.doubts.ignored_value import ignored_value
 from nl2sql.checks.doubts.inflated_sum import inflated_sum
 from nl2sql.checks.doubts.integer_division import integer_division
 from nl2sql.checks.doubts.join_off_key import join_off_key
 from nl2sql.checks.doubts.missing_operation import missing_operation
+from nl2sql.checks.doubts.no_groups import no_groups
 from nl2sql.checks.doubts.no_limit import no_limit
 from nl2sql.checks.doubts.no_table import no_table
 from nl2sql.checks.doubts.not_in_nulls import not_in_nulls
 from nl2sql.checks.doubts.outer_column import outer_column
-from nl2sql.checks.doubts.period import data_ends, ignored_period
 from nl2sql.checks.doubts.repeated_rows import repeated_rows
 from nl2sql.checks.doubts.reversed_comparison import reversed_comparison
 from nl2sql.checks.doubts.row_negation import row_negation
 from nl2sql.checks.doubts.unasked_filter import unasked_filter
 from nl2sql.checks.doubts.unused_column import unused_column
 from nl2sql.checks.doubts.value_not_stored import value_not_stored
+from nl2sql.checks.doubts.where_for_having import where_for_having
 from nl2sql.checks.doubts.wrong_end import wrong_end
-from nl2sql.checks.doubts.wrong_grouping import groups_of_one, no_groups
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult

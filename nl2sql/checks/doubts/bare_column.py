@@ -6,9 +6,9 @@ from nl2sql.checks.analysis.conditions import slot
 from nl2sql.checks.analysis.grouping import (
     aggregates,
     bare_columns,
+    determined_slots,
     group_terms,
     grouped_slots,
-    settled,
 )
 from nl2sql.checks.probes import rows_under
 from nl2sql.checks.subject import Subject
@@ -27,7 +27,7 @@ def bare_column(subject: Subject, result: QueryResult) -> Verdict | None:
             is_extreme and subject.dialect.ungrouped_columns_follow_extreme
         ):
             continue
-        fixed = settled(grouped_slots(select, scopes), select, scopes, subject.keys)
+        fixed = determined_slots(grouped_slots(select, scopes), select, scopes, subject.keys)
         outputs = [output for output in select.expressions if output.unalias() not in terms]
         for column in (column for output in outputs for column in bare_columns(output)):
             if slot(column, scopes) in (None, *fixed) or not _varies(

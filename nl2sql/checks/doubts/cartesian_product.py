@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.analysis.conditions import conditions, equated
+from nl2sql.checks.analysis.conditions import conditions, equal_slots
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
@@ -31,7 +31,7 @@ def cartesian_product(subject: Subject, result: QueryResult) -> Verdict | None:
 
 def _ties(subject: Subject, select: exp.Select) -> list[set[Relation]]:
     scopes = subject.scopes
-    ties = [{relation for relation, _ in group} for group in equated(select, scopes)]
+    ties = [{relation for relation, _ in group} for group in equal_slots(select, scopes)]
     for test in conditions(select):
         ties.append({owner for c in test.find_all(exp.Column) for owner in scopes.owners(c)})
     return ties

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from nl2sql.catalog.ddl import quoted
 from nl2sql.checks.analysis.conditions import RANGES, sides
-from nl2sql.checks.analysis.grouping import meant
+from nl2sql.checks.analysis.grouping import resolved_term
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
@@ -35,7 +35,7 @@ def compared_as_text(subject: Subject, result: QueryResult) -> Verdict | None:
 def _ordered(subject: Subject) -> Iterator[tuple[exp.Expr, str | None]]:
     """What the query puts in order, each with the literal that it is compared with."""
     for node in subject.tree.find_all(exp.Ordered, exp.Min, exp.Max):
-        yield meant(node.this, subject.scopes), None
+        yield resolved_term(node.this, subject.scopes), None
     for test in subject.tree.find_all(exp.Between, *RANGES):
         for tested, value in sides(test):
             yield tested, value.name if isinstance(value, exp.Literal) else None

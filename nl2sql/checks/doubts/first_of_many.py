@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from nl2sql.checks.analysis.conditions import subquery_tests
-from nl2sql.checks.probes import alone
+from nl2sql.checks.probes import standalone
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
@@ -13,7 +13,7 @@ def first_of_many(subject: Subject, result: QueryResult) -> Verdict | None:
     for test, tested, inner in subquery_tests(subject.tree):
         if isinstance(test, exp.In) or inner.args.get("order") or inner.args.get("limit"):
             continue
-        if len(subject.probes.rows(alone(inner).distinct().limit(2), 2) or ()) > 1:
+        if len(subject.probes.rows(standalone(inner).distinct().limit(2), 2) or ()) > 1:
             message = (
                 f"{subject.shown(tested)} is compared with only the first of the values "
                 "that its subquery returns."

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.probes import alone
+from nl2sql.checks.probes import standalone
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.checks.vote import digest
@@ -21,7 +21,7 @@ def idle_join(subject: Subject, result: QueryResult) -> Verdict | None:
         if not relation.table or _is_wanted(subject, relation):
             continue
         joins = [join.copy() for join in select.args["joins"] if join is not relation.join]
-        without = subject.probes.result(alone(select, joins=joins), _MOST_ROWS)
+        without = subject.probes.result(standalone(select, joins=joins), _MOST_ROWS)
         if without and digest(without, "") != digest(result, ""):
             message = (
                 f"The join to {relation.node.name} changes the result, though neither the question "

@@ -1,6 +1,9 @@
-"""A value or a number that the question names, and that the query does not use."""
+"""Doubt a query that does not use a value which the question names.
 
-import re
+-- How many ships are from Panama?
+SELECT count(*) FROM ships
+"""
+
 from itertools import groupby
 
 from sqlglot import exp
@@ -10,14 +13,10 @@ from nl2sql.catalog.mentions import mentions, quoted_phrases
 from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import fold, name_words
 from nl2sql.checks.analysis.conditions import sides
-from nl2sql.checks.probes import named, string, values_of
+from nl2sql.checks.probes import column_node, string_node, values_of
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
-
-_NUMBER = re.compile(r"(?<![\w.,:/-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w:/%-]|[.,]\d)")
-_YEAR = r"(?!2000)(?:19|20)\d\d"
-_SCALED = "thousand|million|billion|percent|dozen|(?:hour|day|week|month|year)s?"
 
 
 def ignored_value(subject: Subject, result: QueryResult) -> Verdict | None:
@@ -59,25 +58,10 @@ def _has_stand_in(subject: Subject, mention: Mention) -> bool:
     column = table and table.column(mention.column)
     if not table or not column:
         return False
-    row = values_of(table, column).where(named(column).eq(string(mention.value)))
+    row = values_of(table, column).where(column_node(column).eq(string_node(mention.value)))
     tests = subject.tree.find_all(exp.EQ, exp.In)
     values = {value.name for test in tests for _, value in sides(test) if value.key == "literal"}
     keys = [key[0] for key in subject.keys.unique_keys(table) if len(key) == 1]
     lookups = (row.select(exp.column(key, quoted=True), append=False) for key in keys)
     found = (key for lookup in lookups for (key,) in subject.probes.rows(lookup, 2) or ())
     return not values.isdisjoint(map(str, found))
-
-
-def ignored_number(subject: Subject, result: QueryResult) -> Verdict | None:
-    sql = subject.sql
-    if not subject.wording.says(f"(?:top|bottom|first|last|limit|to) {_YEAR}|{_YEAR} rows"):
-        sql = re.sub(rf"(?i)\blimit {_YEAR}\b", "", sql)  # "Only 2025" is not LIMIT 2025.
-    written = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", sql)}
-    for found in _NUMBER.finditer(subject.question):
-        number = float(found[0].replace(",", ""))
-        is_scaled = subject.wording.says(f"{fold(found[0])} (?:{_SCALED})")
-        # "At least 2" may be written as "> 1", and "1" as a plain join.
-        if number > 1 and not is_scaled and written.isdisjoint({number - 1, number, number + 1}):
-            message = f"The question names the number {found[0]}, but the query ignores it."
-            return subject.doubt("ignored-number", message)
-    return None

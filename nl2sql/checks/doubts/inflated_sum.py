@@ -2,8 +2,7 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.analysis.grouping import aggregates, grouped_slots
-from nl2sql.checks.analysis.repeats import repeater
+from nl2sql.checks.analysis.grouping import aggregates, grouped_slots, repeating_relation
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
@@ -18,7 +17,7 @@ def inflated_sum(subject: Subject, result: QueryResult) -> Verdict | None:
             owners = {scopes.owner(column) for column in call.find_all(exp.Column)}
             if len(owners) != 1 or not (owner := owners.pop()):
                 continue
-            if many := repeater(subject, owner, grouped_slots(select, scopes)):
+            if many := repeating_relation(subject, owner, grouped_slots(select, scopes)):
                 message = (
                     f"{subject.shown(call)} takes each row of {owner.node.name} once for every "
                     f"row of {many.node.name} that it is joined to."

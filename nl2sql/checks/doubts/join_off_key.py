@@ -8,7 +8,7 @@ from nl2sql.checks.analysis.conditions import subquery_tests
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
-from nl2sql.sources.scopes import Stored
+from nl2sql.sources.scopes import StoredColumn
 
 _SAMPLED = 200
 
@@ -37,7 +37,7 @@ def join_off_key(subject: Subject, result: QueryResult) -> Verdict | None:
     return None
 
 
-def _matched(subject: Subject) -> Iterator[tuple[exp.Expr, Stored, Stored]]:
+def _matched(subject: Subject) -> Iterator[tuple[exp.Expr, StoredColumn, StoredColumn]]:
     pairs: list[tuple[exp.Expr, exp.Expr, exp.Expr]] = [
         (test, test.this, test.expression) for test in subject.tree.find_all(exp.EQ)
     ]
@@ -54,7 +54,7 @@ def _matched(subject: Subject) -> Iterator[tuple[exp.Expr, Stored, Stored]]:
             yield test, left, right
 
 
-def _overlap(subject: Subject, left: Stored, right: Stored) -> bool:
+def _overlap(subject: Subject, left: StoredColumn, right: StoredColumn) -> bool:
     """Whether they share values, as far as can be seen."""
     first, second = (
         {str(value) for value in subject.probes.values(side)} for side in (left, right)

@@ -15,7 +15,7 @@ from nl2sql.sources.rows.result import QueryResult
 class _Operation:
     asked: str  # a pattern of words
     done_by: tuple[type[exp.Expr], ...]
-    stored_as: str  # words of a column's name that say it holds the outcome already
+    stored_as: str  # words of a column's name that say it holds the figure already
     lack: str
 
 

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from nl2sql.checks.analysis.conditions import conditions, is_negated
-from nl2sql.checks.analysis.repeats import to_many
+from nl2sql.checks.analysis.grouping import to_many_relations
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
@@ -16,7 +16,7 @@ def row_negation(subject: Subject, result: QueryResult) -> Verdict | None:
     shown = {scopes.owner(c) for output in select.expressions for c in output.find_all(exp.Column)}
     if len(shown) != 1 or not (owner := shown.pop()):
         return None
-    many = to_many(subject, owner, set())
+    many = to_many_relations(subject, owner, set())
     parts = (each.flatten() if isinstance(each, exp.Or) else [each] for each in conditions(select))
     for condition in (part for each in parts for part in each):
         test = condition.this.unnest() if isinstance(condition, exp.Not) else condition

@@ -1,4 +1,4 @@
-"""Mends rewrite a query where the database leaves one reading. One rule a file."""
+"""List the mends, each of which corrects a slip that has only one cure. Each has its own file."""
 
 from collections.abc import Callable
 from enum import Flag, auto

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.analysis.conditions import equated
+from nl2sql.checks.analysis.conditions import equal_slots
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.scopes import Relation
@@ -35,7 +35,7 @@ def _side_of_join(subject: Subject, column: exp.Column, owners: list[Relation]) 
     if not isinstance(other, exp.Column) or other.name.casefold() != column.name.casefold():
         return None
     if not other.table:
-        return owners[test.expression is column]
+        return owners[1] if test.expression is column else owners[0]
     rest = [owner for owner in owners if owner is not subject.scopes.owner(other)]
     return rest[0] if len(rest) == 1 else None
 
@@ -43,7 +43,7 @@ def _side_of_join(subject: Subject, column: exp.Column, owners: list[Relation]) 
 def _any_if_equal(subject: Subject, column: exp.Column, owners: list[Relation]) -> Relation | None:
     select = owners[0].select
     slots = {(owner, column.name.casefold()) for owner in owners}
-    if not any(slots <= group for group in equated(select, subject.scopes)):
+    if not any(slots <= group for group in equal_slots(select, subject.scopes)):
         return None
     sides = {join.side for join in select.args.get("joins") or ()} - {""}
     if not sides:

@@ -3,7 +3,7 @@
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from nl2sql.checks.analysis.conditions import equated, is_negated
+from nl2sql.checks.analysis.conditions import equal_slots, is_negated
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.scopes import conjuncts
@@ -24,7 +24,7 @@ def anti_join(subject: Subject) -> Verdict | None:
             ):
                 continue
             own = stored.relation, stored.column.name.casefold()
-            is_joined_on = any(own in group for group in equated(select, scopes))
+            is_joined_on = any(own in group for group in equal_slots(select, scopes))
             if not join.args.get("on") or not (stored.column.primary_key or is_joined_on):
                 continue
             end, _ = subject.text.span(stored.relation.node)

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from nl2sql.checks.analysis.conditions import subquery_tests
 from nl2sql.checks.analysis.grouping import aggregates
-from nl2sql.checks.probes import alone
+from nl2sql.checks.probes import standalone
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 
@@ -19,7 +19,7 @@ def equals_many(subject: Subject) -> Verdict | None:
         is_list = not aggregates(inner) and not inner.args.get("order")
         if not isinstance(test, exp.EQ | exp.NEQ) or not is_list or inner.args.get("limit"):
             continue
-        if len(subject.probes.rows(alone(inner).distinct().limit(2), 2) or ()) < 2:
+        if len(subject.probes.rows(standalone(inner).distinct().limit(2), 2) or ()) < 2:
             continue
         if operator := _OPERATOR.search(subject.sql, 0, subject.text.span(inner)[0]):
             word = "IN" if isinstance(test, exp.EQ) else "NOT IN"

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.analysis.text import Unplaced
+from nl2sql.checks.analysis.text import NotInText
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.dialects import Dialect
@@ -16,7 +16,7 @@ def foreign_operator(subject: Subject) -> Verdict | None:
             continue
         try:
             written = text.of(node)
-        except Unplaced:
+        except NotInText:
             continue
         if not written.upper().startswith("CAST"):
             edits.append((text.span(node), node.sql(dialect.name)))

@@ -7,10 +7,10 @@ from sqlglot import exp
 from nl2sql.catalog.ddl import quoted
 from nl2sql.catalog.words import fold
 from nl2sql.checks.analysis.conditions import text_filters
-from nl2sql.checks.probes import named, string
+from nl2sql.checks.probes import column_node, string_node
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.sources.scopes import Stored
+from nl2sql.sources.scopes import StoredColumn
 
 
 def literal_case(subject: Subject) -> Verdict | None:
@@ -24,14 +24,14 @@ def literal_case(subject: Subject) -> Verdict | None:
         if len(spellings := _spellings(subject, stored, text)) == 1:
             real = spellings.pop()
             edits.append(
-                (subject.text.span(each.literal), string(real).sql(subject.catalog.dialect))
+                (subject.text.span(each.literal), string_node(real).sql(subject.catalog.dialect))
             )
             changes.append(f"{stored} spells {quoted(text)} as {quoted(real)}")
     return subject.mended("literal-case", f"{'; '.join(dict.fromkeys(changes))}.", edits)
 
 
-def _spellings(subject: Subject, stored: Stored, text: str) -> set[str]:
-    same = exp.Lower(this=named(stored.column)).eq(exp.Lower(this=string(text)))
+def _spellings(subject: Subject, stored: StoredColumn, text: str) -> set[str]:
+    same = exp.Lower(this=column_node(stored.column)).eq(exp.Lower(this=string_node(text)))
     found = {value for value in subject.probes.values(stored, same) if isinstance(value, str)}
     # The index also folds what SQLite's LOWER cannot, such as É.
     place = stored.table.full_name, stored.column.name

@@ -1,10 +1,15 @@
-"""A selected column that GROUP BY must name, where naming it leaves one reading."""
+"""Add a selected column to GROUP BY, where that cannot change what the query means."""
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.checks.analysis.conditions import slot
-from nl2sql.checks.analysis.grouping import aggregates, bare_columns, grouped_slots, settled
+from nl2sql.checks.analysis.grouping import (
+    aggregates,
+    bare_columns,
+    determined_slots,
+    grouped_slots,
+)
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 
@@ -17,7 +22,10 @@ def missing_group(subject: Subject) -> Verdict | None:
         if not plain or select.is_star or any(output.find(exp.Window) for output in plain):
             continue
         is_grouped = bool(select.args.get("group"))
-        added = _settled(subject, select, plain) if is_grouped else plain * _is_per_group(select)
+        if is_grouped:
+            added = _determined(subject, select, plain)
+        else:
+            added = plain if _is_per_group(select) else []
         if not added:
             continue
         clauses = subject.text.clauses(select)
@@ -30,13 +38,13 @@ def missing_group(subject: Subject) -> Verdict | None:
     return None
 
 
-def _settled(subject: Subject, select: exp.Select, plain: list[exp.Expr]) -> list[exp.Expr]:
+def _determined(subject: Subject, select: exp.Select, plain: list[exp.Expr]) -> list[exp.Expr]:
     """The columns that have one value in each group, so that adding them splits none."""
     scopes = subject.scopes
     if subject.dialect.ungrouped_columns == "allowed":
         return []
     grouped = grouped_slots(select, scopes)
-    free = settled(grouped, select, scopes, subject.keys) - grouped
+    free = determined_slots(grouped, select, scopes, subject.keys) - grouped
     return [c for output in plain for c in bare_columns(output) if slot(c, scopes) in free]
 
 

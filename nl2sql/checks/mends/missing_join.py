@@ -6,7 +6,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.catalog.joins import Link
-from nl2sql.checks.analysis.conditions import equated
+from nl2sql.checks.analysis.conditions import equal_slots
 from nl2sql.checks.analysis.text import Edit
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
@@ -56,7 +56,7 @@ def _through_equal_keys(
             return paths
         own = path[0].pairs[0][0].casefold()
         starts |= {(relation, own) for relation in relations if relation.table is path[0].start}
-    groups = equated(relations[0].select, subject.scopes)
+    groups = equal_slots(relations[0].select, subject.scopes)
     return [first] if any(starts <= group for group in groups) else paths
 
 

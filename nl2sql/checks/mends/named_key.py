@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from nl2sql.catalog.words import COMMON_WORDS, fold
 from nl2sql.checks.analysis.conditions import TextFilter, text_filters
-from nl2sql.checks.probes import string
+from nl2sql.checks.probes import string_node
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.schema import Table
@@ -26,7 +26,7 @@ def named_key(subject: Subject) -> Verdict | None:
         if len(places) != len(filters) or len(columns) != 1 or key.name in columns:
             continue
         column = columns.pop()
-        values = ", ".join(string(value).sql(subject.catalog.dialect) for _, value in places)
+        values = ", ".join(string_node(value).sql(subject.catalog.dialect) for _, value in places)
         lookup = (
             f"SELECT {subject.spelt(key.name)} FROM {subject.spelt_table(parent)} WHERE "
             f"{subject.spelt(column)} " + (f"= {values}" if len(places) == 1 else f"IN ({values})")

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from nl2sql.checks.analysis.conditions import RANGES
 from nl2sql.checks.analysis.grouping import aggregates
-from nl2sql.checks.probes import alone
+from nl2sql.checks.probes import standalone
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 
@@ -29,7 +29,7 @@ def quantifier(subject: Subject) -> Verdict | None:
             message = f"Wrote {word} for {node.key.upper()}, which {subject.dialect.title} lacks."
             return subject.mended("quantifier", message, [(head, f" {word} (")])
         # ALL of no rows is true, and no extreme can stand for that.
-        if not isinstance(test, RANGES) or (is_all and not subject.probes.finds(alone(inner))):
+        if not isinstance(test, RANGES) or (is_all and not subject.probes.finds(standalone(inner))):
             continue
         extreme = "MAX" if isinstance(test, exp.GT | exp.GTE) == is_all else "MIN"
         edits = [(head, f"{operator[1]} (")]

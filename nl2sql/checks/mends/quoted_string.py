@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from nl2sql.catalog.ddl import quoted
 from nl2sql.checks.analysis.conditions import sides
-from nl2sql.checks.probes import string
+from nl2sql.checks.probes import string_node
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 
@@ -14,7 +14,9 @@ from nl2sql.checks.verdict import Verdict
 def quoted_string(subject: Subject) -> Verdict | None:
     values = [c for c in subject.unknown_columns if not c.table and _is_value(subject, c)]
     dialect = subject.catalog.dialect
-    edits = [(subject.text.span(column), string(column.name).sql(dialect)) for column in values]
+    edits = [
+        (subject.text.span(column), string_node(column.name).sql(dialect)) for column in values
+    ]
     listed = ", ".join(dict.fromkeys(quoted(column.name) for column in values))
     message = f"Put {listed} in single quotes: a value, and not the name of a column."
     return subject.mended("quoted-string", message, edits)

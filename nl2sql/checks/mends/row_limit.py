@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot.tokenizer_core import TokenType
 
-from nl2sql.checks.analysis.text import SET_OPERATORS, Edit, Text
+from nl2sql.checks.analysis.text import SET_OPERATORS, Edit, QueryText
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 
@@ -24,7 +24,7 @@ def row_limit(subject: Subject) -> Verdict | None:
     return subject.mended("row-limit", "Wrote the row limit as LIMIT.", edits)
 
 
-def _tops(text: Text) -> Iterator[Edit]:
+def _tops(text: QueryText) -> Iterator[Edit]:
     for index, token in enumerate(text.tokens):
         if not (found := _TOP.match(text.sql, token.start)):
             continue

@@ -22,9 +22,9 @@ def unquoted_name(subject: Subject) -> Verdict | None:
     awkward = {n.lower(): n for n in names if as_name(n) != n and re.search(r"[^\W\d]", n)}
     if not awkward:
         return None
-    choices = "|".join(map(re.escape, sorted(awkward, key=len, reverse=True)))
+    alternatives = "|".join(map(re.escape, sorted(awkward, key=len, reverse=True)))
     edits, quoted = [], []
-    for found in re.finditer(rf"{_SKIPPED}|(?<!\w)({choices})(?!\w)", subject.sql, re.I):
+    for found in re.finditer(rf"{_SKIPPED}|(?<!\w)({alternatives})(?!\w)", subject.sql, re.I):
         name = awkward.get((found[1] or "").lower())
         if name and (not name.isidentifier() or _is_keyword_as_name(subject, found)):
             edits.append((found.span(), subject.spelt(name)))

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nl2sql.checks.analysis.conditions import equated
+from nl2sql.checks.analysis.conditions import equal_slots
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.scopes import Relation
@@ -25,7 +25,7 @@ def wrong_alias(subject: Subject) -> Verdict | None:
         owners = next(filter(None, holders), [])
         slots = {(owner, column.name.casefold()) for owner in owners}
         is_one = len(owners) == 1 or (
-            owners and any(slots <= group for group in equated(owners[0].select, scopes))
+            owners and any(slots <= group for group in equal_slots(owners[0].select, scopes))
         )
         # A join of a column to itself would hold for every row.
         if not is_one or (not meant and _joins_to_itself(subject, column, owners[0])):

@@ -60,7 +60,7 @@ def knowledge(
 ) -> None:
     """List a source's saved terms and examples, and any that no longer fit its schema."""
     from nl2sql.catalog.catalog import Catalog
-    from nl2sql.catalog.knowledge.binding import why_stale
+    from nl2sql.catalog.knowledge.staleness import why_stale
     from nl2sql.catalog.knowledge.store import KnowledgeFile
     from nl2sql.cli.output import print_json, print_table
     from nl2sql.sources.open.opener import open_source

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from nl2sql.sources.rows.csv_text import csv_line
-from nl2sql.sources.rows.markdown_text import table_head, table_row
+from nl2sql.sources.rows.formats import csv_line, table_head, table_row
 from nl2sql.sources.rows.result import plain
 
 Batch = tuple[list[str], Sequence[Sequence[Any]]]

@@ -10,7 +10,7 @@ from typing import Any
 from sqlglot import exp
 
 from nl2sql.sources.dialects import Server
-from nl2sql.sources.federation.table_use import Reading
+from nl2sql.sources.federation.table_use import TableUse
 from nl2sql.sources.federation.types import (
     copied_type,
     is_comparable,
@@ -36,16 +36,18 @@ _COMPARISONS: dict[type, tuple[str, str]] = {
 _UNREPEATABLE = (exp.Rand, exp.Uuid, exp.Anonymous, exp.Limit, exp.TableSample, exp.Collate)
 
 
-class Filter:
+class ServerFilter:
+    """This writes the WHERE with which a server picks the rows for one use of its table."""
+
     def __init__(
         self,
-        reading: Reading,
+        use: TableUse,
         original: Table,
         server: Server,
         stored: Mapping[int, Table],
         local: Local,
     ) -> None:
-        self._reading = reading
+        self._use = use
         self._original = original
         self._dialect = original.dialect
         self._server = server
@@ -53,8 +55,8 @@ class Filter:
         self._local = local
 
     def sql(self) -> str | None:
-        tests = [self._test(test) for test in self._reading.tests()]
-        tests += [self._among_keys(*shared) for shared in self._reading.shared_keys()]
+        tests = [self._test(test) for test in self._use.tests()]
+        tests += [self._among_keys(*shared) for shared in self._use.shared_keys()]
         return " AND ".join(filter(None, tests)) or None
 
     def _test(self, test: exp.Expr) -> str | None:
@@ -84,7 +86,7 @@ class Filter:
     def _compared(self, side: exp.Expr, sign: str, other: exp.Expr) -> str | None:
         if (column := self._column(side)) is None:
             return None
-        if sign == "=" and (key := self._reading.other_column(other)):
+        if sign == "=" and (key := self._use.other_column(other)):
             return self._among_keys(column, *key)
         if not self._is_fixed(other) or (column.is_text and sign != "="):
             return None  # Servers order text by their own rules.
@@ -132,7 +134,7 @@ class Filter:
         ]
 
     def _column(self, node: exp.Expr) -> Column | None:
-        own = self._reading.own_column(node)
+        own = self._use.own_column(node)
         return self._column_named(own.name) if own else None
 
     def _column_named(self, name: str) -> Column | None:

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import duckdb
 from sqlglot import exp
 
-from nl2sql.sources.engines.duckdb.mount import Mount
-from nl2sql.sources.engines.duckdb.source import DuckDbConnection, DuckDbSource
-from nl2sql.sources.federation.filters import Filter
-from nl2sql.sources.federation.table_use import Reading, columns_needed
+from nl2sql.sources.engines.duckdb.source import DuckDbConnection, DuckDbSource, Mount
+from nl2sql.sources.federation.filters import ServerFilter
+from nl2sql.sources.federation.table_use import TableUse, columns_needed
 from nl2sql.sources.federation.types import copied_text, copied_type
 from nl2sql.sources.guard.read_only import guard
-from nl2sql.sources.open.merged_schema import named_apart
+from nl2sql.sources.open.merged_schema import with_distinct_names
 from nl2sql.sources.query_error import COPY_LIMIT, QueryError, refusal
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import Column, Table, quote
@@ -25,7 +24,7 @@ from nl2sql.sources.servers.server import ServerSource
 from nl2sql.sources.source import Connection, Fetch
 
 
-class Remote(NamedTuple):
+class RemoteTable(NamedTuple):
     server: ServerSource
     original: Table
     table: Table  # as DuckDB has it
@@ -40,14 +39,14 @@ class JoinedSource(DuckDbSource):
             with server.connect(cancelled) as connection:
                 held += [(server, table) for table in connection.tables()]
         count = len(files.mounts)
-        mounts = named_apart([*files.mounts, *(_mount(*each) for each in held)])
+        mounts = with_distinct_names([*files.mounts, *(_mount(*each) for each in held)])
         name = " + ".join(filter(None, [*(server.name for server in servers), files.name]))
         super().__init__(name, files.limits, files.scratch, mounts=mounts[:count])
         self.servers = servers
         self.ambiguities = files.ambiguities
         self.notices = [notice for each in (*servers, files) for notice in each.notices]
         self.remotes = {
-            mount.table.name.casefold(): Remote(server, original, mount.table)
+            mount.table.name.casefold(): RemoteTable(server, original, mount.table)
             for (server, original), mount in zip(held, mounts[count:], strict=True)
         }
 
@@ -108,21 +107,21 @@ class JoinedConnection(DuckDbConnection):
         nodes = [n for n in stored_tables(tree, self._dialect) if n.name.casefold() in self._named]
         stored = {id(node): self._named[node.name.casefold()] for node in nodes}
         for name in sorted({node.name.casefold() for node in nodes} & self._remotes.keys()):
-            readings = [Reading(node, stored) for node in nodes if node.name.casefold() == name]
-            self._copy(self._remotes[name], tree, readings, stored)
+            uses = [TableUse(node, stored) for node in nodes if node.name.casefold() == name]
+            self._copy(self._remotes[name], tree, uses, stored)
         return super()._execute(sql)
 
     def _copy(
-        self, remote: Remote, tree: exp.Expr, readings: list[Reading], stored: dict[int, Table]
+        self, remote: RemoteTable, tree: exp.Expr, uses: list[TableUse], stored: dict[int, Table]
     ) -> None:
         original, most = remote.original, self._limits.copied_rows
         server = remote.server.address.server
         filters = [
-            Filter(reading, original, server, stored, self._on_files).sql() for reading in readings
+            ServerFilter(use, original, server, stored, self._on_files).sql() for use in uses
         ]
         part = original.sql_name
         part += f" WHERE {' OR '.join(f'({each})' for each in filters)}" if all(filters) else ""
-        needed = readings[0].rows_needed() if len(readings) == 1 else None
+        needed = uses[0].rows_needed() if len(uses) == 1 else None
         limit = f"LIMIT {most + 1 if needed is None else min(needed, most + 1)}"
         if needed is None or needed > most:  # Counted first, so that a refusal moves no rows.
             counting = f"SELECT count(*) FROM (SELECT 1 AS one FROM {part} {limit}) AS part"
@@ -135,7 +134,7 @@ class JoinedConnection(DuckDbConnection):
             raise _too_many(remote.table, most, all(filters))
         self._store(remote, columns, copied.rows)
 
-    def _on_server(self, remote: Remote, sql: str) -> QueryResult:
+    def _on_server(self, remote: RemoteTable, sql: str) -> QueryResult:
         if (server := remote.server) not in self._connections:
             self._connections[server] = self._closing.enter_context(server.connect(self._cancelled))
         connection = self._connections[server]
@@ -148,7 +147,7 @@ class JoinedConnection(DuckDbConnection):
         except (duckdb.ProgrammingError, duckdb.DataError):
             return None
 
-    def _store(self, remote: Remote, columns: Sequence[Column], rows: list[list[Any]]) -> None:
+    def _store(self, remote: RemoteTable, columns: Sequence[Column], rows: list[list[Any]]) -> None:
         """As one JSON text, which DuckDB reads much faster than it does Python's values."""
         cells = json.dumps([list(map(copied_text, row, columns)) for row in rows])
         casts = ", ".join(

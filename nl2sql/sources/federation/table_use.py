@@ -11,14 +11,17 @@ _ALL_COLUMNS = (exp.Columns, exp.PositionalColumn, exp.Pivot, exp.Summarize, exp
 _ORDINARY_JOINS = ("", "INNER", "OUTER", "CROSS")
 
 
-class Reading:
-    """`stored` has the table of each node that names one, by the node's id."""
+class TableUse:
+    """This is one place where a query reads a table, and tells which of its rows matter there.
+
+    `stored` has the table of each node that names one, by the node's id.
+    """
 
     def __init__(self, node: exp.Table, stored: Mapping[int, Table]) -> None:
         self._stored = stored
         self.table = stored[id(node)]
         self._node: exp.Expr = node
-        # `(SELECT a, b FROM t) AS x`, as hiding writes it, is read as `t` itself.
+        # `(SELECT a, b FROM t) AS x`, as HiddenNames writes it, is read as `t` itself.
         inner = node.parent_select
         if (
             inner

@@ -12,8 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from nl2sql.folders import make_private
-from nl2sql.sources.files.contents import Contents
-from nl2sql.sources.files.job import OPTIONS, Job
+from nl2sql.sources.files.data_file import OPTIONS, DataFile, FileContents
 from nl2sql.sources.source import file_state
 from nl2sql.storage import DRAFT_PREFIX, atomic_write
 from nl2sql.version import __version__
@@ -25,37 +24,39 @@ _ATTEMPTS = 3
 _DATABASE, _CONTENTS = "tables.duckdb", "contents.json"
 
 
-def cached(job: Job, root: Path, build: Callable[[Path], Contents]) -> tuple[Path, Contents]:
+def cached(
+    file: DataFile, root: Path, build: Callable[[Path], FileContents]
+) -> tuple[Path, FileContents]:
     """The DuckDB file that `build` wrote for the file as it is now, and what that holds."""
     folder = make_private(root / "files")
-    options = [getattr(job.settings, name) for name in OPTIONS]
-    slot = _digest(str(job.path), options)
+    options = [getattr(file.settings, name) for name in OPTIONS]
+    slot = _digest(str(file.path), options)
     for _ in range(_ATTEMPTS):
-        state = file_state(job.path)
-        version = _digest(__version__, state, sorted(job.answers.items()))
+        state = file_state(file.path)
+        version = _digest(__version__, state, sorted(file.answers.items()))
         entry = folder / f"{slot}-v{CACHE_VERSION}-{version}"
         if contents := _stored(entry):
-            return entry / _DATABASE, contents.relabelled(job.label)
+            return entry / _DATABASE, contents.relabelled(file.label)
         with tempfile.TemporaryDirectory(dir=folder, prefix=DRAFT_PREFIX) as scratch:
             contents = build(Path(scratch) / _DATABASE)
             if contents.failures and not contents.tables:
                 return entry / _DATABASE, contents  # Not kept: the cause may pass, as a lock does.
-            if file_state(job.path) == state:
+            if file_state(file.path) == state:
                 _publish(Path(scratch) / _DATABASE, entry, contents)
                 _sweep(folder, slot, keep=entry)
                 return entry / _DATABASE, contents
-    raise job.refusal("it keeps changing", "Let the program that writes it finish, or open a copy")
+    raise file.refusal("it keeps changing", "Let the program that writes it finish, or open a copy")
 
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
-def _stored(entry: Path) -> Contents | None:
+def _stored(entry: Path) -> FileContents | None:
     if not entry.exists():
         return None
     with suppress(OSError, ValueError):
-        contents = Contents.model_validate_json((entry / _CONTENTS).read_bytes())
+        contents = FileContents.model_validate_json((entry / _CONTENTS).read_bytes())
         if (entry / _DATABASE).stat().st_size:
             entry.touch()
             return contents
@@ -63,7 +64,7 @@ def _stored(entry: Path) -> Contents | None:
     return None
 
 
-def _publish(database: Path, entry: Path, contents: Contents) -> None:
+def _publish(database: Path, entry: Path, contents: FileContents) -> None:
     try:
         with atomic_write(entry) as draft:
             database.rename(make_private(draft) / _DATABASE)

@@ -18,7 +18,7 @@ _TEXT_FORMULA = Spelling("VARCHAR", '="[^"]*"', f"nullif({CELL}[3:-2], '')")
 
 
 @dataclass
-class Fit:
+class ColumnFit:
     cell: str  # the column, in SQL
     seen: list[str]  # its first values, then those that ruled a spelling out
     spellings: list[Spelling] = field(default_factory=list)  # the best, then any rival to it
@@ -55,12 +55,12 @@ class Fit:
         return [*number_spellings(self.seen), *date_spellings(), _BOOLEAN, _TEXT_FORMULA]
 
 
-def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[Fit]:
+def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[ColumnFit]:
     if not cells:
         return []
     first = db.execute(f"SELECT {', '.join(cells)} FROM {rows} LIMIT {_SAMPLED_ROWS}").fetchall()
     fits = [
-        Fit(cell, [row[i] for row in first if row[i] and row[i].lower() not in MISSING])
+        ColumnFit(cell, [row[i] for row in first if row[i] and row[i].lower() not in MISSING])
         for i, cell in enumerate(cells)
     ]
     for index, fit in enumerate(fits):
@@ -75,7 +75,7 @@ def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[Fit
     return fits
 
 
-def _try_proposals(db: DuckDBPyConnection, rows: str, fits: list[Fit]) -> list[Fit]:
+def _try_proposals(db: DuckDBPyConnection, rows: str, fits: list[ColumnFit]) -> list[ColumnFit]:
     """One pass over the file. Returns the columns for which a proposal failed."""
     for fit in fits:
         fit.propose()

@@ -1,4 +1,4 @@
-"""Decide each column's type, and ask where the file leaves two readings."""
+"""Decide each column's type, and ask the user where two formats fit its values."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from duckdb import BinderException, ConversionException, DuckDBPyConnection, InvalidInputException
 
 from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource
-from nl2sql.sources.files.column_fit import Fit, disagreement, fit_columns
+from nl2sql.sources.files.column_fit import ColumnFit, disagreement, fit_columns
+from nl2sql.sources.files.data_file import DataFile, shown
 from nl2sql.sources.files.dates import DAY_NUMBERS, TWO_DIGIT_YEARS, look_like_day_numbers
 from nl2sql.sources.files.grid import NESTED, STORED_NUMBER, Grid
-from nl2sql.sources.files.job import Job, shown
 from nl2sql.sources.files.spelling import NULL_WORDS, Spelling
 from nl2sql.sources.schema import literal
 
@@ -37,7 +37,7 @@ class TypedColumn:
 
 
 def type_columns(
-    db: DuckDBPyConnection, job: Job, grid: Grid, rows: str, names: list[str]
+    db: DuckDBPyConnection, file: DataFile, grid: Grid, rows: str, names: list[str]
 ) -> list[TypedColumn]:
     """`rows` has the text trimmed as c0, c1... and whole as raw_c0, raw_c1...
 
@@ -46,7 +46,7 @@ def type_columns(
     open_columns = [index for index in range(len(names)) if index not in grid.types]
     fitted = fit_columns(db, rows, [f"c{index}" for index in open_columns])
     fits = dict(zip(open_columns, fitted, strict=True))
-    chosen = _choose(db, job, rows, fits, names)
+    chosen = _choose(db, file, rows, fits, names)
     columns = []
     for index, name in enumerate(names):
         cell = f"c{index}"
@@ -69,7 +69,7 @@ def type_columns(
 
 
 def _choose(
-    db: DuckDBPyConnection, job: Job, rows: str, fits: dict[int, Fit], names: list[str]
+    db: DuckDBPyConnection, file: DataFile, rows: str, fits: dict[int, ColumnFit], names: list[str]
 ) -> dict[int, Spelling]:
     chosen = {index: fit.likely[0] for index, fit in fits.items() if fit.spellings}
     # One file is written in one way, so a column that is plain settles those that are not.
@@ -79,7 +79,7 @@ def _choose(
         if len(fit.spellings) < 2:
             continue
         option = chosen[index].option
-        if asked := [s for s in fit.spellings if s.side == getattr(job.settings, option)]:
+        if asked := [s for s in fit.spellings if s.side == getattr(file.settings, option)]:
             chosen[index] = asked[0]
             continue
         if not (found := disagreement(db, rows, fit.cell, fit.likely)):
@@ -91,7 +91,7 @@ def _choose(
         }
         question = f"column {shown(names[index])} holds {shown(cell)}, and no row shows its format."
         try:
-            chosen[index] = by_side[job.settle(option, question, labels, names[index])]
+            chosen[index] = by_side[file.settle(option, question, labels, names[index])]
         except AmbiguousSource as error:
             elsewhere = {spelling.side for spelling in plain if spelling.option == option}
             if len(elsewhere) == 1 and elsewhere <= by_side.keys():
@@ -103,7 +103,7 @@ def _choose(
     return chosen
 
 
-def _tell(grid: Grid, name: str, spelling: Spelling, fit: Fit) -> None:
+def _tell(grid: Grid, name: str, spelling: Spelling, fit: ColumnFit) -> None:
     facts = [
         _SIDES[spelling.side] if spelling.side not in ("", "point") else "",
         spelling.note,
@@ -123,7 +123,7 @@ def _tell(grid: Grid, name: str, spelling: Spelling, fit: Fit) -> None:
         grid.notices.append(f"column {shown(name)} is read with {TWO_DIGIT_YEARS}.")
 
 
-def _tell_stray(grid: Grid, name: str, fit: Fit) -> None:
+def _tell_stray(grid: Grid, name: str, fit: ColumnFit) -> None:
     if stray := fit.stray():
         spelling, value = stray
         grid.notices.append(

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from nl2sql.sources.dialects import dialect_named
+from nl2sql.sources.files.data_file import DataFile
 from nl2sql.sources.files.grid import Cells, Grid, Parts, cell_text
-from nl2sql.sources.files.job import Job
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.schema import Column, Table, quote
 from nl2sql.sources.source import FileSource
@@ -14,19 +14,19 @@ from nl2sql.sources.source import FileSource
 _BATCH_ROWS = 5_000
 
 
-def read_database(source: FileSource, job: Job) -> Parts:
+def read_database(source: FileSource, file: DataFile) -> Parts:
     """Return the tables of a database file, each to be copied when it is asked for."""
-    with source.connect(job.cancelled) as connection:
+    with source.connect(file.cancelled) as connection:
         return {table.full_name: partial(_grid, source, table) for table in connection.tables()}
 
 
-def _grid(source: FileSource, table: Table, job: Job) -> Grid:
+def _grid(source: FileSource, table: Table, file: DataFile) -> Grid:
     def rows() -> Iterator[Cells]:
         stored: list[set[type]] = [set() for _ in table.columns]
         names = ", ".join(quote(column.name, source.dialect) for column in table.columns)
         sql = f"SELECT {names} FROM {table.sql_name}"
         try:
-            with source.connect(job.cancelled) as connection:
+            with source.connect(file.cancelled) as connection:
                 if table.is_view:  # It may never end, and this has a time limit.
                     connection.run(f"SELECT count(*) FROM {table.sql_name}")
                 for _, batch in connection.batches(sql, _BATCH_ROWS):
@@ -34,13 +34,13 @@ def _grid(source: FileSource, table: Table, job: Job) -> Grid:
                         types.update(map(type, values))
                     yield from ([cell_text(value) for value in row] for row in batch)
         except QueryError as error:
-            raise job.refusal(str(error).rstrip("."), "Or open the database alone") from None
+            raise file.refusal(str(error).rstrip("."), "Or open the database alone") from None
         for index, column in enumerate(table.columns):
             if type_name := _type(column, stored[index] - {type(None)}):
                 grid.types[index] = type_name
 
     headers = [column.name for column in table.columns]
-    facts = [f"copied from {dialect_named(source.dialect).title} {job.path.name}"]
+    facts = [f"copied from {dialect_named(source.dialect).title} {file.path.name}"]
     grid = Grid(headers, rows(), facts, keys=dict(enumerate(table.columns)))
     return grid
 

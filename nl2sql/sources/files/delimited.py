@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from nl2sql.sources.files.decoding import TextFile, is_gzipped
+from nl2sql.sources.files.data_file import MAX_CELL_CHARACTERS, DataFile
 from nl2sql.sources.files.grid import Grid, Parts
 from nl2sql.sources.files.header import HEAD_ROWS, Row, below_title, tops_values
-from nl2sql.sources.files.job import Job
+from nl2sql.sources.files.kinds import is_gzipped
 from nl2sql.sources.files.layout import Layout
-from nl2sql.sources.files.limits import MAX_CELL_CHARACTERS
+from nl2sql.sources.files.text_file import TextFile
 from nl2sql.sources.files.totals import is_labelled_total
 from nl2sql.sources.schema import literal
 
@@ -27,30 +27,31 @@ csv.field_size_limit(MAX_CELL_CHARACTERS)
 
 
 @dataclass(frozen=True)
-class _Dialect:
+class _Syntax:
     delimiter: str
     quote: str | None = '"'
     escape: str | None = None
 
 
-def read_delimited(_: Job) -> Parts:
+def read_delimited(_: DataFile) -> Parts:
     return {"": _grid}
 
 
-def _grid(job: Job) -> Grid:
-    text = TextFile(job)
+def _grid(file: DataFile) -> Grid:
+    text = TextFile(file)
     head = list(islice(text.lines(), HEAD_ROWS))
     hint = re.fullmatch(r'"?sep=(.)"?[,;\s]*', head[0]) if head else None  # Excel's own
-    given = {"tab": "\t", r"\t": "\t"}.get(job.settings.delimiter or "", job.settings.delimiter)
-    dialect = _find_dialect(head[bool(hint) :], given or (hint[1] if hint else None))
-    rows = _checked(job, islice(_rows(text.lines(), dialect), bool(hint), None))
+    given = {"tab": "\t", r"\t": "\t"}.get(file.settings.delimiter or "", file.settings.delimiter)
+    skipped = 1 if hint else 0
+    syntax = _find_syntax(head[skipped:], given or (hint[1] if hint else None))
+    rows = _checked(file, islice(_rows(text.lines(), syntax), skipped, None))
     names = {**_DELIMITERS, _ONE_COLUMN: "one column"}
-    kind = f"CSV with {names.get(dialect.delimiter, repr(dialect.delimiter))}"
-    layout = Layout(job, rows, [kind, *text.facts])
+    kind = f"CSV with {names.get(syntax.delimiter, repr(syntax.delimiter))}"
+    layout = Layout(file, rows, [kind, *text.facts])
     layout.grid.notices += text.notices
-    is_large = job.path.stat().st_size >= _SCANNED_FROM_BYTES
-    if is_large and text.is_utf8 and _is_plain(layout, dialect, text.last_lines()):
-        layout.grid.scan = _scan(job, dialect, layout.grid.headers)
+    is_large = file.path.stat().st_size >= _SCANNED_FROM_BYTES
+    if is_large and text.is_utf8 and _is_plain(layout, syntax, text.last_lines()):
+        layout.grid.scan = _scan(file, syntax, layout.grid.headers)
     return layout.grid
 
 
@@ -59,13 +60,13 @@ class _BadRow(Exception):
         self.line, self.is_too_long = line, is_too_long
 
 
-def _rows(lines: Iterable[str], dialect: _Dialect) -> Iterator[Row]:
+def _rows(lines: Iterable[str], syntax: _Syntax) -> Iterator[Row]:
     reader = csv.reader(
         lines,
-        delimiter=dialect.delimiter,
-        quotechar=dialect.quote,
-        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
-        escapechar=dialect.escape,
+        delimiter=syntax.delimiter,
+        quotechar=syntax.quote,
+        quoting=csv.QUOTE_MINIMAL if syntax.quote else csv.QUOTE_NONE,
+        escapechar=syntax.escape,
         skipinitialspace=True,
         strict=True,  # or one stray quote would swallow the rows after it
     )
@@ -78,7 +79,7 @@ def _rows(lines: Iterable[str], dialect: _Dialect) -> Iterator[Row]:
         raise _BadRow(line, "field limit" in str(error)) from None
 
 
-def _checked(job: Job, rows: Iterator[Row]) -> Iterator[Row]:
+def _checked(file: DataFile, rows: Iterator[Row]) -> Iterator[Row]:
     try:
         yield from rows
     except _BadRow as bad:
@@ -86,28 +87,28 @@ def _checked(job: Job, rows: Iterator[Row]) -> Iterator[Row]:
         if bad.is_too_long:
             limit = f"{MAX_CELL_CHARACTERS:,} characters"
             cause = f"has a cell over the limit of {limit}, or a quote that is never closed"
-        raise job.refusal(f"line {bad.line} {cause}", "Correct that line") from None
+        raise file.refusal(f"line {bad.line} {cause}", "Correct that line") from None
 
 
-def _parsed(lines: list[str], dialect: _Dialect) -> list[Row]:
+def _parsed(lines: list[str], syntax: _Syntax) -> list[Row]:
     """The rows that are not empty, as far as they can be parsed."""
     rows = []
     with suppress(_BadRow):
-        for row in _rows(lines, dialect):
+        for row in _rows(lines, syntax):
             if "".join(row.cells).strip():
                 rows.append(row)
     return rows
 
 
-def _find_dialect(head: list[str], given: str | None) -> _Dialect:
-    dialects = [_Dialect(delimiter) for delimiter in ([given] if given else _DELIMITERS)]
+def _find_syntax(head: list[str], given: str | None) -> _Syntax:
+    syntaxes = [_Syntax(delimiter) for delimiter in ([given] if given else _DELIMITERS)]
     if any('\\"' in line for line in head):
-        dialects += [_Dialect(dialect.delimiter, escape="\\") for dialect in dialects]
+        syntaxes += [_Syntax(syntax.delimiter, escape="\\") for syntax in syntaxes]
     if given in (None, "\t"):
-        dialects.append(_Dialect("\t", quote=None))
-    parsed = {dialect: _parsed(head, dialect) for dialect in dialects}
-    best = max(dialects, key=lambda dialect: _regular_lines(parsed[dialect]))
-    return _Dialect(_ONE_COLUMN) if not given and _is_one_column(parsed[best], head) else best
+        syntaxes.append(_Syntax("\t", quote=None))
+    parsed = {syntax: _parsed(head, syntax) for syntax in syntaxes}
+    best = max(syntaxes, key=lambda syntax: _regular_lines(parsed[syntax]))
+    return _Syntax(_ONE_COLUMN) if not given and _is_one_column(parsed[best], head) else best
 
 
 def _regular_lines(rows: list[Row]) -> tuple[int, int]:
@@ -133,29 +134,29 @@ def _is_one_column(rows: list[Row], head: list[str]) -> bool:
     return is_prose or not below or any(len(row.cells) == 1 for row in below[:-1] or below)
 
 
-def _is_plain(layout: Layout, dialect: _Dialect, last_lines: list[str]) -> bool:
+def _is_plain(layout: Layout, syntax: _Syntax, last_lines: list[str]) -> bool:
     """Nothing above or below the table, so that DuckDB's far faster reader will do."""
-    last = _parsed(last_lines[1:][-10:], dialect)
+    last = _parsed(last_lines[1:][-10:], syntax)
     return (
         layout.header is not None
         and layout.header.line == 1
         and layout.units is None
         and len(layout.widths) == 1
-        and dialect == _Dialect(dialect.delimiter)
+        and syntax == _Syntax(syntax.delimiter)
         and len(last) > 1
         and (last[-1].filled > 1 or len(last[-1].cells) == 1)
         and not is_labelled_total(last[-1], last[:-1])
     )
 
 
-def _scan(job: Job, dialect: _Dialect, headers: list[str]) -> str:
+def _scan(file: DataFile, syntax: _Syntax, headers: list[str]) -> str:
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(headers)))
     is_header = " AND ".join(f"c{i} = {literal(name)}" for i, name in enumerate(headers[:3]))
     return (
-        f"(FROM read_csv({literal(glob.escape(str(job.path)))}, "
+        f"(FROM read_csv({literal(glob.escape(str(file.path)))}, "
         f"columns = {{{columns}}}, header = true, "
-        f"delim = {literal(dialect.delimiter)}, quote = '\"', escape = '\"', comment = '', "
-        f"compression = '{'gzip' if is_gzipped(job.path) else 'none'}', "
+        f"delim = {literal(syntax.delimiter)}, quote = '\"', escape = '\"', comment = '', "
+        f"compression = '{'gzip' if is_gzipped(file.path) else 'none'}', "
         # Were an empty field NULL, DuckDB would drop one too many at a row's end in silence.
         f"nullstr = '{_ONE_COLUMN * 2}', "
         "auto_detect = false, strict_mode = true, hive_partitioning = false) "

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from nl2sql.sources.files.job import Job
+from nl2sql.sources.files.data_file import DataFile
 from nl2sql.sources.schema import Column
 
 # Leads a fraction that its file stores as a number, so that its point is never in doubt.
@@ -29,7 +29,7 @@ class Grid:
 
 
 # A file's tables by name, each read on demand so that one can fail alone.
-Parts = dict[str, Callable[[Job], Grid]]
+Parts = dict[str, Callable[[DataFile], Grid]]
 
 
 def cell_text(value: object) -> str | None:

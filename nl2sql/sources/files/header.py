@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from nl2sql.sources.files.data_file import DataFile, shown
 from nl2sql.sources.files.grid import STORED_NUMBER
-from nl2sql.sources.files.job import Job, shown
 from nl2sql.sources.files.numbers import is_unit
 from nl2sql.sources.files.spelling import MISSING
 
@@ -44,12 +44,12 @@ def kind_of(cell: str) -> Kind:
     return "number" if _NUMBER.fullmatch(text.removeprefix(STORED_NUMBER)) else "word"
 
 
-def find_header(job: Job, head: Sequence[Row]) -> Row | None:
+def find_header(file: DataFile, head: Sequence[Row]) -> Row | None:
     """`head` is the first rows that are not empty. None means that they are all data."""
-    if (line := job.settings.header_row) is not None:
+    if (line := file.settings.header_row) is not None:
         named = next((row for row in head if row.line == line), None)
         if line and named is None:
-            raise job.refusal(f"line {line} holds no names", "Give `--header-row` another line")
+            raise file.refusal(f"line {line} holds no names", "Give `--header-row` another line")
         return named
     if index := below_title(head):
         return head[index]
@@ -61,7 +61,7 @@ def find_header(job: Job, head: Sequence[Row]) -> Row | None:
             return None
     question = f"line {first.line} ({first.shown}) could be column names or data."
     labels = {str(first.line): "it names the columns", "0": "it is data"}
-    return None if job.settle("header_row", question, labels) == "0" else first
+    return None if file.settle("header_row", question, labels) == "0" else first
 
 
 def below_title(head: Sequence[Row]) -> int:

@@ -6,12 +6,16 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from nl2sql.sources.files.decoding import LongLine, TextFile
+from nl2sql.sources.files.data_file import (
+    MAX_JSON_DEPTH,
+    MAX_JSON_DOCUMENT_MB,
+    DataFile,
+    shown,
+)
 from nl2sql.sources.files.grid import NESTED, Cells, Grid, Parts, cell_text, distinct_names
 from nl2sql.sources.files.header import Row
-from nl2sql.sources.files.job import Job, shown
 from nl2sql.sources.files.layout import Layout, NoRows
-from nl2sql.sources.files.limits import MAX_JSON_DEPTH, MAX_JSON_DOCUMENT_MB, check_columns
+from nl2sql.sources.files.text_file import LongLine, TextFile
 
 _LONGEST = MAX_JSON_DOCUMENT_MB << 20
 _TOO_DEEP = (f"it is nested beyond the limit of {MAX_JSON_DEPTH} levels", "Flatten it")
@@ -21,25 +25,25 @@ _TOO_LARGE = (
 )
 
 
-def read_json(job: Job) -> Parts:
-    is_named_lines = bool({".jsonl", ".ndjson"} & set(map(str.lower, job.path.suffixes)))
-    is_large = job.path.stat().st_size > _LONGEST
-    text = TextFile(job) if is_large else TextFile(job, longest=_LONGEST)
+def read_json(file: DataFile) -> Parts:
+    is_named_lines = bool({".jsonl", ".ndjson"} & set(map(str.lower, file.path.suffixes)))
+    is_large = file.path.stat().st_size > _LONGEST
+    text = TextFile(file) if is_large else TextFile(file, longest=_LONGEST)
     try:
         first = list(islice((line for line in text.lines() if line.strip()), 2))
     except LongLine:
         if is_named_lines:
             raise
-        raise job.refusal(*_TOO_LARGE) from None
+        raise file.refusal(*_TOO_LARGE) from None
     if not first:
         raise NoRows
     if (len(first) > 1 or is_named_lines) and _is_whole(first[0]):
         numbered = enumerate(text.lines(), 1)
-        records = (_parse(job, line, number) for number, line in numbered if line.strip())
+        records = (_parse(file, line, number) for number, line in numbered if line.strip())
         return {"": partial(_grid, text, records, "JSON Lines", [])}
     if is_large:
-        raise job.refusal(*_TOO_LARGE)
-    return _tables(text, _parse(job, _document(job, text), 1))
+        raise file.refusal(*_TOO_LARGE)
+    return _tables(text, _parse(file, _document(file, text), 1))
 
 
 def _is_whole(line: str) -> bool:
@@ -50,12 +54,12 @@ def _is_whole(line: str) -> bool:
     return True
 
 
-def _document(job: Job, text: TextFile) -> str:
+def _document(file: DataFile, text: TextFile) -> str:
     lines, length = [], 0
     for line in text.lines():
         lines.append(line)
         if (length := length + len(line)) > _LONGEST:  # once unzipped
-            raise job.refusal(*_TOO_LARGE)
+            raise file.refusal(*_TOO_LARGE)
     return "".join(lines)
 
 
@@ -74,20 +78,20 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
-def _parse(job: Job, text: str, line: int) -> Any:
+def _parse(file: DataFile, text: str, line: int) -> Any:
     try:
         return _DECODER.decode(text.rstrip())
     except json.JSONDecodeError as error:
         near = shown(text[error.pos : error.pos + 20].strip())
         cause = f"line {line + error.lineno - 1} is not JSON ({error.msg}, at {near})"
-        raise job.refusal(cause, "Correct it there") from None
+        raise file.refusal(cause, "Correct it there") from None
     except _RepeatedKey as error:
         cause = f"an object has the key {shown(str(error))} twice"
-        raise job.refusal(cause, "Rename or remove one of the two") from None
+        raise file.refusal(cause, "Rename or remove one of the two") from None
     except ValueError:
-        raise job.refusal("a number has thousands of digits", "Put it in quotes") from None
+        raise file.refusal("a number has thousands of digits", "Put it in quotes") from None
     except RecursionError:
-        raise job.refusal(*_TOO_DEEP) from None
+        raise file.refusal(*_TOO_DEEP) from None
 
 
 def _tables(text: TextFile, document: Any, left_out: Sequence[str] = ()) -> Parts:
@@ -139,13 +143,15 @@ def _all_are(kind: type, values: Any) -> bool:
     return isinstance(values, list) and bool(values) and all(isinstance(v, kind) for v in values)
 
 
-def _rows_grid(lists: list[list[Any]], job: Job) -> Grid:
-    rows = ([_cell(job, value) or "" for value in row] for row in lists)
+def _rows_grid(lists: list[list[Any]], file: DataFile) -> Grid:
+    rows = ([_cell(file, value) or "" for value in row] for row in lists)
     numbered = (Row(number, cells) for number, cells in enumerate(rows, 1))
-    return Layout(job, numbered, ["JSON, a list of rows"]).grid
+    return Layout(file, numbered, ["JSON, a list of rows"]).grid
 
 
-def _grid(text: TextFile, records: Iterable[Any], shape: str, notices: list[str], job: Job) -> Grid:
+def _grid(
+    text: TextFile, records: Iterable[Any], shape: str, notices: list[str], file: DataFile
+) -> Grid:
     def rows() -> Iterator[Cells]:
         places: dict[str, int] = {}
         flat: set[int] = set()
@@ -153,14 +159,14 @@ def _grid(text: TextFile, records: Iterable[Any], shape: str, notices: list[str]
             cells: list[str | None] = [None] * len(places)
             for key, value in record.items() if isinstance(record, dict) else [("value", record)]:
                 if (place := places.setdefault(key, len(places))) == len(cells):
-                    check_columns(job, len(places))
+                    file.check_columns(len(places))
                     grid.headers.append(key)
                     cells.append(None)
                 if isinstance(value, dict | list):
                     grid.types[place] = NESTED
                 elif value is not None:
                     flat.add(place)
-                cells[place] = _cell(job, value)
+                cells[place] = _cell(file, value)
             yield cells
         for place in flat & grid.types.keys():  # nested in some rows only
             del grid.types[place]
@@ -169,7 +175,7 @@ def _grid(text: TextFile, records: Iterable[Any], shape: str, notices: list[str]
     return grid
 
 
-def _cell(job: Job, value: Any) -> str | None:
+def _cell(file: DataFile, value: Any) -> str | None:
     if not isinstance(value, dict | list):
         return cell_text(value)
     level = [value]
@@ -177,4 +183,4 @@ def _cell(job: Job, value: Any) -> str | None:
         inner = (v for each in level for v in (each.values() if isinstance(each, dict) else each))
         if not (level := [v for v in inner if isinstance(v, dict | list)]):
             return json.dumps(value, ensure_ascii=False)
-    raise job.refusal(*_TOO_DEEP)
+    raise file.refusal(*_TOO_DEEP)

@@ -1,11 +1,12 @@
 """Tell what kind of file something is: by its first bytes where they say, else by its name."""
 
+import gzip
+import io
 import re
 from pathlib import Path
 from typing import Literal
 
 from nl2sql.sources.dialects import DatabaseFile, Dialect, dialects
-from nl2sql.sources.files.decoding import open_bytes
 
 Kind = Literal["database", "parquet", "workbook", "json", "delimited"]
 
@@ -20,6 +21,15 @@ _SIGNATURES: dict[bytes, Kind] = {
     b"PK\x03\x04": "workbook",
     b"\xd0\xcf\x11\xe0": "workbook",
 }
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
+    return gzip.GzipFile(path) if is_gzipped(path) else path.open("rb")
 
 
 def _without_gzip(path: Path) -> Path:

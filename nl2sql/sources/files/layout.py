@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from nl2sql.printable import counted
+from nl2sql.sources.files.data_file import DataFile
 from nl2sql.sources.files.grid import STORED_NUMBER, Cells, Grid
 from nl2sql.sources.files.header import HEAD_ROWS, Row, find_header, holds_units, kind_of
-from nl2sql.sources.files.job import Job
-from nl2sql.sources.files.limits import check_columns
 from nl2sql.sources.files.totals import is_labelled_total, is_left_out
 
 _TAIL_ROWS = 20
@@ -19,14 +18,14 @@ class NoRows(Exception):
 
 
 class Layout:
-    def __init__(self, job: Job, rows: Iterable[Row], facts: list[str]) -> None:
-        self._job = job
+    def __init__(self, file: DataFile, rows: Iterable[Row], facts: list[str]) -> None:
+        self._file = file
         self._empty = 0
         self._rest = self._filled(rows)
         head = list(islice(self._rest, HEAD_ROWS))
         if not head:
             raise NoRows
-        self.header = find_header(job, head)
+        self.header = find_header(file, head)
         start = self.header.line if self.header else 0
         self._head = [row for row in head if row.line > start]
         has_units = self.header and self._head and holds_units(self._head[0], self._head[1:])
@@ -55,7 +54,7 @@ class Layout:
     def _filled(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
             if "".join(row.cells).strip():
-                check_columns(self._job, len(row.cells))
+                self._file.check_columns(len(row.cells))
                 yield row
             else:
                 self._empty += 1
@@ -96,7 +95,7 @@ class Layout:
                 f"{self._named}, so its values may be in the wrong columns."
             )
             labels = {"skip": "leave such rows out", "keep": "fill the columns from the left"}
-            self._keeps_ragged = self._job.settle("ragged_rows", question, labels) == "keep"
+            self._keeps_ragged = self._file.settle("ragged_rows", question, labels) == "keep"
         self._ragged.append(row.line)
         if self._keeps_ragged:
             self.grid.headers += [""] * (width - len(self.grid.headers))
@@ -116,7 +115,7 @@ class Layout:
             del last[end:]
         while len(last) > 1 and is_labelled_total(last[-1], last[:-1]):
             which = f"line {last[-1].line} ({last[-1].shown})"
-            if not is_left_out(self._job, which):
+            if not is_left_out(self._file, which):
                 break
             self.grid.notices.append(f"{which} is left out, as a total.")
             last.pop()
@@ -130,7 +129,7 @@ class Layout:
         if self._empty:
             self.grid.facts.append(f"{counted(self._empty, 'empty row')} passed over")
         if self._ragged:
-            lines = ", ".join(map(str, self._ragged[:5])) + "…" * (len(self._ragged) > 5)
+            lines = ", ".join(map(str, self._ragged[:5])) + ("…" if len(self._ragged) > 5 else "")
             self.grid.notices.append(
                 f"{counted(len(self._ragged), 'row')} with too many or too few fields "
                 f"{'kept' if self._keeps_ragged else 'left out'} (line {lines})."

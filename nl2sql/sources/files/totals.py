@@ -6,8 +6,8 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from nl2sql.sources.files.data_file import DataFile, shown
 from nl2sql.sources.files.header import Row, kind_of
-from nl2sql.sources.files.job import Job, shown
 from nl2sql.sources.schema import Column, literal, quote
 
 _WORDS = (
@@ -30,12 +30,14 @@ def is_labelled_total(row: Row, above: list[Row]) -> bool:
     return any(map(label, row.cells))
 
 
-def is_left_out(job: Job, which: str) -> bool:
+def is_left_out(file: DataFile, which: str) -> bool:
     labels = {"drop": "leave it out", "keep": "it is data"}
-    return job.settle("total_row", f"{which} looks like a total.", labels) == "drop"
+    return file.settle("total_row", f"{which} looks like a total.", labels) == "drop"
 
 
-def check_totals(db: DuckDBPyConnection, job: Job, table: str, columns: list[Column]) -> list[str]:
+def check_totals(
+    db: DuckDBPyConnection, file: DataFile, table: str, columns: list[Column]
+) -> list[str]:
     """Find the totals that show only once the table has its types. Returns notices."""
     [(count,)] = db.execute(f"SELECT count(*) FROM {table}").fetchall()
     if count < 3 or not any(column.type.startswith(_NUMBER_TYPES) for column in columns):
@@ -48,7 +50,7 @@ def check_totals(db: DuckDBPyConnection, job: Job, table: str, columns: list[Col
     if total := _sum_of_those_above(db, table, count, list(zip(columns, last, strict=True))):
         column, value = total
         which = f"its last row (data row {count:,}, with {value} in column {shown(column.name)})"
-        if is_left_out(job, which):
+        if is_left_out(file, which):
             db.execute(f"CREATE OR REPLACE TABLE {table} AS FROM {above}")
             notices.append(f"{which} is left out, as a total.")
     return notices

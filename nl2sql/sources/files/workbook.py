@@ -12,11 +12,10 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from python_calamine import SheetTypeEnum as SheetType
 from python_calamine import SheetVisibleEnum as Visibility
 
+from nl2sql.sources.files.data_file import MAX_SHEET_CELLS, MAX_UNPACKED_MB, DataFile
 from nl2sql.sources.files.grid import Grid, Parts, cell_text
 from nl2sql.sources.files.header import Row, kind_of
-from nl2sql.sources.files.job import Job
 from nl2sql.sources.files.layout import Layout, NoRows
-from nl2sql.sources.files.limits import MAX_SHEET_CELLS, MAX_UNPACKED_MB
 
 _SAVE_AGAIN = "Save it again, without a password, from the program that made it"
 _CHUNK_BYTES = 1 << 20
@@ -24,34 +23,34 @@ _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
-def read_workbook(job: Job) -> Parts:
-    if not job.path.stat().st_size:
+def read_workbook(file: DataFile) -> Parts:
+    if not file.path.stat().st_size:
         raise NoRows
     try:
-        if zipfile.is_zipfile(job.path):
-            _check_size(job)
+        if zipfile.is_zipfile(file.path):
+            _check_size(file)
         # From an open file, since by path the library trusts the extension.
-        with job.path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+        with file.path.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise job.refusal(f"it is not a sound workbook ({error})", _SAVE_AGAIN) from None
+        raise file.refusal(f"it is not a sound workbook ({error})", _SAVE_AGAIN) from None
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetType.WorkSheet]
     return {sheet.name: partial(_grid, book, sheet) for sheet in sheets}
 
 
-def _check_size(job: Job) -> None:
+def _check_size(file: DataFile) -> None:
     """The library holds a sheet in memory as one rectangle, out to its farthest cell."""
-    with zipfile.ZipFile(job.path) as archive:
+    with zipfile.ZipFile(file.path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_MB << 20:
             cause = f"it unpacks to more than the limit of {MAX_UNPACKED_MB:,} MB"
-            raise job.refusal(cause, "Save its sheets as CSV")
+            raise file.refusal(cause, "Save its sheets as CSV")
         for name in archive.namelist():
             if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 continue
             with archive.open(name) as sheet:
                 if _is_too_wide(sheet):
                     cause = f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells"
-                    raise job.refusal(cause, "Clear the cells far from its table, or save as CSV")
+                    raise file.refusal(cause, "Clear the cells far from its table, or save as CSV")
 
 
 def _is_too_wide(sheet: IO[bytes]) -> bool:
@@ -76,13 +75,13 @@ def _extent(cells: list[tuple[bytes, bytes]]) -> tuple[int, int]:
     return width, max((int(row) for _, row in cells), default=0)
 
 
-def _grid(book: CalamineWorkbook, about: SheetMetadata, job: Job) -> Grid:
+def _grid(book: CalamineWorkbook, about: SheetMetadata, file: DataFile) -> Grid:
     try:
         sheet = book.get_sheet_by_name(about.name)
     except CalamineError as error:
-        raise job.refusal(f"the sheet is damaged ({error})", _SAVE_AGAIN) from None
+        raise file.refusal(f"the sheet is damaged ({error})", _SAVE_AGAIN) from None
     hidden = "hidden " if about.visible != Visibility.Visible else ""
-    return Layout(job, _rows(sheet), [f"{hidden}sheet '{about.name}' of {job.path.name}"]).grid
+    return Layout(file, _rows(sheet), [f"{hidden}sheet '{about.name}' of {file.path.name}"]).grid
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:

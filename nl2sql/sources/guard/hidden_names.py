@@ -37,7 +37,9 @@ class _Patterns:
         return bool(found)
 
 
-class Hiding:
+class HiddenNames:
+    """This lists the tables and columns that the user left visible, and holds queries to them."""
+
     def __init__(
         self,
         tables: Sequence[Table],
@@ -73,7 +75,7 @@ class Hiding:
             columns.append(column if has_key else column.model_copy(update={"primary_key": False}))
         return table.model_copy(update={"columns": tuple(columns)})
 
-    def confined(self, sql: str, tree: exp.Expr) -> str:
+    def restricted_sql(self, sql: str, tree: exp.Expr) -> str:
         """The SQL to run, in which a table with hidden columns is a subquery of its others.
 
         So `*`, a whole row and a column's position cannot reach what a name cannot.

@@ -10,22 +10,22 @@ from pathlib import Path
 from nl2sql.errors import SourceError, unusable
 from nl2sql.folders import make_private
 from nl2sql.settings import Settings
-from nl2sql.sources.engines.duckdb.mount import Mount
-from nl2sql.sources.engines.duckdb.source import DuckDbSource
+from nl2sql.sources.engines.duckdb.source import DuckDbSource, Mount
 from nl2sql.sources.federation.joined import JoinedSource
 from nl2sql.sources.files.ambiguity import AmbiguousSource, answers_file, recall
-from nl2sql.sources.files.contents import Contents
-from nl2sql.sources.files.job import Job
+from nl2sql.sources.files.data_file import DataFile, FileContents
 from nl2sql.sources.files.kinds import engine_of_file
 from nl2sql.sources.open.file_mounts import mount_file
-from nl2sql.sources.open.merged_schema import named_apart, stacked
-from nl2sql.sources.open.named_files import Named, is_stream, named_path, named_stream
+from nl2sql.sources.open.merged_schema import stacked, with_distinct_names
+from nl2sql.sources.open.source_names import NamedFiles, is_stream, named_path, named_stream
 from nl2sql.sources.servers.server import ServerSource
 from nl2sql.sources.source import Limits, Source, file_source, state_of
 from nl2sql.storage import DRAFT_PREFIX
 
 
-class Opening:
+class SourceAssembler:
+    """This opens the files and servers that the user named, and makes one source of them."""
+
     def __init__(
         self, settings: Settings, progress: Callable[[str], None], cancelled: threading.Event
     ) -> None:
@@ -34,17 +34,17 @@ class Opening:
         self._cancelled = cancelled
         self._limits = Limits.of(settings)
         self._cache = make_private(settings.folders.cache)
-        self._left_out = Contents()
+        self._left_out = FileContents()
         self._seen: set[Path] = set()
 
     def open(self, names: list[str], servers: list[ServerSource]) -> Source:
         named = [self._spooled(name) if is_stream(name) else named_path(name) for name in names]
-        files = [file for each in named for file in each.files()]
+        files = [path for each in named for path in each.files()]
 
         # The source holds this function, and through it keeps `self` and its spools alive.
         def watched() -> list[Path]:
-            now = [file for each in named for file in each.files()]
-            return [*now, *(answers_file(self._settings, file) for file in now)]
+            now = [path for each in named for path in each.files()]
+            return [*now, *(answers_file(self._settings, path) for path in now)]
 
         before = state_of(watched())
         if servers:
@@ -55,7 +55,7 @@ class Opening:
         source.watch(watched, before)
         return source
 
-    def _spooled(self, name: str) -> Named:
+    def _spooled(self, name: str) -> NamedFiles:
         """In a folder that goes when the source does, and with it all that was piped in."""
         folder = tempfile.mkdtemp(dir=make_private(self._cache / "files"), prefix=DRAFT_PREFIX)
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
@@ -63,12 +63,12 @@ class Opening:
 
     def _lone_database(self, files: list[Path]) -> Source | None:
         """Run by its own engine, where it lies."""
-        engine = engine_of_file(files[0]) if len({file.resolve() for file in files}) == 1 else None
+        engine = engine_of_file(files[0]) if len({path.resolve() for path in files}) == 1 else None
         return file_source(engine, files[0], self._limits, self._cache) if engine else None
 
-    def _combined(self, named: list[Named]) -> DuckDbSource:
+    def _combined(self, named: list[NamedFiles]) -> DuckDbSource:
         mounts: list[Mount] = []
-        blocked: list[Contents] = []
+        blocked: list[FileContents] = []
         for each in named:
             found, contents = self._mount(each)
             mounts += stacked(found, each.title, contents.notices) if each.is_glob else found
@@ -80,14 +80,14 @@ class Opening:
         if blocked:
             raise AmbiguousSource(self._left_out.ambiguities)
         title = " + ".join(each.title for each in named).encode(errors="replace").decode()
-        source = DuckDbSource(title, self._limits, self._cache, mounts=named_apart(mounts))
+        source = DuckDbSource(title, self._limits, self._cache, mounts=with_distinct_names(mounts))
         source.ambiguities = self._left_out.ambiguities
         reasons = [*self._left_out.failures, *(each.message for each in source.ambiguities)]
         source.notices = [*(f"Left out: {reason}" for reason in reasons), *self._left_out.notices]
         return source
 
-    def _mount(self, named: Named) -> tuple[list[Mount], Contents]:
-        mounts, told = [], Contents()
+    def _mount(self, named: NamedFiles) -> tuple[list[Mount], FileContents]:
+        mounts, told = [], FileContents()
         for path in named.files():
             if path.resolve() in self._seen:
                 continue
@@ -95,9 +95,11 @@ class Opening:
             try:
                 answers = recall(self._settings, path)
                 label = named.label(path)
-                job = Job(path, label, self._settings, answers, self._progress, self._cancelled)
-                job.stop_if_cancelled()
-                found, contents = mount_file(job, path.parent if named.stream else self._cache)
+                file = DataFile(
+                    path, label, self._settings, answers, self._progress, self._cancelled
+                )
+                file.stop_if_cancelled()
+                found, contents = mount_file(file, path.parent if named.stream else self._cache)
             except (SourceError, OSError) as error:
                 told.failures.append(str(unusable(error) if isinstance(error, OSError) else error))
             else:

@@ -8,15 +8,13 @@ from pathlib import Path
 import duckdb
 
 from nl2sql.errors import SourceError
-from nl2sql.sources.engines.duckdb.mount import Mount, alias
-from nl2sql.sources.engines.duckdb.source import DuckDbSource, new_connection
+from nl2sql.sources.engines.duckdb.source import DuckDbSource, Mount, attached_name, new_connection
 from nl2sql.sources.files.cache import cached
-from nl2sql.sources.files.contents import Contents
-from nl2sql.sources.files.converting import convert
+from nl2sql.sources.files.conversion import convert
+from nl2sql.sources.files.data_file import DataFile, FileContents
 from nl2sql.sources.files.database_copy import read_database
 from nl2sql.sources.files.delimited import read_delimited
 from nl2sql.sources.files.grid import Parts
-from nl2sql.sources.files.job import Job
 from nl2sql.sources.files.json_records import read_json
 from nl2sql.sources.files.kinds import Kind, engine_of_file, kind_of_file, stem
 from nl2sql.sources.files.workbook import read_workbook
@@ -25,72 +23,74 @@ from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.schema import Column, Table, literal, quote
 from nl2sql.sources.source import Limits, file_source
 
-_READERS: dict[Kind, Callable[[Job], Parts]] = {
+_READERS: dict[Kind, Callable[[DataFile], Parts]] = {
     "delimited": read_delimited,
     "json": read_json,
     "workbook": read_workbook,
 }
 
 
-def mount_file(job: Job, cache: Path) -> tuple[list[Mount], Contents]:
+def mount_file(file: DataFile, cache: Path) -> tuple[list[Mount], FileContents]:
     """Return the tables of a file as DuckDB reaches them, and what there is to tell of it."""
-    if engine := engine_of_file(job.path):
-        source = file_source(engine, job.path, Limits.of(job.settings), cache)
+    if engine := engine_of_file(file.path):
+        source = file_source(engine, file.path, Limits.of(file.settings), cache)
         if isinstance(source, DuckDbSource):
-            return _attached(job, cache)
-        return _converted(job, cache, partial(read_database, source), keeps_names=True)
-    match kind := kind_of_file(job.path):
-        case None:
-            raise SourceError(f"{job.label} is not a database or a data file. Name {KINDS}.")
+            return _attached(file, cache)
+        return _converted(file, cache, partial(read_database, source), keeps_names=True)
+    match kind := kind_of_file(file.path):
+        case None | "database":  # A database can be met here only if it was just written.
+            raise SourceError(f"{file.label} is not a database or a data file. Name {KINDS}.")
         case "parquet":
-            return [_parquet(job)], Contents()
-    return _converted(job, cache, _READERS[kind], keeps_names=False)
+            return [_parquet(file)], FileContents()
+    return _converted(file, cache, _READERS[kind], keeps_names=False)
 
 
 def _converted(
-    job: Job, cache: Path, read: Callable[[Job], Parts], keeps_names: bool
-) -> tuple[list[Mount], Contents]:
+    file: DataFile, cache: Path, read: Callable[[DataFile], Parts], keeps_names: bool
+) -> tuple[list[Mount], FileContents]:
     """Mount our copy of a file. Unless it `keeps_names`, a lone table is named after the file."""
-    copy, contents = cached(job, cache, partial(convert, job, read))
+    copy, contents = cached(file, cache, partial(convert, file, read))
     is_alone = len(contents.tables) == 1 and not (contents.ambiguities or contents.failures)
     mounts = []
     for index, table in enumerate(contents.tables):
         if is_alone and not keeps_names:
-            table = table.model_copy(update={"name": stem(job.path)})
+            table = table.model_copy(update={"name": stem(file.path)})
         columns = ", ".join(quote(column.name) for column in table.columns)
-        select = f"SELECT {columns} FROM {alias(copy)}.t{index}"
-        mounts.append(Mount(table, select, job.path, attached=(copy,)))
+        select = f"SELECT {columns} FROM {attached_name(copy)}.t{index}"
+        mounts.append(Mount(table, select, file.path, attached=(copy,)))
     return mounts, contents
 
 
-def _parquet(job: Job) -> Mount:
+def _parquet(file: DataFile) -> Mount:
     """Queried where it lies."""
-    pattern = glob.escape(str(job.path))
+    pattern = glob.escape(str(file.path))
     select = f"FROM read_parquet({literal(pattern)}, hive_partitioning = false)"
     try:
         with new_connection() as db:
             described = db.execute(f"DESCRIBE {select}").fetchall()
     except duckdb.Error as error:
         cause = f"it is not sound Parquet ({str(error).splitlines()[0]})"
-        raise job.refusal(cause, "Export it again") from None
+        raise file.refusal(cause, "Export it again") from None
     columns = tuple(Column(name=name, type=type_name) for name, type_name, *_ in described)
-    table = Table(name=stem(job.path), columns=columns, read_as="Parquet")
-    return Mount(table, select, job.path, reads=(str(job.path), pattern))
+    table = Table(name=stem(file.path), columns=columns, read_as="Parquet")
+    return Mount(table, select, file.path, reads=(str(file.path), pattern))
 
 
-def _attached(job: Job, cache: Path) -> tuple[list[Mount], Contents]:
+def _attached(file: DataFile, cache: Path) -> tuple[list[Mount], FileContents]:
     """Mount the tables of a DuckDB file, which needs no copy."""
-    mounts, contents = [], Contents()
-    path = job.path.resolve()
-    alone = DuckDbSource(job.label, Limits.of(job.settings), cache, database=path)
-    with alone.connect(job.cancelled) as connection:
+    mounts, contents = [], FileContents()
+    path = file.path.resolve()
+    alone = DuckDbSource(file.label, Limits.of(file.settings), cache, database=path)
+    with alone.connect(file.cancelled) as connection:
         for table in connection.tables():
             try:
                 connection.bind(f"FROM {table.sql_name}")
             except QueryError as error:
-                contents.notices.append(f"{job.label}: {table.full_name} is left out. {error}")
+                contents.notices.append(f"{file.label}: {table.full_name} is left out. {error}")
                 continue
             inside = f"{quote(table.namespace or 'main')}.{quote(table.name)}"
-            table = table.model_copy(update={"read_as": f"in DuckDB {job.path.name}"})
-            mounts.append(Mount(table, f"FROM {alias(path)}.{inside}", job.path, attached=(path,)))
+            table = table.model_copy(update={"read_as": f"in DuckDB {file.path.name}"})
+            mounts.append(
+                Mount(table, f"FROM {attached_name(path)}.{inside}", file.path, attached=(path,))
+            )
     return mounts, contents

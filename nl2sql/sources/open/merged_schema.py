@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from nl2sql.printable import counted
-from nl2sql.sources.engines.duckdb.mount import Mount
+from nl2sql.sources.engines.duckdb.source import Mount
+from nl2sql.sources.files.data_file import shown
 from nl2sql.sources.files.grid import NO_VALUES, distinct_names
-from nl2sql.sources.files.job import shown
 from nl2sql.sources.files.kinds import stem
 from nl2sql.sources.schema import Column, Table, literal, quote
 
@@ -61,7 +61,7 @@ def _holding_all(alike: list[Column]) -> Column | None:
     return Column(name=alike[0].name, type=max(types, key=order.index), note=filled[0].note)
 
 
-def named_apart(mounts: list[Mount]) -> list[Mount]:
+def with_distinct_names(mounts: list[Mount]) -> list[Mount]:
     """Tables whose names clash get their source as a prefix, and declared keys follow them."""
     own = [_text("_".join(filter(None, [m.table.namespace, m.table.name]))) for m in mounts]
     names = list(own)

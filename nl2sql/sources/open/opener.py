@@ -9,10 +9,10 @@ from nl2sql.folders import make_private
 from nl2sql.settings import Settings
 from nl2sql.sources.demo import demo_database
 from nl2sql.sources.engines.duckdb.source import DuckDbSource
-from nl2sql.sources.guard.hidden_names import Hiding
+from nl2sql.sources.guard.hidden_names import HiddenNames
 from nl2sql.sources.open.source_names import STANDARD_INPUT
 from nl2sql.sources.schema import Table
-from nl2sql.sources.servers.names import address_of, storable
+from nl2sql.sources.servers.address import address_of, storable
 from nl2sql.sources.servers.server import ServerSource, server_at
 from nl2sql.sources.source import Limits, Source
 
@@ -50,9 +50,11 @@ def _opened(
         return DuckDbSource("demo shop", Limits.of(settings), cache, database=demo_database(cache))
     if not files and len(servers) == 1:
         return servers[0]
-    from nl2sql.sources.open.assembly import Opening  # The readers of files are slow to import.
+    from nl2sql.sources.open.assembly import (
+        SourceAssembler,
+    )  # The readers of files are slow to import.
 
-    return Opening(settings, progress, cancelled).open(files, servers)
+    return SourceAssembler(settings, progress, cancelled).open(files, servers)
 
 
 def _absolute(name: str) -> str:
@@ -61,8 +63,8 @@ def _absolute(name: str) -> str:
 
 def _hide(source: Source, tables: list[Table], settings: Settings) -> None:
     patterns = (settings.include, settings.exclude)
-    source.hiding = Hiding(tables, *patterns, source.dialect, source.default_namespace)
+    source.hidden_names = HiddenNames(tables, *patterns, source.dialect, source.default_namespace)
     source.notices += [
         f"The pattern `{pattern}` matches no table or column. A column's is TABLE.COLUMN."
-        for pattern in source.hiding.unused_patterns
+        for pattern in source.hidden_names.unused_patterns
     ]

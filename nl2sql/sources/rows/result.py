@@ -1,7 +1,8 @@
-"""A query's rows, in the one form that the screen, JSON and traces share."""
+"""Hold a query's rows in the one form that the screen, JSON and traces share, and sort them."""
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -81,3 +82,34 @@ def as_cell(value: Any) -> str:
     """For a table on screen. Past 15 digits a fraction is noise, as in 55.949999999999996."""
     is_fraction = isinstance(value, float) and abs(value) < 1e12
     return as_text(float(f"{value:.15g}") if is_fraction else value)
+
+
+def number_in(value: Any, kind: Kind) -> int | float | Decimal | None:
+    """The number that a plain value stands for. Decimals and infinities are held as text."""
+    if isinstance(value, str) and kind in ("decimal", "float"):
+        return None if math.isnan(float(value)) else Decimal(value)
+    return value if isinstance(value, int | float) else None
+
+
+def filtered_and_sorted(
+    result: QueryResult, wanted: str, sorted_by: tuple[int, bool] | None
+) -> list[Row]:
+    """The rows with a cell that holds `wanted`, in order. NULL is last in either direction."""
+    rows = result.rows
+    if wanted := wanted.casefold():
+        rows = [row for row in rows if any(wanted in as_text(value).casefold() for value in row)]
+    if sorted_by is None:
+        return rows
+    column, descending = sorted_by
+
+    def key(row: Row) -> tuple[bool, Any]:
+        number = number_in(row[column], result.kinds[column])
+        return (True, _natural(as_text(row[column]))) if number is None else (False, number)
+
+    filled = sorted((row for row in rows if row[column] is not None), key=key, reverse=descending)
+    return filled + [row for row in rows if row[column] is None]
+
+
+def _natural(text: str) -> str:
+    """Sorts '2 days' before '10 days'."""
+    return re.sub(r"(?<![\d.])\d+", lambda digits: digits[0].zfill(20), text.casefold())

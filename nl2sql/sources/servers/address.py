@@ -1,10 +1,17 @@
-"""Read a server's URL, and keep its secrets apart from everything that is shown or stored."""
+"""Read a server's address, and keep its secrets apart from everything that is shown or stored.
 
+A user names a server by a URL, by `env:VARIABLE`, or by a connection in the config file.
+"""
+
+import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
+from dotenv import dotenv_values
+
 from nl2sql.errors import SourceError
+from nl2sql.settings import Settings
 from nl2sql.sources.dialects import Dialect, Server, dialects_by_scheme, listed_schemes
 
 HIDDEN = "***"
@@ -15,6 +22,8 @@ _HOSTS = re.compile(r"((\[[\w:.%]+\]|[\w.%-]*)(:\d{1,5})?(,|$))+")
 
 # By the URL as it is shown. The app opens a source again by that name, and must still get in.
 _secrets_given: dict[str, dict[str, str]] = {}
+
+_FROM_VARIABLE = "env:"
 
 
 @dataclass(frozen=True)
@@ -48,11 +57,14 @@ class Address:
     @property
     def url(self) -> str:
         """With *** for each secret."""
-        login = quote(self.user, safe="") + f":{HIDDEN}" * ("password" in self.secrets)
+        login = quote(self.user, safe="")
+        if "password" in self.secrets:
+            login += f":{HIDDEN}"
+        place = f"{login}@{self.hosts}" if login else self.hosts
+        url = f"{self.scheme}://" + f"{place}/{quote(self.path)}".removesuffix("/")
         options = [f"{name}={quote(value)}" for name, value in self.options.items()]
         options += [f"{name}={HIDDEN}" for name in self.secrets if name != "password"]
-        place = f"{login}{'@' * bool(login)}{self.hosts}/{quote(self.path)}".removesuffix("/")
-        return f"{self.scheme}://{place}{'?' * bool(options)}{'&'.join(options)}"
+        return f"{url}?{'&'.join(options)}" if options else url
 
     def scrubbed(self, text: str) -> str:
         for secret in filter(None, self.secrets.values()):
@@ -116,3 +128,40 @@ def _decoded(text: str) -> str:
         return unquote(text, errors="strict") if is_escaped else text
     except UnicodeDecodeError:
         return text
+
+
+def address_of(name: str, settings: Settings) -> Address | None:
+    """None where the name is not a server's."""
+    if name in settings.connections:
+        where = f"The connection `{name}` in {settings.folders.config_file}"
+        name = settings.connections[name].get_secret_value()
+        if "://" not in name and not name.startswith(_FROM_VARIABLE):
+            raise SourceError(f"{where} is neither a URL nor env:VARIABLE. Correct it.")
+    if name.startswith(_FROM_VARIABLE):
+        return parse_address(_url_in(name.removeprefix(_FROM_VARIABLE)))
+    return parse_address(name) if "://" in name else None
+
+
+def storable(name: str) -> str:
+    """The name without its password. It opens the same source for as long as this process runs."""
+    is_url = "://" in name and not name.startswith(_FROM_VARIABLE)
+    return parse_address(name).url if is_url else name
+
+
+def without_password(argument: str) -> str:
+    """Of a command line, since a usage error repeats the argument that is out of place."""
+    schemes = "|".join(map(re.escape, dialects_by_scheme()))
+    url = rf"(?:jdbc:)?(?:{schemes})(?:\+\w+)?://.*"
+    found = re.fullmatch(rf"(-s|--[\w-]+=|)({url})", argument, re.I | re.S)
+    return f"{found[1]}{storable(found[2])}" if found else argument
+
+
+def _url_in(variable: str) -> str:
+    if not variable.isidentifier():  # The shell may have put the URL itself here.
+        raise SourceError("After env: comes a variable's name, with no $, as in env:DATABASE_URL.")
+    stored = dotenv_values(".env", encoding="utf-8-sig", interpolate=False)
+    if not (url := os.environ.get(variable) or stored.get(variable)):
+        raise SourceError(f"{variable} is not set. Set it to the server's URL, here or in .env.")
+    if "://" not in url:
+        raise SourceError(f"{variable} does not hold a URL. Set it to one such as postgresql://…")
+    return url

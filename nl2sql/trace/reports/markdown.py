@@ -1,7 +1,7 @@
 """A run as a Markdown report."""
 
 from nl2sql.printable import counted
-from nl2sql.sources.rows.markdown_text import escaped, fenced, table_head, table_row
+from nl2sql.sources.rows.formats import escaped, fenced, table_head, table_row
 from nl2sql.trace.events import Event, ModelReplied
 from nl2sql.trace.files import started
 from nl2sql.trace.moment import Moment

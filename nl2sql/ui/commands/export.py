@@ -7,7 +7,7 @@ from nl2sql.errors import UsageError
 from nl2sql.models.chat import Progress
 from nl2sql.printable import counted
 from nl2sql.sources.query_error import TooExpensive
-from nl2sql.sources.rows.csv_text import csv_line
+from nl2sql.sources.rows.formats import csv_line
 from nl2sql.ui.commands.debugger import shown_run
 from nl2sql.ui.commands.sources import open_settled
 from nl2sql.ui.dialogs.editor import NameEditor

@@ -71,7 +71,7 @@ def keep_term(screen: "MainScreen") -> None:
 
 
 async def show_knowledge(screen: "MainScreen") -> None:
-    from nl2sql.catalog.knowledge.binding import why_stale
+    from nl2sql.catalog.knowledge.staleness import why_stale
 
     session = await open_settled(screen)
     file = session.knowledge
@@ -92,17 +92,17 @@ async def show_knowledge(screen: "MainScreen") -> None:
 
 
 async def _edited(screen: "MainScreen", old: "Entry | None") -> "Entry | None":
-    from nl2sql.catalog.knowledge.entries import Saved, Term
+    from nl2sql.catalog.knowledge.entries import SavedExample, Term
 
-    is_example = isinstance(old, Saved)
+    is_example = isinstance(old, SavedExample)
     labels = ("The question", "Its SQL") if is_example else ("The term", "What it means")
     texts = []
     for label, now in zip(labels, old.texts if old else ("", ""), strict=True):
         if (typed := await screen.app.push_screen_wait(Editor("Edit", label, now, _some))) is None:
             return None
         texts.append(typed)
-    if isinstance(old, Saved):
-        return Saved(question=texts[0], sql=texts[1], stands_alone=old.stands_alone)
+    if isinstance(old, SavedExample):
+        return SavedExample(question=texts[0], sql=texts[1], stands_alone=old.stands_alone)
     return Term(term=texts[0], meaning=texts[1])
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from nl2sql.settings import Settings
 from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource, remember
 from nl2sql.sources.open.source_names import KINDS, check_source
-from nl2sql.sources.servers.names import storable
+from nl2sql.sources.servers.address import storable
 from nl2sql.ui.dialogs.editor import NameEditor
 from nl2sql.ui.dialogs.menu import Choice
 from nl2sql.ui.remembered import recall

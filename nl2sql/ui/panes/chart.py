@@ -11,8 +11,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from nl2sql.printable import one_line
-from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, as_text
-from nl2sql.sources.rows.sort_and_filter import number_in
+from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, as_text, number_in
 from nl2sql.ui.content import QUIET, cell, lines, text
 
 _MOST_POINTS = 5000

@@ -8,8 +8,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from nl2sql.printable import counted, one_line
-from nl2sql.sources.rows.result import QueryResult, as_text
-from nl2sql.sources.rows.sort_and_filter import arranged
+from nl2sql.sources.rows.result import QueryResult, as_text, filtered_and_sorted
 from nl2sql.trace.moment import Moment
 from nl2sql.ui.content import QUIET, tabs, text
 from nl2sql.ui.dialogs.reader import Reader
@@ -113,7 +112,7 @@ class ResultsPane(Pane):
             if len(result.rows) > 10_000:
                 await asyncio.sleep(0.15)  # Wait for the typing to pause.
             wanted, order = self._filter.value.strip(), self.grid.sorted_by
-            self.grid.set_rows(await asyncio.to_thread(arranged, result, wanted, order))
+            self.grid.set_rows(await asyncio.to_thread(filtered_and_sorted, result, wanted, order))
             self._lay_out()
 
     def on_line_list_moved(self) -> None:

@@ -1,11 +1,14 @@
 """A DuckDB file, or data files, run by DuckDB."""
 
+import hashlib
+import os
 import re
 import threading
 import uuid
 from collections import deque
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
@@ -13,7 +16,6 @@ import duckdb
 from nl2sql.errors import SourceError
 from nl2sql.sources.engines.duckdb.dialect import DIALECT
 from nl2sql.sources.engines.duckdb.guard import screen, stored_runners
-from nl2sql.sources.engines.duckdb.mount import Mount, alias
 from nl2sql.sources.engines.duckdb.schema import read_tables
 from nl2sql.sources.engines.duckdb.values import execute_exactly
 from nl2sql.sources.query_error import OPENED_ONLY, QueryError, Stage, refusal
@@ -25,6 +27,22 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
+
+
+@dataclass(frozen=True)
+class Mount:
+    """This is a table that DuckDB reaches through a view, since it lies in another file."""
+
+    table: Table
+    select: str
+    origin: Path  # the user's file
+    attached: tuple[Path, ...] = ()  # the DuckDB files that `select` reads,
+    reads: tuple[str, ...] = ()  # and the other paths
+
+
+def attached_name(database: Path) -> str:
+    """The name under which a DuckDB file is attached."""
+    return "file_" + hashlib.sha256(os.fsencode(database)).hexdigest()[:12]
 
 
 def new_connection() -> duckdb.DuckDBPyConnection:
@@ -105,7 +123,7 @@ class DuckDbConnection(Connection):
         if source.database:
             # Attached, since two direct connections to one file must share their settings.
             statements += [_attach(source.database, "opened"), "USE opened"]
-        statements += [_attach(path, alias(path)) for path in source.attached]
+        statements += [_attach(path, attached_name(path)) for path in source.attached]
         readable = ", ".join(literal(path) for mount in source.mounts for path in mount.reads)
         statements += [
             f"SET allowed_paths = [{readable}]",
@@ -141,7 +159,7 @@ class DuckDbConnection(Connection):
     def _interrupt(self) -> None:
         self._db.interrupt()
 
-    def _explain(self, stage: Stage, error: Exception) -> Exception:
+    def _translate_error(self, stage: Stage, error: Exception) -> Exception:
         if isinstance(error, duckdb.OutOfMemoryException):
             return self._limits.out_of_memory(stage)
         if isinstance(error, duckdb.PermissionException):

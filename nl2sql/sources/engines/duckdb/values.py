@@ -38,14 +38,16 @@ def execute_exactly(
     }
     db.execute(f"SELECT {', '.join(['*', *exact.values()])} FROM query(?)", [sql])
 
-    def mended(row: Sequence[Any]) -> list[Any]:
+    def exact_row(row: Sequence[Any]) -> list[Any]:
         values = list(row[: len(names)])
         for index, value in zip(exact, row[len(names) :], strict=True):
             if value is not None:
                 values[index] = value
         return values
 
-    return names, (lambda count: list(map(mended, db.fetchmany(count)))) if exact else db.fetchmany
+    return names, (
+        lambda count: list(map(exact_row, db.fetchmany(count)))
+    ) if exact else db.fetchmany
 
 
 def _own_names(db: duckdb.DuckDBPyConnection, sql: str, names: list[str]) -> list[str]:

@@ -21,8 +21,14 @@ from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Table
 from nl2sql.sources.servers.address import Address
 from nl2sql.sources.servers.connection_errors import CONNECT_SECONDS
-from nl2sql.sources.servers.server import LOCK_SECONDS, Estimate, ServerConnection, ServerSource
-from nl2sql.sources.servers.subquery import as_subquery, bare
+from nl2sql.sources.servers.server import (
+    LOCK_SECONDS,
+    Estimate,
+    ServerConnection,
+    ServerSource,
+    as_subquery,
+    bare_statement,
+)
 from nl2sql.sources.source import Connection, Fetch, WriteAccess
 
 _TEXT_OPTIONS = ("ssl_ca", "ssl_cert", "ssl_key", "ssl_key_password", "unix_socket", "password")
@@ -145,7 +151,7 @@ class MysqlConnection(ServerConnection):
         return schema.write_access(self._query, self._server.default_namespace)
 
     def _plan(self, sql: str) -> Estimate:
-        sql = bare(sql, "mysql")
+        sql = bare_statement(sql, "mysql")
         self._limit(self._seconds, math.inf)  # MySQL may run a subquery in order to plan.
         with self._db.cursor(DictCursor) as cursor:
             cursor.execute(f"EXPLAIN {sql}")
@@ -162,7 +168,7 @@ class MysqlConnection(ServerConnection):
         # The server's timer would run on through an export, whose limit is for each batch.
         self._limit(self._seconds if self._rows_wanted < math.inf else math.inf, self._rows_wanted)
         cursor = self._streaming = self._db.cursor(SSCursor)
-        cursor.execute(bare(sql, "mysql"))
+        cursor.execute(bare_statement(sql, "mysql"))
         return [column[0] for column in cursor.description], cursor.fetchmany
 
     def _finish(self) -> None:
@@ -182,7 +188,7 @@ class MysqlConnection(ServerConnection):
             other.connect()
             other.query(f"KILL QUERY {self._id}")
 
-    def _explain(self, stage: Stage, error: Exception) -> Exception:
+    def _translate_error(self, stage: Stage, error: Exception) -> Exception:
         code, message = error.args[0], str(error.args[-1])
         if code in _LOST or not self._db.open:
             return self._lost()

@@ -28,12 +28,12 @@ _VOLATILE = """
 
 
 @dataclass(frozen=True)
-class Volatile:
+class VolatileFunctions:
     names: frozenset[str]
     compiled: frozenset[str]  # those of the server and its extensions
 
     @classmethod
-    def read(cls, db: psycopg.Connection[Any]) -> "Volatile":
+    def read(cls, db: psycopg.Connection[Any]) -> "VolatileFunctions":
         found = [row for row in db.execute(_VOLATILE) if not _HARMLESS.fullmatch(row[0])]
         return cls(frozenset(name for name, _ in found), frozenset(n for n, is_c in found if is_c))
 

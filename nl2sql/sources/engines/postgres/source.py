@@ -14,7 +14,7 @@ from psycopg import errors, pq
 from nl2sql.printable import counted
 from nl2sql.sources.engines.postgres import roles, schema
 from nl2sql.sources.engines.postgres.dialect import DIALECT
-from nl2sql.sources.engines.postgres.functions import Volatile
+from nl2sql.sources.engines.postgres.functions import VolatileFunctions
 from nl2sql.sources.engines.postgres.values import load_exactly
 from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Column, ColumnStatistics, Table
@@ -41,7 +41,9 @@ _DEFAULTS = {
 class PostgresSource(ServerSource):
     dialect = DIALECT.name
 
-    volatile: Volatile | None = None  # It and the next two are read at the first connection.
+    volatile: VolatileFunctions | None = (
+        None  # It and the next two are read at the first connection.
+    )
     demotion = ""  # SQL that takes a superuser's powers away for one transaction
     own_timeout = math.inf  # the role's statement_timeout in ms, which we never lengthen
 
@@ -104,7 +106,7 @@ class PostgresConnection(ServerConnection):
                 source.demotion = roles.demotion(self._db)
                 [(source.default_namespace, timeout)] = self._db.execute(_SESSION).fetchall()
                 source.own_timeout = timeout or math.inf
-                source.volatile = Volatile.read(self._db)
+                source.volatile = VolatileFunctions.read(self._db)
 
     def close(self) -> None:
         self._finish_quietly()
@@ -112,12 +114,13 @@ class PostgresConnection(ServerConnection):
 
     def _begin(self, demoted: bool = True) -> None:
         longest = round(min(1000 * self._seconds + 100, self._postgres.own_timeout, 2e9))
+        demotion = self._postgres.demotion if demoted else ""
         self._db.execute(
             f"SET LOCAL statement_timeout = {longest}; SET LOCAL lock_timeout = '{LOCK_SECONDS}s';"
             "SET LOCAL idle_in_transaction_session_timeout = '60s';"
             "SET LOCAL standard_conforming_strings = on; SET LOCAL datestyle = ISO;"
             "SET LOCAL extra_float_digits = 3; SET LOCAL jit = off;"  # JIT cannot be cancelled.
-            f"SET LOCAL cursor_tuple_fraction = 1; {self._postgres.demotion * demoted}".encode()
+            f"SET LOCAL cursor_tuple_fraction = 1; {demotion}".encode()
         )
 
     def _finish(self) -> None:
@@ -165,8 +168,8 @@ class PostgresConnection(ServerConnection):
         volatile.screen_query(sql)
         explain = f"EXPLAIN (VERBOSE, FORMAT JSON) DECLARE nl2sql CURSOR FOR {sql}"
         with self._transaction():
-            [[[explained]]] = self._db.execute(explain.encode(), binary=True).fetchall()
-        plan = explained["Plan"]
+            [[[planned]]] = self._db.execute(explain.encode(), binary=True).fetchall()
+        plan = planned["Plan"]
         volatile.screen_plan(json.dumps(plan))
         search = max(_searches(plan), default=0)
         first, total = (max(plan[f"{c} Cost"], search) for c in ("Startup", "Total"))
@@ -190,7 +193,7 @@ class PostgresConnection(ServerConnection):
         with suppress(psycopg.Error):
             self._db.cancel_safe(timeout=CONNECT_SECONDS)
 
-    def _explain(self, stage: Stage, error: Exception) -> Exception:
+    def _translate_error(self, stage: Stage, error: Exception) -> Exception:
         assert isinstance(error, psycopg.Error)
         if self._db.closed:
             return self._lost()

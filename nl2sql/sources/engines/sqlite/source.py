@@ -16,7 +16,7 @@ from nl2sql.sources.schema import Column, Reference, Table, quote
 from nl2sql.sources.source import Connection, Fetch, FileSource, Limits
 
 _LOCK_WAIT_SECONDS = 0.8
-_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
+_READ_ACTIONS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
 _FILE_FAULTS = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_IOERR")
 
 
@@ -116,7 +116,7 @@ class SqliteConnection(Connection):
     def _interrupt(self) -> None:
         self._db.interrupt()
 
-    def _explain(self, stage: Stage, error: Exception) -> Exception:
+    def _translate_error(self, stage: Stage, error: Exception) -> Exception:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", *_FILE_FAULTS)):
             return self._source_error(error)
         if getattr(error, "sqlite_errorname", "") == "SQLITE_AUTH":
@@ -139,7 +139,8 @@ def _uri(path: Path) -> str:
     """WAL mode needs files beside the database. Where none is or can be, go without."""
     path = path.resolve()
     is_frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    return f"{path.as_uri()}?mode=ro{'&immutable=1' * (is_frozen and _is_in_wal_mode(path))}"
+    uri = f"{path.as_uri()}?mode=ro"
+    return f"{uri}&immutable=1" if is_frozen and _is_in_wal_mode(path) else uri
 
 
 def _is_in_wal_mode(path: Path) -> bool:
@@ -151,7 +152,7 @@ def _is_in_wal_mode(path: Path) -> bool:
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
     """`mode=ro` alone still allows ATTACH with INSERT, and VACUUM INTO."""
     allowed = (
-        action in _READING
+        action in _READ_ACTIONS
         or (action == sqlite3.SQLITE_FUNCTION and second != "load_extension")
         # Asked, with nothing written, when json_each or a full-text table is first used.
         or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")

@@ -25,8 +25,13 @@ from nl2sql.sources.engines.trino.values import row_reader
 from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Table
 from nl2sql.sources.servers.connection_errors import CONNECT_SECONDS
-from nl2sql.sources.servers.server import Estimate, ServerConnection, ServerSource
-from nl2sql.sources.servers.subquery import as_subquery, bare
+from nl2sql.sources.servers.server import (
+    Estimate,
+    ServerConnection,
+    ServerSource,
+    as_subquery,
+    bare_statement,
+)
 from nl2sql.sources.source import Connection, Fetch, WriteAccess
 
 _OPTIONS = ("http_scheme", "verify", "cert", "key", "access_token", "password")
@@ -131,7 +136,7 @@ class TrinoConnection(ServerConnection):
         )
 
     def _plan(self, sql: str) -> Estimate:
-        sql = bare(sql, "trino")
+        sql = bare_statement(sql, "trino")
         [[plan]] = self._rows(f"EXPLAIN (TYPE LOGICAL, FORMAT JSON) {sql}")
         try:
             self._rows(f"EXPLAIN (TYPE VALIDATE) {as_subquery(sql)}")
@@ -145,7 +150,7 @@ class TrinoConnection(ServerConnection):
         self._rows("START TRANSACTION READ ONLY")
         if self._rows_wanted < math.inf:  # An export's limit is for each batch.
             self._session.properties = {"query_max_run_time": f"{self._seconds + 0.1:.1f}s"}
-        rows = self._send(bare(sql, "trino"))
+        rows = self._send(bare_statement(sql, "trino"))
         first = list(islice(rows, 1))
         columns, read = self._query.columns, row_reader(self._query.columns)
         remaining = map(read, chain(first, rows))
@@ -165,7 +170,7 @@ class TrinoConnection(ServerConnection):
             with suppress(*self.driver_error):
                 query.cancel()
 
-    def _explain(self, stage: Stage, error: Exception) -> Exception:
+    def _translate_error(self, stage: Stage, error: Exception) -> Exception:
         if not isinstance(error, exceptions.TrinoQueryError):
             return self._lost()
         message = re.sub(r"^line \d+:\d+: ", "", error.message)

@@ -54,5 +54,5 @@ class LakeConnection(ServerConnection):
     def _interrupt(self):
         self._db.interrupt()
 
-    def _explain(self, stage, error):
+    def _translate_error(self, stage, error):
         return pond.query_error(stage, error)

@@ -47,7 +47,7 @@ class PondConnection(Connection):
     def _interrupt(self):
         self._db.interrupt()
 
-    def _explain(self, stage, error):
+    def _translate_error(self, stage, error):
         return query_error(stage, error)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nl2sql.checks.describe.clauses import how_computed
+from nl2sql.checks.describe import how_computed
 
 
 @pytest.mark.parametrize(

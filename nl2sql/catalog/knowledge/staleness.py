@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.knowledge.entries import Entry, Saved, Term
+from nl2sql.catalog.knowledge.entries import Entry, SavedExample, Term
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.source import Connection
 
@@ -19,7 +19,7 @@ _REMARK = re.compile(r"\s+\([^()']* [a-z]+ [a-z]+ [^()']*\)$")
 def why_stale(entry: Entry, catalog: Catalog, connection: Connection) -> str | None:
     if isinstance(entry, Term):
         return why_term_is_stale(entry, catalog)
-    assert isinstance(entry, Saved)
+    assert isinstance(entry, SavedExample)
     try:
         connection.bind(entry.sql)
     except QueryError as error:

@@ -1,14 +1,12 @@
 """A text file's bytes as text, gzipped or not."""
 
 import codecs
-import gzip
 import io
 from collections.abc import Iterator
-from pathlib import Path
 
 from nl2sql.errors import SourceError
-from nl2sql.sources.files.job import Job
-from nl2sql.sources.files.limits import MAX_LINE_CHARACTERS
+from nl2sql.sources.files.data_file import MAX_LINE_CHARACTERS, DataFile
+from nl2sql.sources.files.kinds import is_gzipped, open_bytes
 from nl2sql.storage import ENCODINGS, decode
 
 _START_BYTES = 16 << 20
@@ -20,31 +18,22 @@ class LongLine(SourceError):
     pass
 
 
-def is_gzipped(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
-
-
-def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
-    return gzip.GzipFile(path) if is_gzipped(path) else path.open("rb")
-
-
-def _encoding_of(job: Job, longest: int) -> str:
-    with open_bytes(job.path) as file:
-        start, rest_of_line = file.read(_START_BYTES), file.readline(longest)
+def _encoding_of(file: DataFile, longest: int) -> str:
+    with open_bytes(file.path) as stream:
+        start, rest_of_line = stream.read(_START_BYTES), stream.readline(longest)
     if len(rest_of_line) % 2:  # The sample must not end halfway through UTF-16's line feed.
         rest_of_line = rest_of_line.removesuffix(b"\n")
     match = decode(start + rest_of_line)
     if match is None:
-        raise job.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
+        raise file.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
     return match.encoding
 
 
 class TextFile:
-    def __init__(self, job: Job, longest: int = MAX_LINE_CHARACTERS) -> None:
-        self._job = job
+    def __init__(self, file: DataFile, longest: int = MAX_LINE_CHARACTERS) -> None:
+        self._file = file
         self._longest = longest
-        self.encoding = job.settings.encoding or _encoding_of(job, longest)
+        self.encoding = file.settings.encoding or _encoding_of(file, longest)
         try:
             "".encode(self.encoding)
         except (LookupError, ValueError):
@@ -53,31 +42,31 @@ class TextFile:
             ) from None
         self.is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
         self.facts = [] if self.is_utf8 else [ENCODINGS.get(self.encoding, self.encoding)]
-        if is_gzipped(job.path):
+        if is_gzipped(file.path):
             self.facts.append("gzipped")
         self.notices = []
-        if self.encoding == "cp1252" and not job.settings.encoding:
+        if self.encoding == "cp1252" and not file.settings.encoding:
             self.notices.append("read as Windows-1252. If letters look wrong, use `--encoding`.")
 
     def lines(self) -> Iterator[str]:
         """With their line ends, whichever kind those are."""
         encoding = "utf-8-sig" if self.is_utf8 else self.encoding
         number = 0
-        with io.TextIOWrapper(open_bytes(self._job.path), encoding, newline="") as text:
+        with io.TextIOWrapper(open_bytes(self._file.path), encoding, newline="") as text:
             try:
                 while line := text.readline(self._longest + 1):
                     number += 1
                     if len(line) > self._longest:
                         limit = f"the limit of {self._longest:,} characters"
                         cause = f"line {number:,} is over {limit}"
-                        raise LongLine(self._job.refusal(cause, "Leave the longest values out"))
+                        raise LongLine(self._file.refusal(cause, "Leave the longest values out"))
                     yield line
             except UnicodeError:
                 cause = f"some bytes after line {number:,} are not {self.encoding}"
-                raise self._job.refusal(cause, _NAME_IT) from None
+                raise self._file.refusal(cause, _NAME_IT) from None
 
     def last_lines(self) -> list[str]:
         """Of a file in UTF-8. The first of them may be cut."""
-        with open_bytes(self._job.path) as file:
-            file.seek(max(0, file.seek(0, io.SEEK_END) - _END_BYTES))
-            return file.read().decode(errors="replace").splitlines()
+        with open_bytes(self._file.path) as stream:
+            stream.seek(max(0, stream.seek(0, io.SEEK_END) - _END_BYTES))
+            return stream.read().decode(errors="replace").splitlines()

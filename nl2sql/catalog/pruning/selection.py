@@ -89,7 +89,8 @@ def _narrowed(table: Table, words: set[str], holders: set[tuple[str, str]], most
         column = table.columns[position]
         own = [stem(word) in words for word in name_words(column.name)]
         is_needed = column.primary_key or (table.full_name, column.name) in holders
-        return 2 * is_needed + 2 * sum(own) / (len(own) or 1) + 0.5 * bool(column.references)
+        named = 2 * sum(own) / (len(own) or 1)
+        return (2 if is_needed else 0) + named + (0.5 if column.references else 0)
 
     if len(table.columns) <= most:
         return table

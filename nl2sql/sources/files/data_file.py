@@ -1,0 +1,109 @@
+"""Hold what every reader of a data file is given, and what it has found in the end."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from nl2sql.errors import SourceError
+from nl2sql.printable import one_line
+from nl2sql.settings import Settings
+from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource, Choice, answer_key
+from nl2sql.sources.query_error import QueryCancelled
+from nl2sql.sources.schema import Table
+
+# The settings that change what is read from a file.
+OPTIONS = (
+    "date_order",
+    "decimal_mark",
+    "ragged_rows",
+    "total_row",
+    "header_row",
+    "delimiter",
+    "encoding",
+)
+
+# Past these, a file could exhaust the machine.
+MAX_COLUMNS = 2_000
+MAX_CELL_CHARACTERS = 10_000_000
+MAX_LINE_CHARACTERS = 2 * MAX_CELL_CHARACTERS
+MAX_JSON_DEPTH = 100
+MAX_JSON_DOCUMENT_MB = 256
+MAX_UNPACKED_MB = 1_024
+MAX_SHEET_CELLS = 50_000_000
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """This is a file that is being read, with the user's options and answers about it."""
+
+    path: Path
+    label: str  # the file, and the sheet in it, as messages name them
+    settings: Settings
+    answers: Mapping[str, str]
+    progress: Callable[[str], None]
+    cancelled: threading.Event
+    part: str = ""  # the sheet or table, in a file that holds several
+
+    def settle(self, option: str, question: str, labels: dict[str, str], column: str = "") -> str:
+        """The user's choice among `labels`: by option first, then as remembered."""
+        subject = f"{self.part}/{column}"
+        remembered = self.answers.get(answer_key(option, subject))
+        for answer in (getattr(self.settings, option), remembered):
+            if str(answer) in labels:
+                return str(answer)
+        choices = [Choice(label, value) for value, label in labels.items()]
+        question = f"{self.label} is ambiguous: {question}"
+        raise AmbiguousSource([Ambiguity(question, choices, option, self.path, subject)])
+
+    def refusal(self, cause: str, next_step: str) -> SourceError:
+        return SourceError(f"{self.label} cannot be read: {cause}. {next_step}.")
+
+    def check_columns(self, count: int) -> None:
+        """Refuse the file if a table of it has too many columns."""
+        if count > MAX_COLUMNS:
+            raise self.refusal(
+                f"it has more than the limit of {MAX_COLUMNS:,} columns",
+                "Export fewer columns, or swap rows and columns",
+            )
+
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise QueryCancelled
+
+
+def shown(value: str) -> str:
+    """A value from a file, short enough for a message."""
+    return f"'{one_line(value, 60)}'"
+
+
+class FileContents(BaseModel):
+    """This holds the tables found in a file, and what the user must be told or asked about it."""
+
+    label: str = ""  # the file, as each message starts by naming it
+    tables: list[Table] = []  # named as in the file; a file's only table may have no name
+    notices: list[str] = []
+    ambiguities: list[Ambiguity] = []  # why a part is not among the tables yet
+    failures: list[str] = []  # why a part cannot be
+
+    def relabelled(self, label: str) -> "FileContents":
+        """For someone who names the same file from another folder."""
+
+        def told(message: str) -> str:
+            return message.replace(self.label, label, 1)
+
+        return FileContents(
+            label=label,
+            tables=self.tables,
+            notices=list(map(told, self.notices)),
+            ambiguities=[replace(a, question=told(a.question)) for a in self.ambiguities],
+            failures=list(map(told, self.failures)),
+        )
+
+    def add(self, other: "FileContents") -> None:
+        """Take over what it has to tell."""
+        self.notices += other.notices
+        self.ambiguities += other.ambiguities
+        self.failures += other.failures
