@@ -1,15 +1,20 @@
 import sqlite3
 from contextlib import ExitStack, closing
+from datetime import date
 
 import duckdb
 import pytest
 
 from nl2sql.catalog.catalog import build_catalog
+from nl2sql.catalog.periods import periods_in
 from nl2sql.checks.checked import check_as_written
 from nl2sql.checks.execution import check_query
+from nl2sql.checks.subject import QuestionContext
 from nl2sql.settings import load_settings
+from nl2sql.sources.dialects import dialect_named
 from nl2sql.sources.open.opener import open_source
 
+TODAY = date(2011, 6, 15)
 HARBOUR = """
 CREATE TABLE ports (id INTEGER PRIMARY KEY, name TEXT, country TEXT, "Berth Count" INTEGER);
 CREATE TABLE ships (
@@ -39,12 +44,16 @@ def harbours(tmp_path_factory):
 
 
 @pytest.fixture
-def checker(harbours):
+def checker(harbours, new_database):
     """A function that checks SQL on the harbour database in one engine."""
     with ExitStack() as stack:
 
         def on(dialect):
-            source = open_source([str(harbours[dialect])], load_settings())
+            if dialect in harbours:
+                source = open_source([str(harbours[dialect])], load_settings())
+            else:
+                script = HARBOUR.replace('"', dialect_named(dialect).name_quote)
+                source = new_database(dialect, script).open()
             connection = stack.enter_context(source.connect())
             catalog = build_catalog(connection, dialect)
             catalog.values.fill(connection, catalog.tables)
@@ -52,7 +61,10 @@ def checker(harbours):
             def check(sql, question="", as_written=False, **switches):
                 if as_written:
                     return check_as_written(connection, dialect, sql, catalog)
-                checked = check_query(connection, catalog, question, sql, **switches)
+                context = QuestionContext(periods_in(question, TODAY))
+                checked = check_query(
+                    connection, catalog, question, sql, context=context, **switches
+                )
                 assert "skipped" not in [verdict.outcome for verdict in checked.verdicts]
                 return checked
 

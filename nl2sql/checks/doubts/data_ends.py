@@ -1,6 +1,6 @@
 """Doubt an answer about a period that starts after the data ends.
 
--- How many ships were built last year? (The newest is from 2010.)
+-- How many ships were built last year? (The newest is from 2010, and it is 2026.)
 SELECT count(*) FROM ships WHERE built >= '2025-01-01'
 """
 
