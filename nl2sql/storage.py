@@ -46,20 +46,29 @@ def write_text(path: Path, text: str, mode: int | None = None, durable: bool = F
         draft.write_text(text, encoding="utf-8")
 
 
-def decode(data: bytes) -> "CharsetMatch | None":
-    """Return the text in `data` with its encoding, or None if it is not text that we can read."""
-    from charset_normalizer import from_bytes, is_binary  # It is slow to import.
+def is_binary(data: bytes) -> bool:
+    """Tell whether `data` is not text in any of the encodings that we detect."""
+    import charset_normalizer  # It is slow to import.
 
-    known = list(ENCODINGS)
-    # Judged by pairs of characters, only control characters look binary. By the library's longer
-    # chunks, so would a table full of symbols or accents.
-    if is_binary(
-        data, steps=32, chunk_size=2, threshold=3.5, cp_isolation=known, preemptive_behaviour=False
-    ):
-        return None
+    # With chunks this short and a threshold this high, it takes control characters to look binary.
+    # The library's defaults would also refuse a table that is full of symbols or accents.
+    return charset_normalizer.is_binary(
+        data,
+        steps=8,
+        chunk_size=8,
+        threshold=3.5,
+        cp_isolation=list(ENCODINGS),
+        preemptive_behaviour=False,
+    )
+
+
+def decode(data: bytes) -> "CharsetMatch | None":
+    """Return the text in `data` with its encoding, or None if none of `ENCODINGS` fits."""
+    import charset_normalizer
+
     # With no chunk to judge by its looks, the library never passes over valid UTF-8.
-    return from_bytes(
-        data, steps=1, chunk_size=0, cp_isolation=known, preemptive_behaviour=False
+    return charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=list(ENCODINGS), preemptive_behaviour=False
     ).best()
 
 
@@ -69,18 +78,21 @@ def read_text(
     max_mb: int = 5,
     if_too_large: str = "Shorten it",
     if_not_text: str = "Save it as plain text in UTF-8",
+    refuse_binary: bool = False,
 ) -> str:
     """Return the text of a user's file, with a line feed for each line end.
 
     A UsageError starts with `label`, which names the file, and ends with the advice that fits.
+    `refuse_binary` is for prose, which no parser would stumble on if it were binary data.
     """
     try:
         if path.stat().st_size > max_mb * 10**6:
             raise UsageError(f"{label} is over {max_mb} MB. {if_too_large}.")
-        text = decode(path.read_bytes())
+        data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"{label} cannot be read ({error.strerror}). Check the path.") from None
-    if text is None:
+    text = decode(data)
+    if text is None or (refuse_binary and is_binary(data)):
         raise UsageError(f"{label} is not text. {if_not_text}.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 

@@ -60,7 +60,7 @@ def test_a_link_is_written_through_only_once_it_is_resolved(path):
 )
 def test_text_reads_as_it_was_written(path, text, encoding):
     path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    assert read_text(path, "It") == text
+    assert read_text(path, "It", refuse_binary=True) == text
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_text_reads_as_it_was_written(path, text, encoding):
 def test_what_is_not_text_is_refused(path, content):
     path.write_bytes(content)
     with pytest.raises(UsageError, match=r"^It is not text\. Save it"):
-        read_text(path, "It")
+        read_text(path, "It", refuse_binary=True)
 
 
 def test_a_file_over_the_limit_is_refused_with_the_callers_advice(path):

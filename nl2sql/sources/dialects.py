@@ -6,7 +6,6 @@ its record, as `DIALECT`. All other code asks the record about a trait, and neve
 The app reads the records before its first frame, so none may import a driver or sqlglot at its top.
 """
 
-import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -114,7 +113,8 @@ class Dialect:
 
     def load_source_class(self) -> type:
         """Import the engine's source, and with it the driver."""
-        found: type = pkgutil.resolve_name(self.source_class)
+        module, _, name = self.source_class.partition(":")
+        found: type = getattr(import_module(module), name)
         return found
 
     @property

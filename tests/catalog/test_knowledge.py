@@ -59,3 +59,9 @@ def test_a_damaged_file_is_named_with_its_line_and_left_alone(file, content, lin
 )
 def test_terms_are_read_from_notes_as_people_write_them(notes):
     assert Notes(notes).terms == [Term(term="VIP", meaning="total > 100")]
+
+
+def test_binary_data_is_refused_by_the_parser(file):
+    file.path.write_bytes(bytes(500))
+    with pytest.raises(UsageError, match="it is not TOML"):
+        file.read()

@@ -23,3 +23,9 @@ def test_notes_read_as_they_were_written(tmp_path, text, encoding):
 def test_missing_notes_are_named(tmp_path):
     with pytest.raises(UsageError, match=r"absent\.md cannot be read"):
         read_notes(tmp_path / "absent.md")
+
+
+def test_binary_data_is_not_taken_for_notes(tmp_path):
+    (tmp_path / "notes.md").write_bytes(b"\x7fELF\2\1\1" + bytes(500))
+    with pytest.raises(UsageError, match=r"notes\.md is not text"):
+        read_notes(tmp_path / "notes.md")

@@ -115,6 +115,18 @@ def test_other_encodings_are_named_by_option(read):
     assert read(content, encoding="cp1251").rows == [["Москва", 1]]
 
 
+def test_a_named_encoding_that_gives_no_text_is_refused(read):
+    content = "a,b\n1,2\n".encode("utf-16-le")
+    with pytest.raises(SourceError, match="first line is not text"):
+        read(content, encoding="cp1252")
+    assert read(content, encoding="utf-16-le").rows == [[1, 2]]
+
+
+def test_a_control_character_may_be_the_delimiter(read):
+    content = "id\1name\1n\n" + "".join(f"{n}\1Ada\1{n % 7}\n" for n in range(50))
+    assert read(content, delimiter="\1").rows[8] == [8, "Ada", 1]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from nl2sql.errors import SourceError
 from nl2sql.sources.files.data_file import MAX_LINE_CHARACTERS, DataFile
 from nl2sql.sources.files.kinds import is_gzipped, open_bytes
-from nl2sql.storage import ENCODINGS, decode
+from nl2sql.storage import ENCODINGS, decode, is_binary
 
 _START_BYTES = 16 << 20
 _END_BYTES = 1 << 16
+_CHECKED_BYTES = 1 << 10
 _NAME_IT = "Name its encoding, as in `--encoding cp1252`, or save it as UTF-8"
 
 
@@ -23,29 +24,42 @@ def _encoding_of(file: DataFile, longest: int) -> str:
         start, rest_of_line = stream.read(_START_BYTES), stream.readline(longest)
     if len(rest_of_line) % 2:  # The sample must not end halfway through UTF-16's line feed.
         rest_of_line = rest_of_line.removesuffix(b"\n")
-    match = decode(start + rest_of_line)
-    if match is None:
+    sample = start + rest_of_line
+    if (match := decode(sample)) is None or is_binary(sample):
         raise file.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
     return match.encoding
 
 
+def _checked_encoding(file: DataFile, named: str) -> str:
+    """Return the encoding that the user named, unless the file does not start as text in it."""
+    with open_bytes(file.path) as stream:
+        start = stream.read(_CHECKED_BYTES)
+    try:
+        "".encode(named)
+        text = start.decode(named, errors="ignore")
+    except (LookupError, ValueError):
+        raise SourceError(
+            f"'{named}' is not an encoding. Give `--encoding` one such as cp1251."
+        ) from None
+    if is_binary(text.encode(errors="replace")):
+        raise file.refusal("its first line is not text", _NAME_IT)
+    return named
+
+
 class TextFile:
+    """This reads a data file line by line, gzipped or not, in the encoding named or detected."""
+
     def __init__(self, file: DataFile, longest: int = MAX_LINE_CHARACTERS) -> None:
         self._file = file
         self._longest = longest
-        self.encoding = file.settings.encoding or _encoding_of(file, longest)
-        try:
-            "".encode(self.encoding)
-        except (LookupError, ValueError):
-            raise SourceError(
-                f"'{self.encoding}' is not an encoding. Give `--encoding` one such as cp1251."
-            ) from None
+        named = file.settings.encoding
+        self.encoding = _checked_encoding(file, named) if named else _encoding_of(file, longest)
         self.is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
         self.facts = [] if self.is_utf8 else [ENCODINGS.get(self.encoding, self.encoding)]
         if is_gzipped(file.path):
             self.facts.append("gzipped")
         self.notices = []
-        if self.encoding == "cp1252" and not file.settings.encoding:
+        if self.encoding == "cp1252" and not named:
             self.notices.append("read as Windows-1252. If letters look wrong, use `--encoding`.")
 
     def lines(self) -> Iterator[str]:
