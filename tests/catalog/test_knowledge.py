@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from nl2sql.catalog.knowledge.entries import SavedExample, Term
@@ -17,6 +17,7 @@ def file(tmp_path):
 
 
 @given(question=TEXT, sql=TEXT)
+@example(question="q", sql="a\r\nz")
 def test_any_text_reads_back_as_it_was_saved(file, question, sql):
     file.path.unlink(missing_ok=True)
     file.put(saved := SavedExample(question=question, sql=sql))

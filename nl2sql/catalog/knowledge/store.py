@@ -104,8 +104,11 @@ class KnowledgeFile:
 
 
 def _fields(entry: Entry) -> dict[str, object]:
+    # On one line a carriage return is escaped. On several it would be read back as a line end.
     return {
-        name: tomlkit.string(value, multiline=True) if "\n" in str(value) else value
+        name: tomlkit.string(value, multiline=True)
+        if "\n" in str(value) and "\r" not in value
+        else value
         for name, value in entry.model_dump(exclude_defaults=True).items()
     }
 
