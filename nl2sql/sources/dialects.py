@@ -28,7 +28,8 @@ ENGINES = [
 ]
 
 
-@dataclass(frozen=True, kw_only=True)
+# There is one of each record, and every method that a dataclass generates slows start-up.
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DatabaseFile:
     """This tells the files of an engine that runs in our own process from other files."""
 
@@ -36,7 +37,7 @@ class DatabaseFile:
     signature: bytes  # a pattern that the first bytes of such a file match
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Server:
     """This says how a user names an engine's server, and what it takes to connect to it."""
 
@@ -57,7 +58,7 @@ class Server:
     needs_typed_literals: bool = False  # DATE '2024-01-05', and not the string alone
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Dialect:
     """This holds all that the rest of nl2sql needs to know about one engine.
 
