@@ -1,7 +1,7 @@
 """Turn a run into a saved term or example. Nothing is learned unless the user says so."""
 
 from nl2sql.agent.conversation import Previous
-from nl2sql.catalog.knowledge.entries import Saved, Term
+from nl2sql.catalog.knowledge.entries import SavedExample, Term
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.errors import UsageError
 from nl2sql.settings import Settings
@@ -9,7 +9,7 @@ from nl2sql.trace.events import RunStarted
 from nl2sql.trace.marks import write_mark
 
 
-def example_of(run: Previous, sql: str | None = None) -> Saved | None:
+def example_of(run: Previous, sql: str | None = None) -> SavedExample | None:
     """Return a run as an example, with its own SQL or with `sql` as its correction."""
     answer = run.answer
     sql = sql or (answer.sql if answer and answer.status == "answered" else None)
@@ -17,10 +17,10 @@ def example_of(run: Previous, sql: str | None = None) -> Saved | None:
         return None
     earlier = run.start.thread.earlier if run.follows else []
     question = " Then: ".join([*(turn.question for turn in earlier), run.start.question])
-    return Saved(question=question, sql=sql, stands_alone=not earlier)
+    return SavedExample(question=question, sql=sql, stands_alone=not earlier)
 
 
-def mark_run(settings: Settings, run: Previous, is_right: bool) -> Saved | None:
+def mark_run(settings: Settings, run: Previous, is_right: bool) -> SavedExample | None:
     """Store the user's mark. A right answer is saved as an example, which is returned.
 
     A wrong one is taken out of the examples, if it was among them.

@@ -11,18 +11,19 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
 from nl2sql.catalog.joins import KeyGraph
 from nl2sql.catalog.periods import Period
-from nl2sql.checks.analysis.scopes import Relation, Scopes
-from nl2sql.checks.analysis.text import Edit, Text, Unplaced
+from nl2sql.checks.analysis.text import Edit, NotInText, QueryText
 from nl2sql.checks.analysis.wording import Wording
 from nl2sql.checks.probes import Probes
 from nl2sql.checks.verdict import Outcome, Verdict
 from nl2sql.printable import one_line
+from nl2sql.sources.dialects import Dialect, dialect_named
 from nl2sql.sources.query_error import QueryError, Span
 from nl2sql.sources.schema import Table
+from nl2sql.sources.scopes import Relation, Scopes
 
 
 @dataclass(frozen=True)
-class Context:
+class QuestionContext:
     """What a question asks for besides its own words."""
 
     periods: Sequence[Period] = ()
@@ -37,15 +38,20 @@ class Subject:
     catalog: Catalog
     probes: Probes
     error: QueryError | None = None  # why it does not run
-    context: Context = field(default_factory=Context)
+    context: QuestionContext = field(default_factory=QuestionContext)
 
     @cached_property
-    def text(self) -> Text:
-        return Text(self.sql, self.catalog.dialect)
+    def dialect(self) -> Dialect:
+        """Return the record of the engine, whose traits a rule may ask about."""
+        return dialect_named(self.catalog.dialect)
+
+    @cached_property
+    def text(self) -> QueryText:
+        return QueryText(self.sql, self.catalog.dialect)
 
     @cached_property
     def scopes(self) -> Scopes:
-        return Scopes(self.tree, self.catalog)
+        return Scopes(self.tree, self.catalog.table)
 
     @property
     def keys(self) -> KeyGraph:
@@ -59,8 +65,9 @@ class Subject:
     def unknown_columns(self) -> list[exp.Column]:
         """The innermost first. None unless the engine, which knows more names, missed one too."""
         unknown = [column for column in self.scopes.columns if self.scopes.is_unknown(column)]
-        is_confirmed = any(self.error_names(part.name) for c in unknown for part in c.parts)
-        return sorted(unknown, key=lambda c: -len(list(self.scopes.visible(c)))) * is_confirmed
+        if not any(self.error_names(part.name) for c in unknown for part in c.parts):
+            return []
+        return sorted(unknown, key=lambda c: -len(list(self.scopes.visible(c))))
 
     def error_names(self, word: str) -> bool:
         said = str(self.error).partition("\n")[0] if self.error else ""
@@ -75,14 +82,14 @@ class Subject:
 
     def qualifier(self, relation: Relation) -> str:
         if relation.qualifier is None:
-            raise Unplaced
+            raise NotInText
         return self.text.of(relation.qualifier)
 
     def shown(self, node: exp.Expr) -> str:
         """A part of the query, short enough for a sentence."""
         try:
             written = self.text.of(node)
-        except Unplaced:
+        except NotInText:
             written = node.sql(self.catalog.dialect)
         return one_line(" ".join(written.split()), 100)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from nl2sql.printable import counted
+from nl2sql.sources.dialects import find_dialect
 
 
 class Reference(BaseModel):
@@ -46,7 +47,7 @@ class Column(BaseModel):
         """Its part in keys, in words."""
         target = f"→ {self.references.table}.{self.references.column}" if self.references else ""
         inferred = " (inferred)" if self.references and self.references.inferred else ""
-        return f"{'PK' * self.primary_key} {target}{inferred}".strip()
+        return f"{'PK' if self.primary_key else ''} {target}{inferred}".strip()
 
 
 class Table(BaseModel):
@@ -76,7 +77,8 @@ class Table(BaseModel):
     def facts(self) -> str:
         rows = "rows not counted" if self.row_count is None else counted(self.row_count, "row")
         rows = f"about {rows}" if self.is_estimate else rows
-        return "; ".join(filter(None, ["view" * self.is_view, rows, self.read_as, self.comment]))
+        kind = "view" if self.is_view else ""
+        return "; ".join(filter(None, [kind, rows, self.read_as, self.comment]))
 
     @property
     def names(self) -> list[str]:
@@ -107,14 +109,17 @@ _TEXT_TYPE = re.compile(r"[\w ]*(char|text|clob|string|enum)[\w ]*(\(.*\))?", re
 
 
 def quote(name: str, dialect: str = "") -> str:
-    """A name as an SQL identifier."""
-    mark = "`" if dialect == "mysql" else '"'
+    """Write a name as an SQL identifier, in standard SQL unless the dialect is a known one."""
+    engine = find_dialect(dialect) if dialect else None
+    mark = engine.name_quote if engine else '"'
     return mark + name.replace(mark, 2 * mark) + mark
 
 
 def literal(text: str, dialect: str = "") -> str:
-    """Text as an SQL string."""
-    text = text.replace("\\", "\\\\") if dialect == "mysql" else text
+    """Write text as an SQL string, in standard SQL unless the dialect is a known one."""
+    engine = find_dialect(dialect) if dialect else None
+    if engine and engine.backslash_escapes:
+        text = text.replace("\\", "\\\\")
     return "'" + text.replace("'", "''") + "'"
 
 

@@ -10,18 +10,16 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from nl2sql.settings import Settings
+from nl2sql.sources.dialects import Dialect
 from nl2sql.sources.files.ambiguity import Ambiguity
-from nl2sql.sources.guard.hidden_names import Hiding
+from nl2sql.sources.guard.hidden_names import HiddenNames
 from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import MEMORY_LIMIT, TIME_LIMIT, QueryCancelled, QueryError, Stage
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import Column, ColumnStatistics, Table
-
-if TYPE_CHECKING:
-    from nl2sql.sources.servers.server import ServerSource
 
 T = TypeVar("T")
 Fetch = Callable[[int], Sequence[Sequence[Any]]]
@@ -58,11 +56,18 @@ class Limits:
         )
 
 
+class WriteAccess(NamedTuple):
+    """This warns that the user's login may change the database, and says how to prevent that."""
+
+    warning: str
+    remedy: str  # SQL that makes a role which can only read
+
+
 class Connection(ABC):
     """A short-lived, read-only connection, used from one thread."""
 
     driver_error: ClassVar[type[Exception] | tuple[type[Exception], ...]]
-    hiding: Hiding | None = None
+    hidden_names: HiddenNames | None = None
     allowed: str | None = None  # the one query that may run whatever it costs
 
     def __init__(self, dialect: str, limits: Limits, cancelled: threading.Event) -> None:
@@ -71,7 +76,7 @@ class Connection(ABC):
         self._cancelled = cancelled
 
     def tables(self) -> list[Table]:
-        return self.hiding.visible if self.hiding else self._tables()
+        return self.hidden_names.visible if self.hidden_names else self._tables()
 
     def statistics(
         self, columns: Sequence[tuple[Table, Column]]
@@ -82,7 +87,7 @@ class Connection(ABC):
     def bind(self, sql: str) -> str:
         """Have the engine resolve every name, without running the query. Returns what would run."""
         tree = guard(sql, self._dialect)
-        sql = self.hiding.confined(sql, tree) if self.hiding else sql
+        sql = self.hidden_names.restricted_sql(sql, tree) if self.hidden_names else sql
         with self._watched("bind", self._limits.seconds):
             self._bind(sql)
         return sql
@@ -150,11 +155,11 @@ class Connection(ABC):
                     f"The query was stopped at its time limit of {seconds:g} s. "
                     "Narrow it, or raise NL2SQL_QUERY_TIMEOUT.",
                 ) from None
-            explained = self._explain(stage, error)
-            if self.hiding and getattr(explained, "rule", None) == "bind":
+            translated = self._translate_error(stage, error)
+            if self.hidden_names and getattr(translated, "rule", None) == "bind":
                 # The engine's guesses at a name follow, and may be hidden ones.
-                explained = QueryError(stage, "bind", str(explained).partition("\n")[0])
-            raise explained from None
+                translated = QueryError(stage, "bind", str(translated).partition("\n")[0])
+            raise translated from None
         finally:
             done.set()
             watcher.join()
@@ -175,8 +180,8 @@ class Connection(ABC):
     def _interrupt(self) -> None: ...
 
     @abstractmethod
-    def _explain(self, stage: Stage, error: Exception) -> Exception:
-        """The driver's error as a QueryError, or a SourceError where the query is not at fault."""
+    def _translate_error(self, stage: Stage, error: Exception) -> Exception:
+        """Turn a driver's error into a QueryError, or a SourceError if no query is to blame."""
 
 
 class Source(ABC):
@@ -184,8 +189,8 @@ class Source(ABC):
 
     dialect: ClassVar[str]
     default_namespace = "main"
-    hiding: Hiding | None = None
-    servers: Sequence["ServerSource"] = ()  # that it reads
+    hidden_names: HiddenNames | None = None
+    servers: Sequence["Source"] = ()  # the servers that it reads, which may be itself
 
     def __init__(self, name: str, paths: Sequence[Path], limits: Limits) -> None:
         self.name = name
@@ -200,7 +205,7 @@ class Source(ABC):
     @contextmanager
     def connect(self, cancelled: threading.Event | None = None) -> Iterator[Connection]:
         with closing(self._connect(cancelled or threading.Event())) as connection:
-            connection.hiding = self.hiding
+            connection.hidden_names = self.hidden_names
             yield connection
 
     async def use(self, work: Callable[[Connection], T], allowed: str | None = None) -> T:
@@ -229,12 +234,31 @@ class Source(ABC):
         # Once out of date it equals nothing, so a change during opening is not missed either.
         return now if self._opened_as in (None, now) else object()
 
+    def write_access(self) -> WriteAccess | None:
+        """Return a warning if this is a server whose login may write."""
+        return None
+
     def watch(self, files: Callable[[], list[Path]], opened_as: Hashable) -> None:
         """Say which files the fingerprint is of, and how they stood before they were read."""
         self._watched, self._opened_as = files, opened_as
 
     @abstractmethod
     def _connect(self, cancelled: threading.Event) -> Connection: ...
+
+
+class FileSource(Source):
+    """This is the base of every source whose engine opens a database file in our own process."""
+
+    @classmethod
+    @abstractmethod
+    def of_file(cls, path: Path, limits: Limits, scratch: Path) -> "FileSource":
+        """Return the source for one database file. The engine may spill into `scratch`."""
+
+
+def file_source(dialect: Dialect, path: Path, limits: Limits, scratch: Path) -> FileSource:
+    """Load the engine of a database file, and return its source without connecting yet."""
+    source_class: type[FileSource] = dialect.load_source_class()
+    return source_class.of_file(path, limits, scratch)
 
 
 def file_state(path: Path) -> tuple[int, ...] | None:

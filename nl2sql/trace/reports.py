@@ -5,7 +5,7 @@ import textwrap
 from datetime import datetime
 
 from nl2sql.printable import counted, one_line
-from nl2sql.sources.rows.markdown_text import escaped, fenced, table_head, table_row
+from nl2sql.sources.rows.formats import escaped, fenced, table_head, table_row
 from nl2sql.trace.events import Event, RunFinished, RunStarted
 from nl2sql.trace.files import started
 from nl2sql.trace.moment import Moment

@@ -11,7 +11,7 @@ from nl2sql.agent.assistant import Assistant
 from nl2sql.agent.conversation import Request
 from nl2sql.agent.efforts import BUDGETS
 from nl2sql.agent.front_end import FrontEnd
-from nl2sql.catalog.knowledge.entries import Saved
+from nl2sql.catalog.knowledge.entries import SavedExample
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.settings import Effort, load_settings
 from tests.support.scripted import ScriptedModel
@@ -30,7 +30,7 @@ def brief(home, monkeypatch):
 
 @pytest.fixture
 def saved():
-    KnowledgeFile(load_settings(), []).put(Saved(question=ASKED, sql=SAVED))
+    KnowledgeFile(load_settings(), []).put(SavedExample(question=ASKED, sql=SAVED))
 
 
 class Obliging(FrontEnd):

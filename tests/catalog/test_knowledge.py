@@ -1,8 +1,8 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from nl2sql.catalog.knowledge.entries import Saved, Term
+from nl2sql.catalog.knowledge.entries import SavedExample, Term
 from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.errors import UsageError
@@ -17,9 +17,10 @@ def file(tmp_path):
 
 
 @given(question=TEXT, sql=TEXT)
+@example(question="q", sql="a\r\nz")
 def test_any_text_reads_back_as_it_was_saved(file, question, sql):
     file.path.unlink(missing_ok=True)
-    file.put(saved := Saved(question=question, sql=sql))
+    file.put(saved := SavedExample(question=question, sql=sql))
     assert file.read().examples == [saved]
 
 
@@ -59,3 +60,9 @@ def test_a_damaged_file_is_named_with_its_line_and_left_alone(file, content, lin
 )
 def test_terms_are_read_from_notes_as_people_write_them(notes):
     assert Notes(notes).terms == [Term(term="VIP", meaning="total > 100")]
+
+
+def test_binary_data_is_refused_by_the_parser(file):
+    file.path.write_bytes(bytes(500))
+    with pytest.raises(UsageError, match="it is not TOML"):
+        file.read()

@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from nl2sql.errors import SourceError
-from nl2sql.sources.files import decoding, delimited
+from nl2sql.sources.files import delimited, text_file
 from nl2sql.sources.files.ambiguity import AmbiguousSource
 
 CLEAN = "id,city,price\n1,Zürich,1234.50\n2,São Paulo,0.25\n3,Köln,-7\n"
@@ -95,16 +95,36 @@ def test_tabs_in_a_file_named_xls_are_read_as_text(read):
 
 
 def test_an_encoding_that_shows_only_after_the_start_is_asked_for(read, monkeypatch):
-    monkeypatch.setattr(decoding, "_START_BYTES", 4)
+    monkeypatch.setattr(text_file, "_START_BYTES", 4)
     with pytest.raises(SourceError, match="--encoding cp1252"):
         read(CLEAN.encode("cp1252"))
     assert read(CLEAN.encode("utf-16")).rows == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("sampled", range(4, 48, 4))
+def test_the_encoding_is_found_wherever_the_sample_ends(read, monkeypatch, encoding, sampled):
+    monkeypatch.setattr(text_file, "_START_BYTES", sampled)
+    content = "\ufeffcity,n\n東京,1\n上海,22\nÉvry,3\nÅre,4é".encode(encoding)
+    assert [city for city, _ in read(content).rows] == ["東京", "上海", "Évry", "Åre"]
 
 
 def test_other_encodings_are_named_by_option(read):
     content = "город,n\nМосква,1\n".encode("cp1251")
     assert "--encoding" in read(content).told
     assert read(content, encoding="cp1251").rows == [["Москва", 1]]
+
+
+def test_a_named_encoding_that_gives_no_text_is_refused(read):
+    content = "a,b\n1,2\n".encode("utf-16-le")
+    with pytest.raises(SourceError, match="first line is not text"):
+        read(content, encoding="cp1252")
+    assert read(content, encoding="utf-16-le").rows == [[1, 2]]
+
+
+def test_a_control_character_may_be_the_delimiter(read):
+    content = "id\1name\1n\n" + "".join(f"{n}\1Ada\1{n % 7}\n" for n in range(50))
+    assert read(content, delimiter="\1").rows[8] == [8, "Ada", 1]
 
 
 @pytest.mark.parametrize(
@@ -114,10 +134,12 @@ def test_other_encodings_are_named_by_option(read):
         ('a,b\n1,"open\n2,x\n3,"y"\n', "line 2 has a quote"),
         (gzip.compress(CLEAN.encode())[:-12], "gzip data is damaged"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
+        (b"\x7fELF\2\1\1" + bytes(500), "not text"),
         (",".join(f"c{n}" for n in range(2001)), "2,000 columns"),
         ("a,b\n1," + "x" * 10_000_001, "10,000,000 characters"),
     ],
-    ids=["empty", "quote", "gzip", "no-bom", "columns", "cell"],
+    ids=["empty", "quote", "gzip", "no-bom", "ascii-no-bom", "binary", "columns", "cell"],
 )
 def test_bad_input_names_its_cause(read, content, cause):
     with pytest.raises(SourceError, match=rf"data\.csv cannot be read.*{cause}"):

@@ -13,10 +13,10 @@ from nl2sql.agent.runtime.retry import BusyRetry
 from nl2sql.agent.runtime.run import Run
 from nl2sql.agent.runtime.state import Candidate, RunState
 from nl2sql.agent.tools import run_tool
-from nl2sql.catalog.knowledge.binding import without_remark
+from nl2sql.catalog.knowledge.staleness import without_remark
 from nl2sql.checks.checked import Checked
 from nl2sql.checks.execution import check_query
-from nl2sql.checks.subject import Context
+from nl2sql.checks.subject import QuestionContext
 from nl2sql.checks.verdict import Layer, Outcome, Verdict
 from nl2sql.checks.vote import digest
 from nl2sql.models.chat import ChatModel, ChatRequest, Message, ModelBusy, Reply, Sampling, ToolCall
@@ -157,7 +157,7 @@ class Actions:
             sql=action.sql,
             mends=self._state.options.mends,
             doubts=self._state.options.doubts,
-            context=Context(
+            context=QuestionContext(
                 self._state.grounded.periods, "".join(t.sql for t in self._state.earlier[-1:])
             ),
         )

@@ -18,7 +18,7 @@ from nl2sql.agent.stages.vote import (
     offered_readings,
 )
 from nl2sql.agent.stages.write import Writer
-from nl2sql.checks.describe.clauses import how_computed
+from nl2sql.checks.describe import how_computed
 from nl2sql.checks.summary import plain_summary
 from nl2sql.checks.verdict import Doubt
 from nl2sql.models.provider import Models

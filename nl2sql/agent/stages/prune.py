@@ -4,18 +4,17 @@ import asyncio
 import re
 
 import sqlglot
-from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from nl2sql.agent.runtime.state import RunState
-from nl2sql.catalog.mentions import mentions
+from nl2sql.catalog.mentions import mentions, pinned
 from nl2sql.catalog.names import nearest
-from nl2sql.catalog.pins import pinned
-from nl2sql.catalog.pruning.choosing import choose_schema
 from nl2sql.catalog.pruning.ranking import Ranked
+from nl2sql.catalog.pruning.selection import choose_schema
 from nl2sql.models.chat import CHARACTERS_PER_TOKEN
 from nl2sql.models.embedding import Embedder
 from nl2sql.sources.schema import Table
+from nl2sql.sources.scopes import stored_tables
 from nl2sql.trace.events import Grounded
 
 _ROOM_FOR_TURNS = 1500  # tokens, where the context is too small for the whole budget
@@ -68,12 +67,10 @@ class Pruner:
             tree = sqlglot.parse_one(sql, read=catalog.dialect)
         except (SqlglotError, RecursionError):
             return []
-        own = {cte.alias for cte in tree.find_all(exp.CTE)}
         names: list[str] = []
-        for node in tree.find_all(exp.Table):
+        for node in stored_tables(tree, catalog.dialect):
             name = ".".join(filter(None, [node.db, node.name]))
-            if node.name and name not in own:
-                real = catalog.table(name) or catalog.table(node.name)
-                others = (table.full_name for table in catalog.tables)
-                names += [real.full_name] if real else nearest(name, others, 2)
+            real = catalog.table(name) or catalog.table(node.name)
+            others = (table.full_name for table in catalog.tables)
+            names += [real.full_name] if real else nearest(name, others, 2)
         return list(filter(None, map(catalog.table, names)))

@@ -4,7 +4,7 @@ from nl2sql.agent.prompts import messages, templates
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.state import Candidate, RunState
 from nl2sql.agent.stages.write import Method, Writer
-from nl2sql.checks.doubts.period import DATA_ENDS
+from nl2sql.checks.doubts.data_ends import DATA_ENDS
 from nl2sql.errors import ModelError
 from nl2sql.trace.events import RevisionUndone
 

@@ -11,7 +11,7 @@ from nl2sql.agent.runtime.state import Candidate, RunState
 from nl2sql.agent.stages.repair import NO_SQL, write_candidate
 from nl2sql.agent.stages.revise import Reviser
 from nl2sql.agent.stages.write import Method, Writer
-from nl2sql.checks.describe.clauses import how_computed
+from nl2sql.checks.describe import how_computed
 from nl2sql.checks.summary import plain_summary
 from nl2sql.checks.vote import ballot, tally
 from nl2sql.errors import ModelError

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +11,12 @@ from filelock import FileLock
 from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
 
-from nl2sql.catalog.knowledge.entries import Entry, Saved, Term
+from nl2sql.catalog.knowledge.entries import Entry, SavedExample, Term
 from nl2sql.catalog.words import fold
 from nl2sql.errors import UsageError
 from nl2sql.folders import make_private
 from nl2sql.settings import Settings
-from nl2sql.text_encoding import read_text
+from nl2sql.storage import read_text, write_text
 
 VERSION = 1
 
@@ -25,7 +24,7 @@ VERSION = 1
 @dataclass(frozen=True)
 class Knowledge:
     terms: Sequence[Term] = ()
-    examples: Sequence[Saved] = ()
+    examples: Sequence[SavedExample] = ()
 
     @property
     def entries(self) -> list[Entry]:
@@ -65,22 +64,17 @@ class KnowledgeFile:
                     tables.append(_fields(new))
                 for place in reversed(places):
                     del tables[place]
-                self._write(tomlkit.dumps(document))
+                # Resolved, so that a link into the team's checkout stays a link.
+                write_text(self.path.resolve(), tomlkit.dumps(document))
         except OSError as error:
             raise UsageError(
                 f"{self.path} cannot be written ({error.strerror}). "
                 "Check its folder, or name another file in NL2SQL_KNOWLEDGE."
             ) from None
 
-    def _write(self, text: str) -> None:
-        path = self.path.resolve()  # A link into the team's checkout stays a link.
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            draft = Path(scratch, "draft")
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(path)
-
     def _load(self) -> tuple[tomlkit.TOMLDocument, Knowledge]:
-        text = read_text(self.path, "file of terms and examples") if self.path.exists() else ""
+        label = f"The file of terms and examples {self.path}"
+        text = read_text(self.path, label).rstrip() if self.path.exists() else ""
         try:
             document = tomlkit.parse(f"{text}\n" if text.strip() else f"version = {VERSION}\n")
         except TOMLKitError as error:
@@ -90,7 +84,7 @@ class KnowledgeFile:
         if stored.pop("version", None) != VERSION:
             raise self._damaged(1, f"this nl2sql reads only files with `version = {VERSION}`")
         entries: list[Entry] = []
-        for shape in (Term, Saved):
+        for shape in (Term, SavedExample):
             listed = stored.pop(shape.section, [])
             for index, fields in enumerate(listed if isinstance(listed, list) else [None]):
                 try:
@@ -103,15 +97,18 @@ class KnowledgeFile:
         for name in stored:
             raise self._damaged(_line_of(text, name), f"`{name}` is neither terms nor examples")
         terms = [entry for entry in entries if isinstance(entry, Term)]
-        return document, Knowledge(terms, [e for e in entries if isinstance(e, Saved)])
+        return document, Knowledge(terms, [e for e in entries if isinstance(e, SavedExample)])
 
     def _damaged(self, line: int, cause: str) -> UsageError:
         return UsageError(f"{self.path}, line {line}: {cause}. Correct it; it was left as it is.")
 
 
 def _fields(entry: Entry) -> dict[str, object]:
+    # On one line a carriage return is escaped. On several it would be read back as a line end.
     return {
-        name: tomlkit.string(value, multiline=True) if "\n" in str(value) else value
+        name: tomlkit.string(value, multiline=True)
+        if "\n" in str(value) and "\r" not in value
+        else value
         for name, value in entry.model_dump(exclude_defaults=True).items()
     }
 

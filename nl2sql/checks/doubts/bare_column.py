@@ -6,9 +6,9 @@ from nl2sql.checks.analysis.conditions import slot
 from nl2sql.checks.analysis.grouping import (
     aggregates,
     bare_columns,
+    determined_slots,
     group_terms,
     grouped_slots,
-    settled,
 )
 from nl2sql.checks.probes import rows_under
 from nl2sql.checks.subject import Subject
@@ -18,15 +18,16 @@ from nl2sql.sources.rows.result import QueryResult
 
 def bare_column(subject: Subject, result: QueryResult) -> Verdict | None:
     scopes = subject.scopes
-    if subject.catalog.dialect not in ("sqlite", "mysql"):
+    if subject.dialect.ungrouped_columns == "refused":
         return None
     for select in scopes.selects:
         calls, terms = aggregates(select), group_terms(select, scopes)
-        # Beside one MIN or MAX, SQLite takes it from the row that has that value.
         is_extreme = len(set(calls)) == 1 and isinstance(calls[0], exp.Min | exp.Max)
-        if not (calls or terms) or (is_extreme and subject.catalog.dialect == "sqlite"):
+        if not (calls or terms) or (
+            is_extreme and subject.dialect.ungrouped_columns_follow_extreme
+        ):
             continue
-        fixed = settled(grouped_slots(select, scopes), select, scopes, subject.keys)
+        fixed = determined_slots(grouped_slots(select, scopes), select, scopes, subject.keys)
         outputs = [output for output in select.expressions if output.unalias() not in terms]
         for column in (column for output in outputs for column in bare_columns(output)):
             if slot(column, scopes) in (None, *fixed) or not _varies(

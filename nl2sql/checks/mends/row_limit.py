@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot.tokenizer_core import TokenType
 
-from nl2sql.checks.analysis.text import SET_OPERATORS, Edit, Text
+from nl2sql.checks.analysis.text import SET_OPERATORS, Edit, QueryText
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 
@@ -17,14 +17,14 @@ _FETCH = re.compile(r"FETCH\s+(?:FIRST|NEXT)\s+(\d*)\s*ROWS?\s+ONLY", re.I)
 
 def row_limit(subject: Subject) -> Verdict | None:
     edits = list(_tops(subject.text))
-    if subject.catalog.dialect in ("sqlite", "mysql"):
+    if not subject.dialect.has_fetch_first:
         for token in subject.text.tokens:
             if found := _FETCH.match(subject.sql, token.start):
                 edits.append((found.span(), f"LIMIT {found[1] or 1}"))
     return subject.mended("row-limit", "Wrote the row limit as LIMIT.", edits)
 
 
-def _tops(text: Text) -> Iterator[Edit]:
+def _tops(text: QueryText) -> Iterator[Edit]:
     for index, token in enumerate(text.tokens):
         if not (found := _TOP.match(text.sql, token.start)):
             continue

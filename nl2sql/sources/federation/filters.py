@@ -9,7 +9,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from nl2sql.sources.federation.table_use import Reading
+from nl2sql.sources.dialects import Server
+from nl2sql.sources.federation.table_use import TableUse
 from nl2sql.sources.federation.types import (
     copied_type,
     is_comparable,
@@ -35,19 +36,27 @@ _COMPARISONS: dict[type, tuple[str, str]] = {
 _UNREPEATABLE = (exp.Rand, exp.Uuid, exp.Anonymous, exp.Limit, exp.TableSample, exp.Collate)
 
 
-class Filter:
+class ServerFilter:
+    """This writes the WHERE with which a server picks the rows for one use of its table."""
+
     def __init__(
-        self, reading: Reading, original: Table, stored: Mapping[int, Table], local: Local
+        self,
+        use: TableUse,
+        original: Table,
+        server: Server,
+        stored: Mapping[int, Table],
+        local: Local,
     ) -> None:
-        self._reading = reading
+        self._use = use
         self._original = original
         self._dialect = original.dialect
+        self._server = server
         self._stored = stored
         self._local = local
 
     def sql(self) -> str | None:
-        tests = [self._test(test) for test in self._reading.tests()]
-        tests += [self._among_keys(*shared) for shared in self._reading.shared_keys()]
+        tests = [self._test(test) for test in self._use.tests()]
+        tests += [self._among_keys(*shared) for shared in self._use.shared_keys()]
         return " AND ".join(filter(None, tests)) or None
 
     def _test(self, test: exp.Expr) -> str | None:
@@ -77,7 +86,7 @@ class Filter:
     def _compared(self, side: exp.Expr, sign: str, other: exp.Expr) -> str | None:
         if (column := self._column(side)) is None:
             return None
-        if sign == "=" and (key := self._reading.other_column(other)):
+        if sign == "=" and (key := self._use.other_column(other)):
             return self._among_keys(column, *key)
         if not self._is_fixed(other) or (column.is_text and sign != "="):
             return None  # Servers order text by their own rules.
@@ -119,24 +128,23 @@ class Filter:
         if column.is_text and not all(is_text for _, is_text, _ in rows):
             return None
         return [
-            server_literal(text, column, self._dialect)
+            server_literal(text, column, self._server, self._dialect)
             for text, is_text, is_exact in rows
             if text is not None and (is_text or is_exact)
         ]
 
     def _column(self, node: exp.Expr) -> Column | None:
-        own = self._reading.own_column(node)
+        own = self._use.own_column(node)
         return self._column_named(own.name) if own else None
 
     def _column_named(self, name: str) -> Column | None:
         column = self._original.column(name)
-        return column if column and is_comparable(column, self._dialect) else None
+        return column if column and is_comparable(column, self._server) else None
 
     def _name(self, column: Column) -> str:
         name = quote(column.name, self._dialect)
-        # PostgreSQL raises on text that is not one of an enum's labels.
-        is_enum = self._dialect == "postgres" and column.type.startswith("enum")
-        return f"CAST({name} AS text)" if is_enum else name
+        needs_cast = self._server.casts_enums_to_text and column.type.startswith("enum")
+        return f"CAST({name} AS text)" if needs_cast else name
 
     def _is_fixed(self, node: exp.Expr) -> bool:
         """It depends on the files at most, and gives the same again."""

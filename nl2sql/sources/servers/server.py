@@ -6,15 +6,20 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import sqlglot
+from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.errors import SourceError
+from nl2sql.extras import require_extra
 from nl2sql.sources.query_error import LOCK_LIMIT, QueryError, Stage, TooExpensive
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import Table
 from nl2sql.sources.servers.address import Address
 from nl2sql.sources.servers.connection_errors import ConnectionLost, cannot_connect
-from nl2sql.sources.source import Connection, Fetch, Limits, Source, T
+from nl2sql.sources.source import Connection, Fetch, Limits, Source, T, WriteAccess
 
 LOCK_SECONDS = 3
 _PROBE_COST = 500_000  # Nobody asked for a probe, so it may cost the server little.
@@ -33,13 +38,8 @@ class Estimate(NamedTuple):
         return self.before_first_row + (self.in_all - self.before_first_row) * share
 
 
-class WriteAccess(NamedTuple):
-    warning: str
-    remedy: str  # SQL that makes a role which can only read
-
-
 class ServerSource(Source):
-    title: ClassVar[str]
+    """This is the base of every source that is a database on a server."""
 
     def __init__(self, address: Address, limits: Limits) -> None:
         self.address = address
@@ -143,7 +143,7 @@ class ServerConnection(Connection):
         except Exception as error:
             if not isinstance(error, self.driver_error) and not isinstance(error, OSError):
                 raise
-            raise cannot_connect(server.title, server.address, server.place, error) from None
+            raise cannot_connect(server.address, server.place, error) from None
 
     def _retried(self, work: Callable[[], T]) -> T:
         try:
@@ -165,7 +165,7 @@ class ServerConnection(Connection):
     def _lost(self) -> ConnectionLost:
         server = self._server
         return ConnectionLost(
-            f"The connection to {server.title} at {server.place} was lost. "
+            f"The connection to {server.address.dialect.title} at {server.place} was lost. "
             "Check the server and your network, and try again."
         )
 
@@ -195,3 +195,27 @@ class ServerConnection(Connection):
     @abstractmethod
     def _finish(self) -> None:
         """Stop what `_start` began, and end its transaction."""
+
+
+def server_at(address: Address, limits: Limits) -> ServerSource:
+    """Load the driver for an address, and return its source without connecting yet."""
+    require_extra(address.server.extra, f"{address.scheme}://", address.server.driver_modules)
+    source_class: type[ServerSource] = address.dialect.load_source_class()
+    return source_class(address, limits)
+
+
+def bare_statement(sql: str, dialect: str) -> str:
+    """Without its last semicolons, and without comments, some of which MySQL would run."""
+    tokens = [t for t in sqlglot.tokenize(sql, read=dialect) if t.token_type != TokenType.HINT]
+    while tokens[-1].token_type == TokenType.SEMICOLON:
+        tokens.pop()
+    pieces = [sql[tokens[0].start : tokens[0].end + 1]]
+    for before, token in pairwise(tokens):
+        gap = sql[before.end + 1 : token.start]
+        pieces += ["\n" if gap.strip() else gap, sql[token.start : token.end + 1]]
+    return "".join(pieces)
+
+
+def as_subquery(sql: str) -> str:
+    """What parses both alone and in here can be neither a change nor a SELECT INTO a file."""
+    return f"SELECT 1 FROM (SELECT 1) AS one WHERE 1 = 0 AND EXISTS (\n{sql}\n)"

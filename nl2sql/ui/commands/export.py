@@ -7,7 +7,7 @@ from textual.app import App
 from nl2sql.errors import UsageError
 from nl2sql.models.chat import Progress
 from nl2sql.printable import counted
-from nl2sql.sources.rows.csv_text import csv_line
+from nl2sql.sources.rows.formats import csv_line
 from nl2sql.ui.dialogs.editor import NameEditor
 from nl2sql.ui.dialogs.menu import pick
 from nl2sql.ui.jobs import Jobs

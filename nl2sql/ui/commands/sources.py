@@ -6,7 +6,7 @@ from textual.app import App
 
 from nl2sql.settings import Settings
 from nl2sql.sources.open.source_names import KINDS, check_source
-from nl2sql.sources.servers.names import storable
+from nl2sql.sources.servers.address import storable
 from nl2sql.ui.dialogs.editor import NameEditor
 from nl2sql.ui.dialogs.menu import pick
 from nl2sql.ui.jobs import Jobs

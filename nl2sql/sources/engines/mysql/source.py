@@ -15,6 +15,7 @@ from pymysql.cursors import DictCursor, SSCursor
 
 from nl2sql.errors import SourceError
 from nl2sql.sources.engines.mysql import schema
+from nl2sql.sources.engines.mysql.dialect import DIALECT
 from nl2sql.sources.engines.mysql.plan import estimate_of
 from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Table
@@ -25,10 +26,10 @@ from nl2sql.sources.servers.server import (
     Estimate,
     ServerConnection,
     ServerSource,
-    WriteAccess,
+    as_subquery,
+    bare_statement,
 )
-from nl2sql.sources.servers.subquery import as_subquery, bare
-from nl2sql.sources.source import Connection, Fetch
+from nl2sql.sources.source import Connection, Fetch, WriteAccess
 
 _TEXT_OPTIONS = ("ssl_ca", "ssl_cert", "ssl_key", "ssl_key_password", "unix_socket", "password")
 _SWITCHES = ("ssl_verify_cert", "ssl_verify_identity", "ssl_disabled")
@@ -46,8 +47,7 @@ _MISREAD_MODES = frozenset(
 
 
 class MysqlSource(ServerSource):
-    dialect = "mysql"
-    title = "MySQL"
+    dialect = DIALECT.name
 
     def _locate(self) -> tuple[str, str]:
         self._parameters = _parameters(self.address)
@@ -151,7 +151,7 @@ class MysqlConnection(ServerConnection):
         return schema.write_access(self._query, self._server.default_namespace)
 
     def _plan(self, sql: str) -> Estimate:
-        sql = bare(sql, "mysql")
+        sql = bare_statement(sql, "mysql")
         self._limit(self._seconds, math.inf)  # MySQL may run a subquery in order to plan.
         with self._db.cursor(DictCursor) as cursor:
             cursor.execute(f"EXPLAIN {sql}")
@@ -168,7 +168,7 @@ class MysqlConnection(ServerConnection):
         # The server's timer would run on through an export, whose limit is for each batch.
         self._limit(self._seconds if self._rows_wanted < math.inf else math.inf, self._rows_wanted)
         cursor = self._streaming = self._db.cursor(SSCursor)
-        cursor.execute(bare(sql, "mysql"))
+        cursor.execute(bare_statement(sql, "mysql"))
         return [column[0] for column in cursor.description], cursor.fetchmany
 
     def _finish(self) -> None:
@@ -188,7 +188,7 @@ class MysqlConnection(ServerConnection):
             other.connect()
             other.query(f"KILL QUERY {self._id}")
 
-    def _explain(self, stage: Stage, error: Exception) -> Exception:
+    def _translate_error(self, stage: Stage, error: Exception) -> Exception:
         code, message = error.args[0], str(error.args[-1])
         if code in _LOST or not self._db.open:
             return self._lost()

@@ -1,0 +1,38 @@
+"""Doubt an answer about a period that starts after the data ends.
+
+-- How many ships were built last year? (The newest is from 2010, and it is 2026.)
+SELECT count(*) FROM ships WHERE built >= '2025-01-01'
+"""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from nl2sql.checks.probes import column_node, values_of
+from nl2sql.checks.subject import Subject
+from nl2sql.checks.verdict import Verdict
+from nl2sql.sources.rows.result import QueryResult, as_text
+from nl2sql.sources.scopes import StoredColumn
+
+DATA_ENDS = "data-ends"
+
+
+def data_ends(subject: Subject, result: QueryResult) -> Verdict | None:
+    for period in subject.context.periods[:1]:
+        for node, stored in _filtered(subject):
+            column = values_of(stored.table, stored.column)
+            query = column.select(exp.Max(this=column_node(stored.column)), append=False)
+            [[latest]] = subject.probes.rows(query, 1) or [[None]]
+            day = re.match(r"\d{4}-\d\d-\d\d", as_text(latest))
+            if day and day[0] < str(period.first):
+                return subject.doubt(DATA_ENDS, f"{stored} ends on {day[0]}, and {period}.", node)
+    return None
+
+
+def _filtered(subject: Subject) -> Iterator[tuple[exp.Column, StoredColumn]]:
+    for node in subject.scopes.columns:
+        stored = subject.scopes.stored(node)
+        may_be_date = stored and (stored.column.is_date or stored.column.is_text)
+        if stored and may_be_date and node.find_ancestor(exp.Where, exp.Having, exp.Case):
+            yield node, stored

@@ -1,0 +1,86 @@
+"""A text file's bytes as text, gzipped or not."""
+
+import codecs
+import io
+from collections.abc import Iterator
+
+from nl2sql.errors import SourceError
+from nl2sql.sources.files.data_file import MAX_LINE_CHARACTERS, DataFile
+from nl2sql.sources.files.kinds import is_gzipped, open_bytes
+from nl2sql.storage import ENCODINGS, decode, is_binary
+
+_START_BYTES = 16 << 20
+_END_BYTES = 1 << 16
+_CHECKED_BYTES = 1 << 10
+_NAME_IT = "Name its encoding, as in `--encoding cp1252`, or save it as UTF-8"
+
+
+class LongLine(SourceError):
+    pass
+
+
+def _encoding_of(file: DataFile, longest: int) -> str:
+    with open_bytes(file.path) as stream:
+        start, rest_of_line = stream.read(_START_BYTES), stream.readline(longest)
+    if len(rest_of_line) % 2:  # The sample must not end halfway through UTF-16's line feed.
+        rest_of_line = rest_of_line.removesuffix(b"\n")
+    sample = start + rest_of_line
+    if (match := decode(sample)) is None or is_binary(sample):
+        raise file.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
+    return match.encoding
+
+
+def _checked_encoding(file: DataFile, named: str) -> str:
+    """Return the encoding that the user named, unless the file does not start as text in it."""
+    with open_bytes(file.path) as stream:
+        start = stream.read(_CHECKED_BYTES)
+    try:
+        "".encode(named)
+        text = start.decode(named, errors="ignore")
+    except (LookupError, ValueError):
+        raise SourceError(
+            f"'{named}' is not an encoding. Give `--encoding` one such as cp1251."
+        ) from None
+    if is_binary(text.encode(errors="replace")):
+        raise file.refusal("its first line is not text", _NAME_IT)
+    return named
+
+
+class TextFile:
+    """This reads a data file line by line, gzipped or not, in the encoding named or detected."""
+
+    def __init__(self, file: DataFile, longest: int = MAX_LINE_CHARACTERS) -> None:
+        self._file = file
+        self._longest = longest
+        named = file.settings.encoding
+        self.encoding = _checked_encoding(file, named) if named else _encoding_of(file, longest)
+        self.is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+        self.facts = [] if self.is_utf8 else [ENCODINGS.get(self.encoding, self.encoding)]
+        if is_gzipped(file.path):
+            self.facts.append("gzipped")
+        self.notices = []
+        if self.encoding == "cp1252" and not named:
+            self.notices.append("read as Windows-1252. If letters look wrong, use `--encoding`.")
+
+    def lines(self) -> Iterator[str]:
+        """With their line ends, whichever kind those are."""
+        encoding = "utf-8-sig" if self.is_utf8 else self.encoding
+        number = 0
+        with io.TextIOWrapper(open_bytes(self._file.path), encoding, newline="") as text:
+            try:
+                while line := text.readline(self._longest + 1):
+                    number += 1
+                    if len(line) > self._longest:
+                        limit = f"the limit of {self._longest:,} characters"
+                        cause = f"line {number:,} is over {limit}"
+                        raise LongLine(self._file.refusal(cause, "Leave the longest values out"))
+                    yield line
+            except UnicodeError:
+                cause = f"some bytes after line {number:,} are not {self.encoding}"
+                raise self._file.refusal(cause, _NAME_IT) from None
+
+    def last_lines(self) -> list[str]:
+        """Of a file in UTF-8. The first of them may be cut."""
+        with open_bytes(self._file.path) as stream:
+            stream.seek(max(0, stream.seek(0, io.SEEK_END) - _END_BYTES))
+            return stream.read().decode(errors="replace").splitlines()
