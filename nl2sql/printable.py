@@ -11,6 +11,11 @@ def printable(text: str) -> str:
     return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def valid_text(text: str) -> str:
+    """Replace the lone surrogates that stand for bytes in another encoding, as in a file's name."""
+    return text.encode(errors="replace").decode()
+
+
 def one_line(text: str, width: int | None = None) -> str:
     """Printable text on a single line, cut to `width` characters with an ellipsis."""
     if width is not None:

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 DRAFT_PREFIX = ".nl2sql-"
 OWNER_ONLY = 0o600
 
-# With the names that users know. Offered every code page, the library takes 'Zürich' for Urdu.
+# Each has the name that users know. There are no others, since the library takes 'Zürich' for
+# Urdu when it is offered every code page.
 ENCODINGS = {"utf_8": "UTF-8", "utf_32": "UTF-32", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 
 
@@ -46,25 +47,9 @@ def write_text(path: Path, text: str, mode: int | None = None, durable: bool = F
         draft.write_text(text, encoding="utf-8")
 
 
-def is_binary(data: bytes) -> bool:
-    """Tell whether `data` is not text in any of the encodings that we detect."""
-    import charset_normalizer  # It is slow to import.
-
-    # With chunks this short and a threshold this high, it takes control characters to look binary.
-    # The library's defaults would also refuse a table that is full of symbols or accents.
-    return charset_normalizer.is_binary(
-        data,
-        steps=8,
-        chunk_size=8,
-        threshold=3.5,
-        cp_isolation=list(ENCODINGS),
-        preemptive_behaviour=False,
-    )
-
-
 def decode(data: bytes) -> "CharsetMatch | None":
     """Return the text in `data` with its encoding, or None if none of `ENCODINGS` fits."""
-    import charset_normalizer
+    import charset_normalizer  # It is slow to import.
 
     # With no chunk to judge by its looks, the library never passes over valid UTF-8.
     return charset_normalizer.from_bytes(
@@ -78,12 +63,10 @@ def read_text(
     max_mb: int = 5,
     if_too_large: str = "Shorten it",
     if_not_text: str = "Save it as plain text in UTF-8",
-    refuse_binary: bool = False,
 ) -> str:
     """Return the text of a user's file, with a line feed for each line end.
 
     A UsageError starts with `label`, which names the file, and ends with the advice that fits.
-    `refuse_binary` is for prose, which no parser would stumble on if it were binary data.
     """
     try:
         if path.stat().st_size > max_mb * 10**6:
@@ -92,7 +75,7 @@ def read_text(
     except OSError as error:
         raise UsageError(f"{label} cannot be read ({error.strerror}). Check the path.") from None
     text = decode(data)
-    if text is None or (refuse_binary and is_binary(data)):
+    if text is None:
         raise UsageError(f"{label} is not text. {if_not_text}.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from nl2sql.checks.checked import Checked, check_as_written
 from nl2sql.checks.verdict import Verdict
+from nl2sql.printable import valid_text
 from nl2sql.sources.query_error import EXPENSIVE, TooExpensive
 from nl2sql.sources.rows.result import Kind
 from nl2sql.sources.source import Connection, Source
@@ -53,7 +54,7 @@ async def check_own_sql(
 
 async def answer_own_sql(source: Source, sql: str) -> tuple[Answer, list[Kind]]:
     """Return the answer to the user's SQL and the kinds of its columns, leaving no trace."""
-    sql = sql.encode(errors="replace").decode()
+    sql = valid_text(sql)
     checked = await check_own_sql(source, sql)
     if result := checked.result:
         return Answer(status="answered", question=sql, sql=sql).with_rows(result), result.kinds

@@ -1,13 +1,13 @@
 """What counts as a question."""
 
 from nl2sql.errors import UsageError
+from nl2sql.printable import valid_text
 
 MAX_QUESTION_CHARACTERS = 8000
 
 
 def checked_question(question: str) -> str:
-    # Bytes that a terminal sent in another encoding arrive as lone surrogates.
-    question = question.strip().encode(errors="replace").decode()
+    question = valid_text(question.strip())
     if not question:
         raise UsageError("The question is empty. Type what you want to know about the data.")
     if len(question) > MAX_QUESTION_CHARACTERS:

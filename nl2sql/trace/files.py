@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nl2sql.errors import UsageError
 from nl2sql.folders import make_private, shipped
+from nl2sql.storage import OWNER_ONLY, write_text
 from nl2sql.trace.compatibility import from_format_1
 from nl2sql.trace.events import EVENT, FORMAT_VERSION, Event, ModelRequested, RunStarted
 
@@ -36,13 +37,7 @@ def append_event(path: Path, event: Event) -> None:
             file.write(line)
         return
     # The first event is moved into place whole, so every trace file that exists can be opened.
-    draft = path.with_suffix(".part")
-    try:
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
-            file.write(line)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_text(path, line, OWNER_ONLY)
 
 
 def read_trace(path: Path) -> list[Event]:

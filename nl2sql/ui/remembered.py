@@ -1,6 +1,5 @@
 """What the user chose in the palette, kept for the next start."""
 
-import os
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +8,7 @@ from pydantic import BaseModel
 from nl2sql.errors import UsageError
 from nl2sql.folders import Folders, make_private
 from nl2sql.settings import Effort
+from nl2sql.storage import write_text
 
 
 class Remembered(BaseModel):
@@ -41,11 +41,9 @@ def remember(folders: Folders, **choices: Any) -> None:
     # Read again first, to keep what another instance has chosen since.
     updated = recall(folders).model_copy(update=choices)
     path = _path(folders)
-    draft = path.with_suffix(f".{os.getpid()}.part")
     try:
         make_private(path.parent)
-        draft.write_text(updated.model_dump_json(indent=2), encoding="utf-8")
-        draft.replace(path)
+        write_text(path, updated.model_dump_json(indent=2))
     except OSError as error:
         raise UsageError(
             f"The choice holds for now, but {path} cannot be written ({error.strerror})."

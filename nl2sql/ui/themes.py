@@ -1,12 +1,12 @@
 """Colour themes: TOML files that ship with the app, and the user's own."""
 
-import tomllib
 from pathlib import Path
 
 from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
 from nl2sql.folders import Folders, shipped
+from nl2sql.storage import read_toml
 
 THEME_VERSION = 1
 
@@ -25,12 +25,12 @@ def load_themes(folders: Folders) -> tuple[dict[str, Theme], list[str]]:
 
 
 def _read(path: Path) -> Theme:
-    given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    given = read_toml(path)
     if given.get("version", THEME_VERSION) != THEME_VERSION:
         raise ValueError(f"it is not in theme version {THEME_VERSION}")
     is_dark = bool(given.get("dark", True))
     base = shipped("themes") / ("dark.toml" if is_dark else "light.toml")
-    values = tomllib.loads(base.read_text(encoding="utf-8"))
+    values = read_toml(base)
     if unknown := sorted(given.keys() - values.keys()):
         raise ValueError(f"`{unknown[0]}` is none of {', '.join(values)}")
     names = values.keys() - {"version", "dark"}

@@ -26,6 +26,6 @@ def test_missing_notes_are_named(tmp_path):
 
 
 def test_binary_data_is_not_taken_for_notes(tmp_path):
-    (tmp_path / "notes.md").write_bytes(b"\x7fELF\2\1\1" + bytes(500))
+    (tmp_path / "notes.md").write_bytes(bytes(range(256)))
     with pytest.raises(UsageError, match=r"notes\.md is not text"):
         read_notes(tmp_path / "notes.md")

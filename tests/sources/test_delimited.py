@@ -115,11 +115,10 @@ def test_other_encodings_are_named_by_option(read):
     assert read(content, encoding="cp1251").rows == [["Москва", 1]]
 
 
-def test_a_named_encoding_that_gives_no_text_is_refused(read):
-    content = "a,b\n1,2\n".encode("utf-16-le")
-    with pytest.raises(SourceError, match="first line is not text"):
-        read(content, encoding="cp1252")
-    assert read(content, encoding="utf-16-le").rows == [[1, 2]]
+def test_utf_16_with_no_mark_gets_a_notice_and_is_read_once_it_is_named(read):
+    content = CLEAN.encode("utf-16-le")
+    assert "use `--encoding`" in read(content).source.notices[0]
+    assert read(content, encoding="utf-16-le").rows == read(CLEAN).rows
 
 
 def test_a_control_character_may_be_the_delimiter(read):
@@ -133,13 +132,11 @@ def test_a_control_character_may_be_the_delimiter(read):
         ("", "empty"),
         ('a,b\n1,"open\n2,x\n3,"y"\n', "line 2 has a quote"),
         (gzip.compress(CLEAN.encode())[:-12], "gzip data is damaged"),
-        (CLEAN.encode("utf-16-le"), "--encoding"),
-        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
-        (b"\x7fELF\2\1\1" + bytes(500), "not text"),
+        (bytes(range(256)), "not text"),
         (",".join(f"c{n}" for n in range(2001)), "2,000 columns"),
         ("a,b\n1," + "x" * 10_000_001, "10,000,000 characters"),
     ],
-    ids=["empty", "quote", "gzip", "no-bom", "ascii-no-bom", "binary", "columns", "cell"],
+    ids=["empty", "quote", "gzip", "binary", "columns", "cell"],
 )
 def test_bad_input_names_its_cause(read, content, cause):
     with pytest.raises(SourceError, match=rf"data\.csv cannot be read.*{cause}"):

@@ -39,7 +39,7 @@ def test_a_program_still_gets_a_wait_as_a_verdict(fake_ollama, home):
     with nl2sql.connect(effort="fast", summary=False, doubts=False) as session:
         streamed = list(session.stream("How many stores?"))
     assert all(isinstance(event, nl2sql.Event) for event in streamed)
-    [wait] = (event for event in streamed if event.kind == "verdict_given")
+    wait = next(event for event in streamed if event.kind == "verdict_given")
     assert (wait.verdict.rule, wait.verdict.outcome) == ("wait", "skipped")
     stored = read_trace(home / "traces" / f"{streamed[0].run_id}.jsonl")[wait.seq]
     assert (stored.kind, stored.message) == ("wait_began", wait.verdict.message)

@@ -24,7 +24,7 @@ _LONGEST_SECTION = 1200  # characters
 
 def read_notes(path: Path) -> str:
     path = path.expanduser()
-    return read_text(path, f"The notes file {path}", refuse_binary=True).strip()
+    return read_text(path, f"The notes file {path}").strip()
 
 
 def notes_beside(source_names: Sequence[str]) -> list[Path]:

@@ -14,6 +14,7 @@ from pathlib import Path
 import duckdb
 
 from nl2sql.errors import SourceError
+from nl2sql.printable import printable, valid_text
 from nl2sql.sources.engines.duckdb.source import new_connection, resource_limits
 from nl2sql.sources.files.ambiguity import AmbiguousSource
 from nl2sql.sources.files.column_types import type_columns
@@ -151,6 +152,10 @@ def _typed_table(
     db: duckdb.DuckDBPyConnection, file: DataFile, grid: Grid, scan: str, target: str
 ) -> Table:
     headers = [_tidy(header) for header in grid.headers]
+    if printable(written := " ".join(" ".join(grid.headers).split())) != written:
+        grid.notices.append(
+            "its header has control characters. If names look wrong, use `--encoding`."
+        )
     names = distinct_names(name or f"column{place}" for place, name in enumerate(headers, 1))
     cells = [f"c{index}" for index in range(len(names))]
     trimmed = ", ".join(
@@ -187,7 +192,7 @@ def _typed_table(
 
 
 def _tidy(header: str) -> str:
-    text = unicodedata.normalize("NFC", header).encode(errors="replace").decode()
+    text = valid_text(unicodedata.normalize("NFC", header))
     return " ".join(text.replace("\0", " ").replace("\ufeff", "").split())
 
 

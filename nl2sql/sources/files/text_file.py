@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from nl2sql.errors import SourceError
 from nl2sql.sources.files.data_file import MAX_LINE_CHARACTERS, DataFile
 from nl2sql.sources.files.kinds import is_gzipped, open_bytes
-from nl2sql.storage import ENCODINGS, decode, is_binary
+from nl2sql.storage import ENCODINGS, decode
 
 _START_BYTES = 16 << 20
 _END_BYTES = 1 << 16
-_CHECKED_BYTES = 1 << 10
 _NAME_IT = "Name its encoding, as in `--encoding cp1252`, or save it as UTF-8"
 
 
@@ -25,24 +24,18 @@ def _encoding_of(file: DataFile, longest: int) -> str:
     if len(rest_of_line) % 2:  # The sample must not end halfway through UTF-16's line feed.
         rest_of_line = rest_of_line.removesuffix(b"\n")
     sample = start + rest_of_line
-    if (match := decode(sample)) is None or is_binary(sample):
+    if (match := decode(sample)) is None:
         raise file.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
     return match.encoding
 
 
-def _checked_encoding(file: DataFile, named: str) -> str:
-    """Return the encoding that the user named, unless the file does not start as text in it."""
-    with open_bytes(file.path) as stream:
-        start = stream.read(_CHECKED_BYTES)
+def _known_encoding(named: str) -> str:
     try:
         "".encode(named)
-        text = start.decode(named, errors="ignore")
     except (LookupError, ValueError):
         raise SourceError(
             f"'{named}' is not an encoding. Give `--encoding` one such as cp1251."
         ) from None
-    if is_binary(text.encode(errors="replace")):
-        raise file.refusal("its first line is not text", _NAME_IT)
     return named
 
 
@@ -53,7 +46,7 @@ class TextFile:
         self._file = file
         self._longest = longest
         named = file.settings.encoding
-        self.encoding = _checked_encoding(file, named) if named else _encoding_of(file, longest)
+        self.encoding = _known_encoding(named) if named else _encoding_of(file, longest)
         self.is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
         self.facts = [] if self.is_utf8 else [ENCODINGS.get(self.encoding, self.encoding)]
         if is_gzipped(file.path):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nl2sql.errors import SourceError, unusable
 from nl2sql.folders import make_private
+from nl2sql.printable import valid_text
 from nl2sql.settings import Settings
 from nl2sql.sources.engines.duckdb.source import DuckDbSource, Mount
 from nl2sql.sources.federation.joined import JoinedSource
@@ -79,7 +80,7 @@ class SourceAssembler:
             raise SourceError("\n".join(failures))
         if blocked:
             raise AmbiguousSource(self._left_out.ambiguities)
-        title = " + ".join(each.title for each in named).encode(errors="replace").decode()
+        title = valid_text(" + ".join(each.title for each in named))
         source = DuckDbSource(title, self._limits, self._cache, mounts=with_distinct_names(mounts))
         source.ambiguities = self._left_out.ambiguities
         reasons = [*self._left_out.failures, *(each.message for each in source.ambiguities)]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from nl2sql.printable import counted
+from nl2sql.printable import counted, valid_text
 from nl2sql.sources.engines.duckdb.source import Mount
 from nl2sql.sources.files.data_file import shown
 from nl2sql.sources.files.grid import NO_VALUES, distinct_names
@@ -24,7 +24,7 @@ def stacked(mounts: list[Mount], name: str, notices: list[str]) -> list[Mount]:
     apart = f"The {len(mounts)} files of {shown(name)} are separate tables, since"
     for origin, own_columns in zip(origins, named, strict=True):
         if own_columns.keys() != named[0].keys():
-            notices.append(f"{apart} {_text(origin.name)} has other columns than the first.")
+            notices.append(f"{apart} {valid_text(origin.name)} has other columns than the first.")
             return mounts
     columns = []
     for key, first in named[0].items():
@@ -36,7 +36,7 @@ def stacked(mounts: list[Mount], name: str, notices: list[str]) -> list[Mount]:
     [own] = distinct_names(["source_file"], taken=(column.name for column in columns))
     root = next(p for p in origins[0].parents if all(o.is_relative_to(p) for o in origins))
     parts = (
-        f"SELECT {values}, {literal(_text(m.origin.relative_to(root).as_posix()))} AS {own} "
+        f"SELECT {values}, {literal(valid_text(m.origin.relative_to(root).as_posix()))} AS {own} "
         f"FROM ({m.select})"
         for m in mounts
     )
@@ -63,11 +63,11 @@ def _holding_all(alike: list[Column]) -> Column | None:
 
 def with_distinct_names(mounts: list[Mount]) -> list[Mount]:
     """Tables whose names clash get their source as a prefix, and declared keys follow them."""
-    own = [_text("_".join(filter(None, [m.table.namespace, m.table.name]))) for m in mounts]
+    own = [valid_text("_".join(filter(None, [m.table.namespace, m.table.name]))) for m in mounts]
     names = list(own)
     for group in _groups(own):
         for index, prefix in zip(group, _prefixes([mounts[i] for i in group]), strict=True):
-            names[index] = _text(f"{prefix}_{own[index]}")
+            names[index] = valid_text(f"{prefix}_{own[index]}")
     names = distinct_names(names)
     renamed = {
         (mount.origin, mount.table.full_name.casefold()): name
@@ -107,10 +107,5 @@ def _renamed(mount: Mount, name: str, renamed: dict[tuple[Path, str], str]) -> M
             key = key.model_copy(update={"table": parent}) if parent else None
         columns.append(column.model_copy(update={"references": key}))
     changes = {"name": name, "namespace": None, "columns": tuple(columns)}
-    changes["origin"] = _text(str(mount.origin))
+    changes["origin"] = valid_text(str(mount.origin))
     return replace(mount, table=mount.table.model_copy(update=changes))
-
-
-def _text(name: str) -> str:
-    """A file's name may hold bytes that are not text."""
-    return name.encode(errors="replace").decode()

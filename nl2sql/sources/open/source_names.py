@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nl2sql.errors import SourceError
+from nl2sql.printable import valid_text
 from nl2sql.settings import Settings
 from nl2sql.sources.dialects import listed_file_engines
 from nl2sql.sources.files.kinds import kind_by_name, may_be_text, stem
@@ -87,7 +88,7 @@ class NamedFiles:
             return self.stream
         here = Path.cwd()
         text = str(file.relative_to(here) if file.is_relative_to(here) else file)
-        return text.encode(errors="replace").decode()
+        return valid_text(text)
 
 
 def is_stream(name: str) -> bool:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
+from nl2sql.printable import valid_text
 from nl2sql.settings import Settings
 from nl2sql.trace.langfuse.trouble import SetupError
 
@@ -48,7 +49,7 @@ def destination_of(settings: Settings) -> Destination | None:
 
 
 def _text(key: SecretStr | None) -> str:
-    return key.get_secret_value().strip().encode(errors="replace").decode() if key else ""
+    return valid_text(key.get_secret_value().strip()) if key else ""
 
 
 def _url(written: str, variable: str) -> str:

@@ -15,6 +15,7 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, TraceFlags
 
 from nl2sql import __version__
+from nl2sql.printable import valid_text
 from nl2sql.trace.events import Event
 from nl2sql.trace.langfuse.disclosure import Disclosure
 from nl2sql.trace.langfuse.ids import span_id, trace_id
@@ -81,4 +82,4 @@ def _plain(value: Any) -> Any:
     if isinstance(value, int):
         return value
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text.encode(errors="replace").decode()
+    return valid_text(text)

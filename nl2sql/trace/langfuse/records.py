@@ -1,7 +1,6 @@
 """Small versioned JSON files, one a run, that several processes can share."""
 
 import os
-import tempfile
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 from urllib.parse import quote, unquote
@@ -9,6 +8,7 @@ from urllib.parse import quote, unquote
 from pydantic import BaseModel, ConfigDict
 
 from nl2sql.folders import make_private
+from nl2sql.storage import OWNER_ONLY, write_text
 
 
 class Record(BaseModel):
@@ -40,16 +40,8 @@ class Records(Generic[R]):
 
     def write(self, name: str, record: R, durably: bool = False) -> None:
         """A reader sees the old record or the new one. `durably` also survives a power cut."""
-        handle, draft = tempfile.mkstemp(suffix=".part", dir=make_private(self.folder))
-        try:
-            with os.fdopen(handle, "wb") as file:
-                file.write(record.model_dump_json().encode())
-                if durably:
-                    file.flush()
-                    os.fsync(file.fileno())
-            Path(draft).replace(self._path(name))
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        make_private(self.folder)
+        write_text(self._path(name), record.model_dump_json(), OWNER_ONLY, durable=durably)
 
     def delete(self, name: str) -> None:
         if self.has(name):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from nl2sql.printable import valid_text
 from nl2sql.trace.events import Event, RunFinished
 from nl2sql.trace.langfuse.disclosure import Disclosure
 
@@ -24,7 +25,7 @@ def run_scores(events: Sequence[Event], shown: Disclosure, match: bool | None) -
     if isinstance(last, RunFinished) and (agreement := last.answer.agreement):
         yield Score("agreement", agreement.agree / agreement.of, str(agreement))
         doubts = [f"{doubt.rule}: {shown.text(doubt.message)}" for doubt in last.answer.doubts]
-        comment = "\n".join(doubts)[:_LONGEST_COMMENT].encode(errors="replace").decode()
+        comment = valid_text("\n".join(doubts)[:_LONGEST_COMMENT])
         yield Score("doubts", len(doubts), comment or None)
 
 
