@@ -6,13 +6,17 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nl2sql-ci
 TRINO ?= trino
 WITH := $(BIN)/python scripts/with_servers.py
 
+# Many tests start the command, which would be compiled each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-servers test-trino test-install bench lint requirements
 
 run: .venv/.installed
 	@$(BIN)/nl2sql $(ARGS)
 
+# ARGS="-n 0" runs them in one process.
 test: .venv/.installed-extras
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadgroup $(ARGS)
 
 test-servers: .venv/.installed-extras
 	$(WITH) postgres mysql -- $(BIN)/python -m pytest tests/sources/servers $(ARGS)

@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
@@ -8,7 +9,11 @@ from tests.ui.user import User
 
 
 @pytest.fixture
-def using():
+def using(monkeypatch):
+    # Pilot sleeps around each key until the process looks idle. User waits on the app's state.
+    for module in ("textual.app", "textual.pilot"):
+        monkeypatch.setattr(f"{module}.wait_for_idle", lambda *_: asyncio.sleep(0))
+
     @asynccontextmanager
     async def start(*names, size=(120, 36), trace=None, **flags):
         app = make_app([str(name) for name in names], trace=trace, **flags)
