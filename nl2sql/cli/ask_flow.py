@@ -40,10 +40,10 @@ async def ask_question(
         try:
             answer = await assistant.ask(request)
         except asyncio.CancelledError:
-            if terminal.run is None:
-                raise
+            if terminal.run is None or Previous.of(terminal.run.events).asked_back:
+                raise  # No run was going.
             start = terminal.run.start
-            return Answer(status="cancelled", question=start.question, run_id=start.run_id), []
+            answer = Answer(status="cancelled", question=start.question, run_id=start.run_id)
     if (run := terminal.run) is None or answer.run_id is None:
         return answer, []
     if isinstance(run.failure, SourceError):

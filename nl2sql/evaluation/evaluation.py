@@ -5,6 +5,7 @@ import hashlib
 import time
 import uuid
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -16,6 +17,7 @@ from nl2sql.agent.efforts import run_options
 from nl2sql.agent.front_end import FrontEnd
 from nl2sql.agent.question import checked_question
 from nl2sql.agent.runtime.run import Run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import ModelError, Nl2sqlError, SourceError
 from nl2sql.evaluation.questions import Question
 from nl2sql.evaluation.reply_cache import ReplyCache
@@ -81,7 +83,7 @@ class Evaluation:
             groups.setdefault(str(question.db or "") if self.databases else "", []).append(question)
         for name, group in groups.items():
             try:
-                await assistant.sources.open(self._names_of(name), self.notes)
+                workspace = await assistant.sources.open(self._names_of(name), self.notes)
             except SourceError as error:
                 if not self.databases:
                     raise
@@ -90,7 +92,7 @@ class Evaluation:
                     yield self._result(question, answer, gold_error=str(error))
                 continue
             for question in group:
-                yield await self._evaluate(assistant, models, question)
+                yield await self._evaluate(assistant, workspace, models, question)
 
     def _names_of(self, database: str) -> Sequence[str]:
         if not self.databases:
@@ -106,9 +108,10 @@ class Evaluation:
         return await assistant.ask(request, self.effort, today=self.today, use_saved=False)
 
     async def _evaluate(
-        self, assistant: Assistant, models: Models | None, asked: Question
+        self, assistant: Assistant, workspace: Workspace, models: Models | None, asked: Question
     ) -> Result:
-        workspace = await assistant.sources.current()
+        with suppress(SourceError):  # Asking meets the same fault, and fails this question alone.
+            await assistant.sources.current()
         await workspace.indexed()  # An answer must not depend on how far the index has got.
         began, self._recorder.run = self._clock(), None
         try:

@@ -163,7 +163,7 @@ class MainScreen(Screen[None]):
         conversation.start_over(is_demo=not self.state.names)
         for notice in workspace.source.notices if workspace else ():  # They were just cleared.
             conversation.note(text(notice, TONES["warning"]))
-        self.warm_up.begin()
+        self.warm_up.typed(self.ask_box.text)
         self.redraw()
 
     def on_run_shown(self, message: RunShown) -> None:

@@ -61,6 +61,8 @@ class WarmUp:
         if not state.workspace or not state.provider or state.runs.live:
             return
         assistant = await state.assistant()
+        if not await assistant.models.for_warm_up():  # A missing model must not count as warm.
+            return
         if not self._is_warm:
             self._warmed, self._warmed_at = self._subject, time.time()
             await assistant.warm_up()

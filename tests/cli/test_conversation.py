@@ -1,4 +1,6 @@
+import asyncio
 import json
+import signal
 
 import pytest
 
@@ -34,6 +36,31 @@ def test_on_a_terminal_it_waits_for_the_answer(ask, fake_ollama, monkeypatch):
     monkeypatch.setattr("builtins.input", lambda: next(typed))
     assert ask("The best products?", "--no-clarify")["status"] == "clarify"
     assert ask("The best products?")["question"] == "The best products (by stars)?"
+
+
+async def interrupted(*_):
+    signal.raise_signal(signal.SIGINT)
+    await asyncio.Event().wait()
+
+
+def test_a_term_that_was_to_be_kept_outlasts_a_stopped_run(cli, ask, fake_ollama, monkeypatch):
+    fake_ollama()
+    first = ask("What are the best products?")
+    monkeypatch.setattr("nl2sql.models.ollama_chat.OllamaChat.chat", interrupted)
+    assert ask("--continue", first["run_id"], "1", "--keep-term")["status"] == "cancelled"
+    assert "best products" in cli("knowledge").out
+
+
+def test_a_stop_between_two_runs_names_neither(ask, fake_ollama, monkeypatch):
+    def answer_and_stop():
+        monkeypatch.setattr("nl2sql.models.provider.Provider.ready", interrupted)
+        return "by stars"
+
+    fake_ollama()
+    monkeypatch.setattr("nl2sql.cli.front_end.has_terminal", lambda: True)
+    monkeypatch.setattr("builtins.input", answer_and_stop)
+    answer = ask("The best products?")
+    assert (answer["status"], answer["run_id"]) == ("cancelled", None)
 
 
 def test_a_follow_up_shows_what_changed(cli, ask, fake_ollama):

@@ -71,6 +71,18 @@ def test_a_dead_server_stops_it_with_nothing_counted_as_wrong(cli):
     assert ran.code == 1 and "Ollama" in ran.err and not Path("out").exists()
 
 
+def test_a_database_that_goes_missing_fails_only_its_own_questions(cli, monkeypatch):
+    def remove_database(*_):
+        Path("zoo/zoo.sqlite").unlink(missing_ok=True)
+
+    monkeypatch.setattr("nl2sql.cli.eval_flow._tell", remove_database)  # after the first answer
+    assert cli(*EVAL, *recorded(x=[COUNT, NAMES]), "--out", "out").code == 0
+    assert [(r["status"], r["match"]) for r in read("out")] == [
+        ("answered", True),
+        ("failed", None),
+    ]
+
+
 def test_recorded_sql_is_mended_and_every_file_votes(cli):
     files = recorded(
         x=[COUNT, "SELECT 'Rex' FROM pets"], y=[COUNT, "SELECT name FROM pet"], z=["", NAMES]

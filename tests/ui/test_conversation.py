@@ -78,3 +78,12 @@ async def test_the_model_reads_ahead_what_the_question_will_send(using, fake_oll
     assert draft["messages"] == asked["messages"] and draft["options"]["num_predict"] == 1
     assert len({chat["options"]["num_ctx"] for chat in server.chats}) == 1
     assert len(list((home / "traces").glob("*.jsonl"))) == 1
+
+
+async def test_a_model_that_was_missing_is_warmed_up_at_the_next_key(using, fake_ollama):
+    server = fake_ollama(models=())
+    async with using(warm_up=True) as user:
+        await user.sees("Ollama does not have", "conversation")
+        server.models.append("qwen3:8b")
+        await user.press("h")
+        await until(lambda: server.chats)

@@ -4,6 +4,7 @@ import pytest
 
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.ui.panes.chart import series_of
+from tests.support.waiting import until
 
 
 async def test_a_hundred_thousand_rows_sort_filter_and_say_that_they_are_cut(using):
@@ -69,6 +70,17 @@ def test_a_series_in_time_is_a_line_and_anything_else_bars(labels, is_line):
     series = series_of(QueryResult.of(["x", "y"], [[label, 1] for label in labels]))
     assert (series.positions is not None) == is_line
     assert series.labels == sorted(map(str, labels))
+
+
+async def test_export_reads_the_runs_source_though_another_was_opened_meanwhile(using):
+    Path("products.csv").write_text("n,m\n1,a\n2,b\n")
+    async with using("products.csv") as user:
+        await user.run_sql("SELECT * FROM products")
+        await user.press("w")
+        await user.palette("Source: the demo")
+        await until(lambda: not user.main.state.names and not user.main.jobs.is_busy)
+        await user.enter("result.csv")
+        await user.sees("Wrote 2 rows")
 
 
 async def test_export_goes_past_the_cap_asks_first_and_spares_the_source(using):

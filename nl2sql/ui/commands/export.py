@@ -77,7 +77,9 @@ async def export(app: App[None], state: AppState, jobs: Jobs, notify: Notifier) 
         notify.flash(message)
 
     async def work() -> None:
-        count = await (await state.assistant()).export(sql, path, on_rows)
+        # The palette opens over a dialog, so another source may have been opened meanwhile.
+        assistant = await state.assistant_on(view.start.source_names)
+        count = await assistant.export(sql, path, on_rows)
         notify.flash(f"Wrote {counted(count, 'row')} to {path}.")
 
     jobs.start(work)
