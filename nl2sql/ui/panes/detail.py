@@ -7,7 +7,7 @@ from textual.content import Content
 from nl2sql.ui.content import tabs, text
 from nl2sql.ui.panes.step_views import VIEWS
 from nl2sql.ui.run_view import RunView
-from nl2sql.ui.widgets.pane import Pane
+from nl2sql.ui.widgets.pane import Hint, Pane
 from nl2sql.ui.widgets.text_scroll import TextScroll
 
 
@@ -19,7 +19,7 @@ class _Body(TextScroll):
 
 
 class DetailPane(Pane):
-    hints = "←→ tabs"
+    hints = [Hint("←→", "tabs")]
 
     def __init__(self) -> None:
         super().__init__()

@@ -15,7 +15,7 @@ from nl2sql.ui.dialogs.reader import Reader
 from nl2sql.ui.panes.chart import Chart
 from nl2sql.ui.panes.result_grid import NULL, ResultGrid
 from nl2sql.ui.run_view import RunView
-from nl2sql.ui.widgets.pane import FilterBox, Pane
+from nl2sql.ui.widgets.pane import FilterBox, Hint, Pane
 from nl2sql.ui.widgets.text_scroll import TextScroll
 
 _LONGEST_OPENED = 50_000
@@ -26,7 +26,7 @@ class ResultsPane(Pane):
         Binding("t", "switch_tab", "Results: table or chart", id="chart"),
         Binding("o", "sort", "Results: sort by this column", id="sort"),
     ]
-    hints = "t chart  o sort  enter cell"
+    hints = [Hint("t", "chart"), Hint("o", "sort"), Hint("enter", "cell")]
 
     def __init__(self) -> None:
         super().__init__()

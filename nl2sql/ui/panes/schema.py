@@ -12,7 +12,7 @@ from textual.widgets import Input
 from nl2sql.sources.schema import Column, Table
 from nl2sql.ui.content import CURSOR, QUIET, cell, text
 from nl2sql.ui.widgets.line_list import LineList
-from nl2sql.ui.widgets.pane import FilterBox, Pane
+from nl2sql.ui.widgets.pane import FilterBox, Hint, Pane
 
 Entry = tuple[Table, Column | None]
 
@@ -110,7 +110,7 @@ def _rounded(count: int) -> str:
 
 
 class SchemaPane(Pane):
-    hints = "→ columns  enter preview"
+    hints = [Hint("→", "columns"), Hint("enter", "preview")]
 
     @dataclass
     class EntryHighlighted(Message):

@@ -1,7 +1,7 @@
 """The status line at the top, and the line of keys at the bottom."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from textual.content import Content
 
@@ -10,6 +10,7 @@ from nl2sql.ui.content import QUIET, tabs, text
 from nl2sql.ui.panes.ask_box import AskBox
 from nl2sql.ui.run_tracker import RunTracker
 from nl2sql.ui.state import AppState
+from nl2sql.ui.widgets.pane import Hint
 
 
 def status_line(state: AppState, notice: str, width: int) -> Content:
@@ -55,32 +56,33 @@ def _states(state: AppState) -> Iterator[Content]:
 
 
 def hint_line(
-    runs: RunTracker, ask: AskBox, pane_hints: str, key_of: Callable[[str], str], width: int
+    runs: RunTracker,
+    ask: AskBox,
+    pane_hints: Sequence[Hint],
+    key_of: Callable[[str], str],
+    width: int,
 ) -> Content:
     """The keys that matter now, as many as fit. Help and the palette always do."""
     if ask.is_in_use and ask.suggestions:
         names = [one_line(name, 40) for name in ask.suggestions[max(ask.suggested - 1, 0) :]]
         return text("tab ", "bold $accent") + tabs(names, names[min(ask.suggested, 1)])
 
-    def named(**labels: str) -> list[tuple[str, str]]:
-        return [(key_of(command), label) for command, label in labels.items()]
+    def named(**labels: str) -> list[Hint]:
+        return [Hint(key_of(command), label) for command, label in labels.items()]
 
     hints = named(stop="stop") if runs.live else []
     is_paused = runs.is_paused
     if ask.is_in_use:
         hints += named(step_anywhere="step", continue_anywhere="continue") if is_paused else []
-        hints += [("enter", "ask"), ("tab", "panes"), ("↑", "recall"), ("@", "names")]
+        hints += [Hint("enter", "ask"), Hint("tab", "panes")]
+        hints += [Hint("↑", "recall"), Hint("@", "names")]
         hints += named(step_mode="step mode", past_runs="runs", add_source="open")
         last = named(palette="commands", quit="quit")
     else:
         hints += named(step="step", **{"continue": "continue"}) if is_paused else []
-        hints += [
-            (key, label)
-            for key, _, label in (h.partition(" ") for h in pane_hints.split("  "))
-            if key
-        ]
+        hints += pane_hints
         if runs.view:
-            hints += [(f"{key_of('back')} {key_of('forward')}", "back/forward")]
+            hints += [Hint(f"{key_of('back')} {key_of('forward')}", "back/forward")]
             hints += named(fork="edit and fork", compare="diff", copy="copy", export="export")
         hints += named(filter="filter", zoom="zoom", ask="ask")
         last = named(palette="commands", help="help")

@@ -14,7 +14,7 @@ from nl2sql.trace.steps import Step, duration
 from nl2sql.ui.content import QUIET, TONES, cell, text
 from nl2sql.ui.run_view import RunView
 from nl2sql.ui.widgets.line_list import LineList
-from nl2sql.ui.widgets.pane import FilterBox, Pane
+from nl2sql.ui.widgets.pane import FilterBox, Hint, Pane
 
 _BAR_WIDTH = 4
 
@@ -64,7 +64,7 @@ class StepList(LineList):
 
 
 class TracePane(Pane):
-    hints = "←→ detail"
+    hints = [Hint("←→", "detail")]
 
     @dataclass
     class StepChosen(Message):

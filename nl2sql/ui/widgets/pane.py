@@ -1,10 +1,20 @@
 """What every pane has: a title, something to focus, something to copy, and perhaps a filter."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input
+
+
+class Hint(NamedTuple):
+    """A hint names a key, and what it does, in the screen's bottom line."""
+
+    key: str
+    label: str
 
 
 class FilterBox(Input):
@@ -24,7 +34,7 @@ class FilterBox(Input):
 
 
 class Pane(Vertical):
-    hints = ""  # the pane's own keys, for the bottom line
+    hints: Sequence[Hint] = ()  # the pane's own keys, for the bottom line
 
     @property
     def target(self) -> Widget:
