@@ -27,7 +27,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Loaded on first use, since every command imports this package and must start quickly."""
+    """Import the API on first use, since every command imports this package and must be quick."""
     if name not in __all__:
         raise AttributeError(f"module 'nl2sql' has no attribute '{name}'")
     from importlib import import_module

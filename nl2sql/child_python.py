@@ -1,4 +1,4 @@
-"""How to start one of our own modules in a child process."""
+"""Give the command and the environment that run one of our modules in a child process."""
 
 import os
 import sys

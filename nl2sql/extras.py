@@ -1,4 +1,4 @@
-"""The optional parts, and how to install one that is missing."""
+"""Check that an optional extra is installed, and tell the user how to install it if not."""
 
 import shlex
 import sys

@@ -1,4 +1,4 @@
-"""Where things are stored, and where the files that ship with the app are."""
+"""Find the folders in which nl2sql stores things, and those that ship with it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +8,15 @@ import platformdirs
 
 @dataclass(frozen=True)
 class Folders:
+    """These folders hold the user's settings, saved data and caches."""
+
     config: Path
     data: Path
     cache: Path
 
     @classmethod
     def under(cls, home: Path | None) -> "Folders":
-        """Everything under `home`, or the platform's own folders without one."""
+        """Return folders inside `home`, or the platform's usual ones if it is None."""
         if home is not None:
             home = home.expanduser().absolute()
             return cls(config=home, data=home, cache=home / "cache")
@@ -31,12 +33,12 @@ class Folders:
 
 
 def make_private(folder: Path) -> Path:
-    """Create a folder that only its owner can read, since ours hold copies of their data."""
+    """Create a folder that only its owner can read, since ours hold copies of the user's data."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 
 
 def shipped(name: str) -> Path:
-    """`themes` or `traces`: inside the package in a wheel, beside it in a checkout."""
+    """Return the folder `themes` or `traces`: inside an installed package, or else beside it."""
     package = Path(__file__).parent
     return package / name if (package / name).is_dir() else package.parent / name

@@ -1,14 +1,14 @@
-"""Keep text from acting on the terminal that shows it."""
+"""Prepare text for display, so that it cannot act on the terminal that shows it."""
 
 import re
 
-# C0 and C1 controls but for tab and newline, direction overrides, and lone surrogates.
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# These are the C0 and C1 controls (except tab and newline), direction overrides and surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """Spell out control characters, keeping the line breaks."""
-    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def valid_text(text: str) -> str:
@@ -17,7 +17,7 @@ def valid_text(text: str) -> str:
 
 
 def one_line(text: str, width: int | None = None) -> str:
-    """Printable text on a single line, cut to `width` characters with an ellipsis."""
+    """Return printable text on a single line, cut to `width` characters with an ellipsis."""
     if width is not None:
         text = text[: width + 1]
     line = printable(text).replace("\n", "\\n").replace("\t", "\\t")
@@ -25,5 +25,5 @@ def one_line(text: str, width: int | None = None) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """'1 row', '1,200 rows'."""
+    """Write a number with its noun, as in '1 row' or '1,200 rows'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""Settings: flags, then the environment, then `.env`, then the config file."""
+"""Load the settings from flags, the environment, `.env` and the config file, in that priority."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -15,18 +15,22 @@ CONFIG_VERSION = 1
 
 
 class Effort(StrEnum):
+    """The effort sets how many candidates and reviews a question may cost."""
+
     FAST = "fast"
     BALANCED = "balanced"
     THOROUGH = "thorough"
 
 
 class ReviewMode(StrEnum):
+    """The review mode says when the model reviews a query. With `auto`, the effort decides."""
+
     AUTO = "auto"
     ALWAYS = "always"
     NEVER = "never"
 
 
-def _split(value: Any) -> Any:
+def _split_at_commas(value: Any) -> Any:
     listed = [value] if isinstance(value, str) else value
     if not isinstance(listed, list | tuple) or not all(isinstance(each, str) for each in listed):
         return value
@@ -35,11 +39,14 @@ def _split(value: Any) -> Any:
 
 T = TypeVar("T")
 AnyCase = Annotated[T, BeforeValidator(lambda v: v.strip().lower() if isinstance(v, str) else v)]
-Patterns = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+Patterns = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_at_commas)]
 
 
 class Settings(BaseSettings):
-    """A field is `NL2SQL_<NAME>` in the environment, or `<NAME>` where it has an alias."""
+    """The settings hold every option that a user can set.
+
+    In the environment a field is `NL2SQL_<NAME>`, or just `<NAME>` if it has an alias.
+    """
 
     model_config = SettingsConfigDict(
         env_prefix="NL2SQL_",
@@ -60,7 +67,7 @@ class Settings(BaseSettings):
     openai_base_url: str | None = Field(default=None, alias="openai_base_url")
     openai_model: str | None = Field(default=None, alias="openai_model")
     openai_api_key: SecretStr | None = Field(default=None, alias="openai_api_key")
-    native_tools: bool = False  # of an OpenAI-compatible server, which cannot be asked
+    native_tools: bool = False  # An OpenAI-compatible server does not say if it has tools.
     fallback_model: str | None = None
     busy_retries: int = Field(default=3, ge=0)
     requests_per_minute: float | None = Field(default=None, gt=0)
@@ -101,7 +108,7 @@ class Settings(BaseSettings):
     allow_expensive: bool = False
     copy_limit: int = Field(default=100_000, ge=1)
 
-    # For data files. The first four apply only where a file leaves the matter open.
+    # These are for data files. The first four apply only where a file is ambiguous.
     date_order: AnyCase[Literal["dmy", "mdy", "ymd"]] | None = None
     decimal_mark: AnyCase[Literal["point", "comma"]] | None = None
     ragged_rows: AnyCase[Literal["keep", "skip"]] | None = None
@@ -127,22 +134,25 @@ class Settings(BaseSettings):
 
 
 def load_settings(defaults: dict[str, Any] | None = None, **flags: Any) -> Settings:
-    """Flags that are None were not given. `defaults` rank just above the config file."""
+    """Return the settings, or raise a UsageError that names the one that is not valid.
+
+    A flag that is None counts as not given. `defaults` rank just above the config file.
+    """
     given = {name: value for name, value in flags.items() if value is not None}
     if model := given.pop("model", None):
         given |= {"ollama_model": model, "openai_model": model}
     # The environment is read first, since it says where the config file is.
-    above = _validated(given, config_file=None)
-    stored = _read_config(above.folders.config_file) | (defaults or {})
-    chosen = {name: getattr(above, name) for name in above.model_fields_set}
-    return _validated(stored | chosen, above.folders.config_file)
+    overriding = _validated(given, config_file=None)
+    stored = _read_config(overriding.folders.config_file) | (defaults or {})
+    chosen = {name: getattr(overriding, name) for name in overriding.model_fields_set}
+    return _validated(stored | chosen, overriding.folders.config_file)
 
 
 def _validated(values: dict[str, Any], config_file: Path | None) -> Settings:
     try:
         return Settings(**values)
     except ValidationError as error:
-        # The value itself is left out: it may be a key.
+        # The value itself is left out: it may be a secret.
         problem = error.errors()[0]
         name = str(problem["loc"][0])
         variable = (Settings.model_fields[name].alias or f"nl2sql_{name}").upper()

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 DRAFT_PREFIX = ".nl2sql-"
 OWNER_ONLY = 0o600
 
-# Each has the name that users know. There are no others, since the library takes 'Zürich' for
-# Urdu when it is offered every code page.
+# Only these encodings are detected, since the library takes 'Zürich' for Urdu when it is offered
+# every code page. Each maps to the name that users know.
 ENCODINGS = {"utf_8": "UTF-8", "utf_32": "UTF-32", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 
 

@@ -28,10 +28,10 @@ ENGINES = [
 ]
 
 
-# There is one of each record, and every method that a dataclass generates slows start-up.
+# The records need no eq or repr, and every method that a dataclass generates slows start-up.
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DatabaseFile:
-    """This tells the files of an engine that runs in our own process from other files."""
+    """An engine's database files are told from others by their endings and first bytes."""
 
     endings: tuple[str, ...]
     signature: bytes  # a pattern that the first bytes of such a file match
@@ -39,7 +39,7 @@ class DatabaseFile:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Server:
-    """This says how a user names an engine's server, and what it takes to connect to it."""
+    """A server's record says how a user names it, and what it takes to connect to it."""
 
     schemes: tuple[str, ...]  # of its URLs; messages show the first
     extra: str  # in pyproject.toml, which installs the driver
@@ -53,14 +53,14 @@ class Server:
     says_no_access: str | None = None
 
     # For a join with files, a filter is sent to the server to pick the rows to copy.
-    compares_zoned_timestamps: bool = False  # as DuckDB does; otherwise no filter is sent on them
-    casts_enums_to_text: bool = False  # since other text than a label would be an error
+    compares_zoned_timestamps: bool = False  # as DuckDB does; if not, they are not filtered
+    casts_enums_to_text: bool = False  # since comparing one with an unknown label is an error
     needs_typed_literals: bool = False  # DATE '2024-01-05', and not the string alone
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Dialect:
-    """This holds all that the rest of nl2sql needs to know about one engine.
+    """A dialect's record holds all that the rest of nl2sql needs to know about one engine.
 
     A trait has no default where a wrong value could let unsafe SQL through. The others default to
     what most engines do, and a wrong one costs no more than a mend or a doubt.
@@ -74,7 +74,7 @@ class Dialect:
     # How names and strings are written.
     name_quote: str
     backslash_escapes: bool  # in a string, so that a backslash must itself be doubled
-    reserved_words: str = ""  # with spaces between, beyond those that every engine is spared
+    reserved_words: str = ""  # separated by spaces; those common to all engines are left out
 
     # What the guard must know.
     refused_functions: str  # a verbose pattern of those with side effects, in lower case
@@ -102,9 +102,9 @@ class Dialect:
     ungrouped_columns: Literal["refused", "allowed", "up to a setting"] = "refused"
     ungrouped_columns_follow_extreme: bool = False  # They come from the row of a lone MIN or MAX.
     unordered_types: str | None = None  # a pattern of the types that cannot be grouped or sorted
-    unparsed_functions: tuple[str, ...] = ()  # other engines', whose calls are errors of syntax
-    # From the name and the arguments of another engine's function, it writes the call for this
-    # engine. Where it gives None, sqlglot translates.
+    unparsed_functions: tuple[str, ...] = ()  # other engines' functions that are syntax errors here
+    # Given the name and the arguments of another engine's function, this writes the call for this
+    # engine. Where it returns None, sqlglot translates the call.
     translate_call: Callable[[str, list[str]], str | None] = lambda name, arguments: None
 
     @property

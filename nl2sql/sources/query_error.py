@@ -1,4 +1,4 @@
-"""Why a query did not run."""
+"""Define the errors that say why a query did not run."""
 
 from typing import Literal
 
@@ -7,7 +7,7 @@ from nl2sql.errors import Nl2sqlError
 Stage = Literal["guard", "bind", "run"]
 Span = tuple[int, int]
 
-# Rules that callers act on.
+# These rules have constants because callers act on them.
 READ_ONLY = "read-only"
 OPENED_ONLY = "opened-sources-only"
 TIME_LIMIT = "time-limit"
@@ -21,7 +21,10 @@ LIMIT_RULES = frozenset({TIME_LIMIT, LOCK_LIMIT, COPY_LIMIT, MEMORY_LIMIT})
 
 
 class QueryError(Nl2sqlError):
-    """`span` is the part of the SQL at fault, where that is known."""
+    """A query failed or was refused, at the `stage` and by the `rule` that the error names.
+
+    `span` is the part of the SQL at fault, where that is known.
+    """
 
     def __init__(self, stage: Stage, rule: str, message: str, span: Span | None = None) -> None:
         super().__init__(message)
@@ -31,7 +34,7 @@ class QueryError(Nl2sqlError):
 
     @property
     def is_refusal(self) -> bool:
-        """The guard understood the query and will not have it."""
+        """Tell whether the guard understood the query and would not let it run."""
         return self.stage == "guard" and self.rule != "syntax"
 
 

@@ -1,4 +1,4 @@
-"""Tables and columns, as an engine declares them."""
+"""Describe tables and columns as an engine declares them, and quote names and text for SQL."""
 
 import re
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from nl2sql.sources.dialects import find_dialect
 
 
 class Reference(BaseModel):
-    """The column that a foreign key points at."""
+    """A reference names the column that a foreign key points at."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -20,6 +20,8 @@ class Reference(BaseModel):
 
 
 class Column(BaseModel):
+    """A column has a name and a type, and may be part of a key."""
+
     model_config = ConfigDict(frozen=True)
 
     name: str
@@ -27,7 +29,7 @@ class Column(BaseModel):
     primary_key: bool = False
     references: Reference | None = None
     note: str | None = None  # what its values mean, where the type does not say: "in €"
-    comment: str | None = None  # the database's own
+    comment: str | None = None  # as stored in the database
 
     @property
     def is_text(self) -> bool:
@@ -44,13 +46,15 @@ class Column(BaseModel):
 
     @property
     def key(self) -> str:
-        """Its part in keys, in words."""
+        """Describe the keys that the column is part of, as in "PK" or "→ shops.id"."""
         target = f"→ {self.references.table}.{self.references.column}" if self.references else ""
         inferred = " (inferred)" if self.references and self.references.inferred else ""
         return f"{'PK' if self.primary_key else ''} {target}{inferred}".strip()
 
 
 class Table(BaseModel):
+    """A table or a view has columns, and facts about its size and where it is from."""
+
     model_config = ConfigDict(frozen=True)
 
     name: str
@@ -63,7 +67,7 @@ class Table(BaseModel):
     comment: str | None = None
     is_remote: bool = False  # on a server, where we read samples and never scan
     is_estimate: bool = False  # `row_count` is from the server's statistics
-    dialect: str = ""  # in which it is queried, where that is a server's
+    dialect: str = ""  # that of its server; empty for a table that is queried locally
 
     @property
     def full_name(self) -> str:
@@ -71,10 +75,12 @@ class Table(BaseModel):
 
     @property
     def sql_name(self) -> str:
+        """Return the full name, quoted for use in SQL."""
         return ".".join(quote(part, self.dialect) for part in (self.namespace, self.name) if part)
 
     @property
     def facts(self) -> str:
+        """Describe the table in one line: its kind, its size, how it was read and its comment."""
         rows = "rows not counted" if self.row_count is None else counted(self.row_count, "row")
         rows = f"about {rows}" if self.is_estimate else rows
         kind = "view" if self.is_view else ""
@@ -82,21 +88,22 @@ class Table(BaseModel):
 
     @property
     def names(self) -> list[str]:
-        """Its own, and its columns'."""
+        """Return the table's name, followed by those of its columns."""
         return [self.name, *(column.name for column in self.columns)]
 
     def column(self, name: str) -> Column | None:
+        """Return the column of that name, in any letter case, or None."""
         return next((c for c in self.columns if c.name.casefold() == name.casefold()), None)
 
 
 class ColumnStatistics(NamedTuple):
-    """A server's estimates. Its values are in their text form."""
+    """These are a server's estimates for one column, with its values as text."""
 
     rows: int
     nulls: int
     distinct: int
     commonest: list[tuple[str, int]]  # values with their counts
-    others: list[str]
+    others: list[str]  # further values, from the server's histogram
 
     @property
     def values(self) -> list[str]:
@@ -124,7 +131,7 @@ def literal(text: str, dialect: str = "") -> str:
 
 
 class Schema(BaseModel):
-    """What `schema --format json` prints."""
+    """A schema lists the tables of a source, as `schema --format json` prints them."""
 
     source: str
     dialect: str

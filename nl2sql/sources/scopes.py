@@ -18,34 +18,37 @@ _BUILT_IN = frozenset({"rowid", "oid", "_rowid_", "ctid"})
 
 @dataclass(frozen=True, eq=False)
 class Relation:
-    """An entry of a FROM clause."""
+    """A relation is one entry of a FROM or JOIN clause: a table, CTE, subquery or function."""
 
     node: exp.Expr
     select: exp.Select
     table: Table | None  # None for a subquery, a CTE, a function or a name that is not there
-    names: frozenset[str] | None  # of its columns, folded. None where they are not known.
+    names: frozenset[str] | None  # its columns in lower case, or None if they are not known
 
     @property
     def alias(self) -> str:
+        """Return its alias, or else its name, in lower case."""
         return self.node.alias_or_name.casefold()
 
     @property
     def qualifier(self) -> exp.Expr | None:
-        """The name by which the query refers to it."""
+        """Return the identifier by which the query refers to it, if there is one."""
         named = (self.node.args.get("alias") or self.node).this
         return named if isinstance(named, exp.Identifier) else None
 
     @property
     def join(self) -> exp.Join | None:
+        """Return the JOIN that brings it in, or None for the entry after FROM."""
         return self.node.parent if isinstance(self.node.parent, exp.Join) else None
 
     def has(self, name: str) -> bool:
+        """Tell whether it is known to have a column of that name."""
         return name.casefold() in (self.names or ())
 
 
 @dataclass(frozen=True)
 class StoredColumn:
-    """A column of a real table, as a query uses it."""
+    """A stored column is a column of a real table, with the relation that a query reads it by."""
 
     relation: Relation
     table: Table
@@ -56,7 +59,7 @@ class StoredColumn:
 
 
 class Scopes:
-    """This resolves the columns of one query, given a way to find a table by its name."""
+    """The scopes of a query resolve its columns, given a way to find a table by its name."""
 
     def __init__(self, tree: exp.Expr, find_table: Callable[[str], Table | None]) -> None:
         self._tree = tree
@@ -65,20 +68,23 @@ class Scopes:
 
     @cached_property
     def selects(self) -> list[exp.Select]:
-        """The outermost first."""
+        """Return every SELECT in the query, the outermost first."""
         return list(self._tree.find_all(exp.Select))
 
     @cached_property
     def columns(self) -> list[exp.Column]:
+        """Return every place where a SELECT names a column."""
         found = self._tree.find_all(exp.Column)
         return [c for c in found if isinstance(c.this, exp.Identifier) and select_of(c)]
 
     @cached_property
     def tables(self) -> list[Table]:
+        """Return the real tables that the query reads, each once."""
         read = (r.table for select in self.selects for r in self.relations(select) if r.table)
         return list({table.full_name: table for table in read}.values())
 
     def relations(self, select: exp.Select | None) -> list[Relation]:
+        """Return the entries of one SELECT's FROM and JOIN clauses."""
         if select is None:
             return []
         if id(select) not in self._relations:
@@ -100,11 +106,14 @@ class Scopes:
         return Relation(node, select, table, frozenset(map(str.casefold, names)) if names else None)
 
     def visible(self, node: exp.Expr) -> Iterator[list[Relation]]:
-        """The relations that a name at `node` can mean, a query at a time from the inside out."""
+        """Yield the relations that a name at `node` can mean, by query, from the inside out."""
         return map(self.relations, visible_selects(node))
 
     def owners(self, column: exp.Column) -> list[Relation]:
-        """More than one where it is ambiguous. Relations that only might hold it come last."""
+        """Return the relations that a column may belong to: several if it is ambiguous.
+
+        A relation whose columns are not known counts only if no other in its query has the column.
+        """
         if not column.table and column.arg_key == "this" and _is_sorted_output(column):
             return []
         for relations in self.visible(column):
@@ -119,10 +128,12 @@ class Scopes:
         return []
 
     def owner(self, column: exp.Column) -> Relation | None:
+        """Return the relation that a column belongs to, or None unless there is exactly one."""
         owners = self.owners(column)
         return owners[0] if len(owners) == 1 else None
 
     def stored(self, node: exp.Expr | None) -> StoredColumn | None:
+        """Return the real table's column that `node` names, or None if it is anything else."""
         node = node.unnest() if isinstance(node, exp.Paren) else node
         if isinstance(node, exp.Column) and (owner := self.owner(node)) and owner.table:
             column = owner.table.column(node.name)
@@ -130,6 +141,7 @@ class Scopes:
         return None
 
     def is_unknown(self, column: exp.Column) -> bool:
+        """Tell whether a column's name matches nothing that the query can see."""
         if self.owners(column) or output_named(column) or column.name.casefold() in _BUILT_IN:
             return False
         # A field of a struct reads like a column of a table.
@@ -137,7 +149,7 @@ class Scopes:
 
 
 def select_of(node: exp.Expr) -> exp.Select | None:
-    """The query that `node` is directly in. None in the ORDER BY of a UNION."""
+    """Return the SELECT that `node` is directly in, or None in the ORDER BY of a UNION."""
     query = node.find_ancestor(exp.Select, exp.SetOperation)
     return query if isinstance(query, exp.Select) else None
 
@@ -234,7 +246,7 @@ def reads_a_table(tree: exp.Expr, dialect: str) -> bool:
 
 
 def output_named(column: exp.Column) -> exp.Alias | None:
-    """The `... AS name` of its own query that a bare name may mean."""
+    """Return the `... AS name` in a column's own query that its bare name may mean."""
     select = None if column.table else select_of(column)
     outputs = [each for each in select.expressions if isinstance(each, exp.Alias)] if select else []
     named = (output for output in outputs if output.alias.casefold() == column.name.casefold())
@@ -242,7 +254,7 @@ def output_named(column: exp.Column) -> exp.Alias | None:
 
 
 def is_merged(name: str, relation: Relation) -> bool:
-    """Whether USING or NATURAL makes its column one with that of an earlier relation."""
+    """Tell whether USING or NATURAL merges the relation's column with an earlier relation's."""
     if not (join := relation.join):
         return False
     using = (each.name.casefold() for each in join.args.get("using") or ())

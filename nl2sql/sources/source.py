@@ -1,4 +1,7 @@
-"""What every engine offers. All SQL passes the guard here, so no caller can skip it."""
+"""Define the source and the connection that every engine implements.
+
+All SQL passes the guard here, so no caller can skip it.
+"""
 
 import asyncio
 import sys
@@ -29,12 +32,14 @@ _FETCHED_ROWS = 500
 
 @dataclass(frozen=True)
 class Limits:
+    """The limits bound the rows, time, memory and server work that one query may take."""
+
     max_rows: int = 100_000
     seconds: float = 30
     memory_mb: int = 2048
-    cost: float = 50_000_000  # a server's work, as rows read
-    allow_expensive: bool = False  # past `cost`, the user's own question goes on unasked
-    copied_rows: int = 100_000  # of a server's table, to join it with a file
+    cost: float = 50_000_000  # the most work for a server, counted in rows read
+    allow_expensive: bool = False  # The user's query may exceed `cost` without their being asked.
+    copied_rows: int = 100_000  # the most rows copied from a server's table for a join
 
     @classmethod
     def of(cls, settings: Settings) -> "Limits":
@@ -48,6 +53,7 @@ class Limits:
         )
 
     def out_of_memory(self, stage: Stage) -> QueryError:
+        """Return the error for a query that has reached the memory limit."""
         return QueryError(
             stage,
             MEMORY_LIMIT,
@@ -57,14 +63,17 @@ class Limits:
 
 
 class WriteAccess(NamedTuple):
-    """This warns that the user's login may change the database, and says how to prevent that."""
+    """The user's login may change the database. This holds the warning and the remedy."""
 
     warning: str
-    remedy: str  # SQL that makes a role which can only read
+    remedy: str  # how to make a login that can only read, usually as SQL
 
 
 class Connection(ABC):
-    """A short-lived, read-only connection, used from one thread."""
+    """A connection runs guarded, read-only queries. It is short-lived, and one thread uses it.
+
+    An engine implements the abstract methods, and inherits the guard, the limits and cancelling.
+    """
 
     driver_error: ClassVar[type[Exception] | tuple[type[Exception], ...]]
     hidden_names: HiddenNames | None = None
@@ -76,16 +85,20 @@ class Connection(ABC):
         self._cancelled = cancelled
 
     def tables(self) -> list[Table]:
+        """Return the tables, without the tables and columns that the user has hidden."""
         return self.hidden_names.visible if self.hidden_names else self._tables()
 
     def statistics(
         self, columns: Sequence[tuple[Table, Column]]
     ) -> dict[tuple[str, str], ColumnStatistics]:
-        """By table and column, where a server keeps them."""
+        """Return the server's statistics, if it keeps any, by table name and column name."""
         return {}
 
     def bind(self, sql: str) -> str:
-        """Have the engine resolve every name, without running the query. Returns what would run."""
+        """Guard a query and have the engine resolve its names, without running it.
+
+        Return the SQL that would run, which differs from `sql` where columns are hidden.
+        """
         tree = guard(sql, self._dialect)
         sql = self.hidden_names.restricted_sql(sql, tree) if self.hidden_names else sql
         with self._watched("bind", self._limits.seconds):
@@ -95,7 +108,10 @@ class Connection(ABC):
     def run(
         self, sql: str, max_rows: int | None = None, seconds: float | None = None
     ) -> QueryResult:
-        """A query that is given its own `seconds` is a probe, which a server keeps cheap."""
+        """Guard, bind and run a query, and return its rows up to the row limit.
+
+        A query that is given its own `seconds` is a probe, for which a server may do little work.
+        """
         cap = max_rows or self._limits.max_rows
         sql = self.bind(sql)
         with self._watched("run", seconds or self._limits.seconds):
@@ -104,7 +120,7 @@ class Connection(ABC):
         return QueryResult.of(columns, rows[:cap], truncated=len(rows) > cap)
 
     def _fetch_within_memory(self, fetch: Fetch, count: int) -> list[Sequence[Any]]:
-        """An engine's own limit does not count the rows that it has handed over."""
+        """Fetch up to `count` rows and measure them, since the engine's own limit does not."""
         rows: list[Sequence[Any]] = []
         size = 0
         while len(rows) < count and (batch := fetch(min(_FETCHED_ROWS, count - len(rows)))):
@@ -115,7 +131,10 @@ class Connection(ABC):
         return rows
 
     def batches(self, sql: str, size: int) -> Iterator[tuple[list[str], Sequence[Sequence[Any]]]]:
-        """The whole result in the driver's own values. The time limit applies to each batch."""
+        """Yield a query's whole result in batches, as column names and the driver's own values.
+
+        There is no row limit, and the time limit applies to each batch.
+        """
         sql = self.bind(sql)
         with self._watched("run", self._limits.seconds):
             columns, fetch = self._execute(sql)
@@ -128,7 +147,10 @@ class Connection(ABC):
 
     @contextmanager
     def _watched(self, stage: Stage, seconds: float) -> Iterator[None]:
-        """Interrupt the engine on cancel or past the limit; engines' own timers miss some waits."""
+        """Interrupt the engine on cancel or at the time limit, and translate the driver's errors.
+
+        A thread keeps the time, since the engines' own timers miss some waits.
+        """
         if self._cancelled.is_set():
             raise QueryCancelled
         deadline = time.monotonic() + seconds
@@ -157,7 +179,7 @@ class Connection(ABC):
                 ) from None
             translated = self._translate_error(stage, error)
             if self.hidden_names and getattr(translated, "rule", None) == "bind":
-                # The engine's guesses at a name follow, and may be hidden ones.
+                # After its first line the engine suggests names, which may be hidden ones.
                 translated = QueryError(stage, "bind", str(translated).partition("\n")[0])
             raise translated from None
         finally:
@@ -165,19 +187,23 @@ class Connection(ABC):
             watcher.join()
 
     @abstractmethod
-    def _tables(self) -> list[Table]: ...
+    def _tables(self) -> list[Table]:
+        """Return every table, hidden or not."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
-    def _bind(self, sql: str) -> None: ...
+    def _bind(self, sql: str) -> None:
+        """Have the engine resolve the query's names, without running it."""
 
     @abstractmethod
-    def _execute(self, sql: str) -> tuple[list[str], Fetch]: ...
+    def _execute(self, sql: str) -> tuple[list[str], Fetch]:
+        """Start the query last bound, and return its column names and a way to fetch its rows."""
 
     @abstractmethod
-    def _interrupt(self) -> None: ...
+    def _interrupt(self) -> None:
+        """Stop the running query. This is called from another thread, perhaps repeatedly."""
 
     @abstractmethod
     def _translate_error(self, stage: Stage, error: Exception) -> Exception:
@@ -185,7 +211,10 @@ class Connection(ABC):
 
 
 class Source(ABC):
-    """An opened source. It holds no connection, so an idle app locks nobody out."""
+    """A source is what the user opened: a database, files, a server, or several as one schema.
+
+    It connects only for each piece of work, so an idle app locks nobody out.
+    """
 
     dialect: ClassVar[str]
     default_namespace = "main"
@@ -196,20 +225,22 @@ class Source(ABC):
         self.name = name
         self.paths = list(paths)  # every file of the user's that it reads
         self.limits = limits
-        self.names: list[str] = []  # open it again from anywhere; safe to store, none for the demo
+        # These open it again from any folder, and hold no password. The demo has none.
+        self.names: list[str] = []
         self.notices: list[str] = []  # what the user should know about how it was read
         self.ambiguities: list[Ambiguity] = []  # Their tables are left out until they are settled.
-        self._watched: Callable[[], list[Path]] = lambda: self.paths
-        self._opened_as: Hashable = None
+        self._watched_files: Callable[[], list[Path]] = lambda: self.paths
+        self._state_at_opening: Hashable = None
 
     @contextmanager
     def connect(self, cancelled: threading.Event | None = None) -> Iterator[Connection]:
+        """Open a connection for the block. Setting `cancelled` stops its query."""
         with closing(self._connect(cancelled or threading.Event())) as connection:
             connection.hidden_names = self.hidden_names
             yield connection
 
     async def use(self, work: Callable[[Connection], T], allowed: str | None = None) -> T:
-        """Do `work` in a thread. Cancelling the awaiting task stops its query.
+        """Do `work` on a new connection, in a thread. Cancelling the awaiting task stops it.
 
         `allowed` is a query that may run however much work a server expects it to be.
         """
@@ -226,28 +257,28 @@ class Source(ABC):
             cancelled.set()
 
     def fingerprint(self) -> Hashable:
-        """Changes when the data does, so that what was learned from it can be dropped."""
+        """Return a value that changes when the data does, so that a stale catalog is noticed."""
         try:
-            now = state_of(self._watched())
+            now = state_of(self._watched_files())
         except OSError:
             return object()
-        # Once out of date it equals nothing, so a change during opening is not missed either.
-        return now if self._opened_as in (None, now) else object()
+        # A new object equals nothing, so even a change made during opening is noticed.
+        return now if self._state_at_opening in (None, now) else object()
 
     def write_access(self) -> WriteAccess | None:
         """Return a warning if this is a server whose login may write."""
         return None
 
-    def watch(self, files: Callable[[], list[Path]], opened_as: Hashable) -> None:
-        """Say which files the fingerprint is of, and how they stood before they were read."""
-        self._watched, self._opened_as = files, opened_as
+    def watch(self, files: Callable[[], list[Path]], state_at_opening: Hashable) -> None:
+        """Name the files that the fingerprint covers, and their state before they were read."""
+        self._watched_files, self._state_at_opening = files, state_at_opening
 
     @abstractmethod
     def _connect(self, cancelled: threading.Event) -> Connection: ...
 
 
 class FileSource(Source):
-    """This is the base of every source whose engine opens a database file in our own process."""
+    """A file source is a database file that its engine opens in our own process."""
 
     @classmethod
     @abstractmethod
@@ -262,7 +293,11 @@ def file_source(dialect: Dialect, path: Path, limits: Limits, scratch: Path) -> 
 
 
 def file_state(path: Path) -> tuple[int, ...] | None:
-    """Differs after any write, even one that keeps the size and puts the time back."""
+    """Return a value that differs after any write to a file, or None if the file is missing.
+
+    It shows even a write that keeps the size and puts the time back, or is still in a write-ahead
+    log.
+    """
     try:
         own = path.stat()
     except FileNotFoundError:
@@ -276,4 +311,5 @@ def file_state(path: Path) -> tuple[int, ...] | None:
 
 
 def state_of(paths: Sequence[Path]) -> Hashable:
+    """Return a value that differs after a write to any of the files."""
     return tuple((path, file_state(path)) for path in paths)

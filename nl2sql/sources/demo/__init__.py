@@ -1,4 +1,4 @@
-"""The demo database: a kitchen shop, generated from a seed the first time it is needed."""
+"""Build the demo database, a kitchen shop, from a seed the first time that it is needed."""
 
 from pathlib import Path
 
@@ -13,6 +13,7 @@ _VERSION = 1  # Raise it when the schema or the rows change.
 
 
 def demo_database(cache: Path) -> Path:
+    """Return the path of the demo database in `cache`, building it if it is not there."""
     path = cache / f"demo-shop-{_VERSION}.duckdb"
     if not path.exists():
         with atomic_write(path) as draft:

@@ -1,4 +1,4 @@
-"""The demo shop's rows. Every name in them is made up."""
+"""Generate the demo shop's rows. Every name in them is made up."""
 
 import random
 from datetime import date, timedelta
@@ -34,7 +34,7 @@ _REMARKS = ["Broke within a month", "Not as pictured", "Does the job", "Well mad
 
 
 def generate_rows() -> dict[str, Rows]:
-    """Rows for each table, parents first."""
+    """Return the rows of each table, with a table before those that refer to it."""
     dice = random.Random(_SEED)
     employees, customers, products = _employees(dice), _customers(dice), _products(dice)
     orders = _orders(dice, employees, customers)

@@ -27,7 +27,7 @@ _WRITERS = {
 
 
 def export_target(name: str, source: Source) -> Path:
-    """Where an export named `name` would go, if it may go there."""
+    """Return the path for an export called `name`, or raise a UsageError if it cannot go there."""
     path = Path(os.path.realpath(os.path.expanduser(name.strip())))  # noqa: PTH111
     try:
         if path.exists() and any(own.exists() and path.samefile(own) for own in source.paths):
@@ -44,7 +44,10 @@ def export_target(name: str, source: Source) -> Path:
 
 
 def export(connection: Connection, sql: str, path: Path, on_rows: Callable[[int], None]) -> int:
-    """Returns the number of rows. The file appears whole or not at all."""
+    """Write a query's whole result to `path`, and return the number of rows.
+
+    The file appears whole or not at all. `on_rows` is told the count so far after each batch.
+    """
     written = 0
 
     def batches() -> Iterator[Batch]:

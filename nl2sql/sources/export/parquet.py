@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nl2sql.sources.export.text import Batch, distinct_names
+from nl2sql.sources.export.text import Batch, distinct_keys
 from nl2sql.sources.rows.result import as_text, plain
 
 _EXACT_IN_A_FLOAT = 2**53
@@ -19,13 +19,13 @@ _EXACT_IN_A_FLOAT = 2**53
 def write_parquet(batches: Iterable[Batch], path: Path) -> None:
     # A late row can widen a type, so the batches wait on disk until all have been seen.
     with tempfile.TemporaryFile(dir=path.parent) as spool:
-        types: dict[str, Any] = {}  # None where no one type holds the column, which becomes text
-        large: set[str] = set()
+        types: dict[str, Any] = {}  # None for a column of mixed types, which becomes text
+        large: set[str] = set()  # columns with an integer that a float would round
         count = 0
         for columns, rows in batches:
             by_column = {
                 name: [row[index] for row in rows]
-                for index, name in enumerate(distinct_names(columns))
+                for index, name in enumerate(distinct_keys(columns))
             }
             for name, values in by_column.items():
                 if any(
@@ -48,6 +48,7 @@ def write_parquet(batches: Iterable[Batch], path: Path) -> None:
 
 
 def _widened(so_far: Any, values: Sequence[Any]) -> Any:
+    """Return an Arrow type that holds both `so_far` and `values`, or None if there is none."""
     kinds = {type(value) for value in values} - {type(None)}
     if so_far is None or (len(kinds) > 1 and kinds != {int, float}):
         return None

@@ -39,7 +39,7 @@ def write_json(batches: Iterable[Batch], path: Path) -> None:
     with path.open("w", encoding="utf-8") as file:
         file.write("[")
         for columns, rows in batches:
-            names = distinct_names(columns)
+            names = distinct_keys(columns)
             for row in rows:
                 record = dict(zip(names, map(plain, row), strict=True))
                 file.write(f"{separator}\n{json.dumps(record, ensure_ascii=False)}")
@@ -47,8 +47,8 @@ def write_json(batches: Iterable[Batch], path: Path) -> None:
         file.write("\n]\n")
 
 
-def distinct_names(columns: list[str]) -> list[str]:
-    """A second `a` becomes `a_1`, for the formats that find a column by its name."""
+def distinct_keys(columns: list[str]) -> list[str]:
+    """Rename a second column `a` to `a_1`, for the formats that find a column by its name."""
     names: list[str] = []
     for column in columns:
         name, number = column, 0

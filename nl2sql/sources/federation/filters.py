@@ -19,12 +19,12 @@ from nl2sql.sources.federation.types import (
 )
 from nl2sql.sources.schema import Column, Table, literal, quote
 
-# Runs a query on the files. It gives None where the query cannot stand alone.
-Local = Callable[[str], list[Any] | None]
+# It runs a query on the files, and returns None if the query cannot stand alone.
+QueryFiles = Callable[[str], list[Any] | None]
 
 _MOST_KEYS = 10_000
 _LONGEST_LIST = 60_000  # characters, well inside the guard's limit
-# With the same comparison when its sides are swapped.
+# Each comparison has its sign, and the sign that means the same when its sides are swapped.
 _COMPARISONS: dict[type, tuple[str, str]] = {
     exp.EQ: ("=", "="),
     exp.NEQ: ("<>", "<>"),
@@ -37,7 +37,7 @@ _UNREPEATABLE = (exp.Rand, exp.Uuid, exp.Anonymous, exp.Limit, exp.TableSample, 
 
 
 class ServerFilter:
-    """This writes the WHERE with which a server picks the rows for one use of its table."""
+    """A filter is the WHERE with which a server picks the rows for one use of its table."""
 
     def __init__(
         self,
@@ -45,24 +45,26 @@ class ServerFilter:
         original: Table,
         server: Server,
         stored: Mapping[int, Table],
-        local: Local,
+        query_files: QueryFiles,
     ) -> None:
         self._use = use
         self._original = original
         self._dialect = original.dialect
         self._server = server
         self._stored = stored
-        self._local = local
+        self._query_files = query_files
 
     def sql(self) -> str | None:
-        tests = [self._test(test) for test in self._use.tests()]
+        """Return the condition in the server's dialect, or None if it must send every row."""
+        tests = [self._translated(test) for test in self._use.tests()]
         tests += [self._among_keys(*shared) for shared in self._use.shared_keys()]
         return " AND ".join(filter(None, tests)) or None
 
-    def _test(self, test: exp.Expr) -> str | None:
+    def _translated(self, test: exp.Expr) -> str | None:
+        """Write one condition for the server, or return None if that cannot be done safely."""
         test = test.unnest()
         if isinstance(test, exp.And | exp.Or):
-            parts = list(map(self._test, test.flatten()))
+            parts = list(map(self._translated, test.flatten()))
             if not (all(parts) if isinstance(test, exp.Or) else any(parts)):
                 return None
             return f"({f' {test.key.upper()} '.join(filter(None, parts))})"
@@ -76,7 +78,7 @@ class ServerFilter:
             return f"({low} AND {high})" if low and high else low or high
         if isinstance(test, exp.In) and (column := self._column(test.this)):
             listed = [test.args["query"]] if test.args.get("query") else test.expressions
-            if listed and all(map(self._is_fixed, listed)) and not test.find(exp.Array):
+            if listed and all(map(self._is_known_locally, listed)) and not test.find(exp.Array):
                 rows = ", ".join(f"({value.sql('duckdb')})" for value in test.expressions)
                 return self._among(column, f"VALUES {rows}" if rows else listed[0].sql("duckdb"))
         if isinstance(test, exp.Like) and not test.args.get("negate"):
@@ -88,7 +90,7 @@ class ServerFilter:
             return None
         if sign == "=" and (key := self._use.other_column(other)):
             return self._among_keys(column, *key)
-        if not self._is_fixed(other) or (column.is_text and sign != "="):
+        if not self._is_known_locally(other) or (column.is_text and sign != "="):
             return None  # Servers order text by their own rules.
         values = self._values(column, f"SELECT {other.sql('duckdb')}")
         return f"{self._name(column)} {sign} {values[0]}" if values else None
@@ -102,7 +104,7 @@ class ServerFilter:
         return f"{self._name(column)} LIKE {literal(pattern.name, self._dialect)}"
 
     def _among_keys(self, column: Column, table: Table, key: Column) -> str | None:
-        """A join with a file needs only the rows whose key the file holds."""
+        """Write a test for the keys that a file holds, since a join with it needs no other rows."""
         original = self._column_named(column.name)
         if table.is_remote or original is None:
             return None
@@ -115,9 +117,13 @@ class ServerFilter:
         return f"{self._name(column)} IN ({listed})" if len(listed) <= _LONGEST_LIST else None
 
     def _values(self, column: Column, select: str) -> list[str] | None:
-        """As the server's literals. One that no value of the column can equal is left out."""
+        """Run `select` on the files, and return its values as the server's literals.
+
+        A value that the column cannot equal is left out. None means that no filter can be made of
+        them.
+        """
         cast = f"TRY_CAST(v AS {copied_type(column)})"
-        rows = self._local(
+        rows = self._query_files(
             f"SELECT DISTINCT {cast}::VARCHAR, typeof(v) = 'VARCHAR', "
             f"cast_to_type({cast}, v) = v "
             f"FROM ({select}) AS t(v) WHERE v IS NOT NULL LIMIT {_MOST_KEYS + 1}"
@@ -146,8 +152,8 @@ class ServerFilter:
         needs_cast = self._server.casts_enums_to_text and column.type.startswith("enum")
         return f"CAST({name} AS text)" if needs_cast else name
 
-    def _is_fixed(self, node: exp.Expr) -> bool:
-        """It depends on the files at most, and gives the same again."""
+    def _is_known_locally(self, node: exp.Expr) -> bool:
+        """Tell whether an expression depends on the files at most, and gives the same each time."""
         tables = [self._stored.get(id(table)) for table in node.find_all(exp.Table)]
         is_local = all(table and not table.is_remote for table in tables)
         is_closed = isinstance(node, exp.Subquery) or not node.find(exp.Column)

@@ -1,4 +1,4 @@
-"""Servers and files as one DuckDB schema. No copy outlasts its query."""
+"""Present servers and files as one DuckDB schema. Each query makes its own temporary copies."""
 
 import json
 import threading
@@ -25,12 +25,16 @@ from nl2sql.sources.source import Connection, Fetch
 
 
 class RemoteTable(NamedTuple):
+    """A remote table pairs a server's table with the form that its copy takes in DuckDB."""
+
     server: ServerSource
     original: Table
     table: Table  # as DuckDB has it
 
 
 class JoinedSource(DuckDbSource):
+    """A joined source offers the tables of servers beside those of files, or of other servers."""
+
     def __init__(
         self, files: DuckDbSource, servers: Sequence[ServerSource], cancelled: threading.Event
     ) -> None:
@@ -39,7 +43,7 @@ class JoinedSource(DuckDbSource):
             with server.connect(cancelled) as connection:
                 held += [(server, table) for table in connection.tables()]
         count = len(files.mounts)
-        mounts = with_distinct_names([*files.mounts, *(_mount(*each) for each in held)])
+        mounts = with_distinct_names([*files.mounts, *(_mount_for_naming(*each) for each in held)])
         name = " + ".join(filter(None, [*(server.name for server in servers), files.name]))
         super().__init__(name, files.limits, files.scratch, mounts=mounts[:count])
         self.servers = servers
@@ -57,8 +61,8 @@ class JoinedSource(DuckDbSource):
         return JoinedConnection(self, cancelled)
 
 
-def _mount(server: ServerSource, table: Table) -> Mount:
-    """Only so that it is named apart from the others, with its database as its prefix."""
+def _mount_for_naming(server: ServerSource, table: Table) -> Mount:
+    """Return a stand-in mount, so that a clashing name gets the table's database as its prefix."""
     columns = tuple(c.model_copy(update={"type": copied_type(c)}) for c in table.columns)
     changes = {"columns": columns, "dialect": "", "read_as": f"copied from {server.name} as needed"}
     origin = Path("/", server.place, server.database or server.dialect)
@@ -66,6 +70,8 @@ def _mount(server: ServerSource, table: Table) -> Mount:
 
 
 class JoinedConnection(DuckDbConnection):
+    """Before each query, this connection copies the rows that it needs from the servers."""
+
     def __init__(self, source: JoinedSource, cancelled: threading.Event) -> None:
         super().__init__(source, cancelled)
         self._remotes = source.remotes
@@ -114,6 +120,7 @@ class JoinedConnection(DuckDbConnection):
     def _copy(
         self, remote: RemoteTable, tree: exp.Expr, uses: list[TableUse], stored: dict[int, Table]
     ) -> None:
+        """Copy the rows and columns that a query needs of one table, or refuse if they are many."""
         original, most = remote.original, self._limits.copied_rows
         server = remote.server.address.server
         filters = [
@@ -123,7 +130,7 @@ class JoinedConnection(DuckDbConnection):
         part += f" WHERE {' OR '.join(f'({each})' for each in filters)}" if all(filters) else ""
         needed = uses[0].rows_needed() if len(uses) == 1 else None
         limit = f"LIMIT {most + 1 if needed is None else min(needed, most + 1)}"
-        if needed is None or needed > most:  # Counted first, so that a refusal moves no rows.
+        if needed is None or needed > most:  # Count first, so that a refusal moves no rows.
             counting = f"SELECT count(*) FROM (SELECT 1 AS one FROM {part} {limit}) AS part"
             if self._on_server(remote, counting).rows[0][0] > most:
                 raise _too_many(remote.table, most, all(filters))
@@ -148,7 +155,7 @@ class JoinedConnection(DuckDbConnection):
             return None
 
     def _store(self, remote: RemoteTable, columns: Sequence[Column], rows: list[list[Any]]) -> None:
-        """As one JSON text, which DuckDB reads much faster than it does Python's values."""
+        """Put rows in a temporary table, by way of JSON, which DuckDB reads faster than values."""
         cells = json.dumps([list(map(copied_text, row, columns)) for row in rows])
         casts = ", ".join(
             f"CAST(cells[{position}] AS {copied_type(column)}) AS {quote(column.name)}"

@@ -1,4 +1,4 @@
-"""A server's types and values as DuckDB holds them, and DuckDB's values as a server reads them."""
+"""Convert a server's types and values for DuckDB, and DuckDB's values for a server."""
 
 import re
 from typing import Any
@@ -22,16 +22,18 @@ _TYPES = {
 
 
 def copied_type(column: Column) -> str:
+    """Return the DuckDB type that holds the copy of a server's column."""
     matches = ((re.fullmatch(form, column.type, re.S), own) for form, own in _TYPES.items())
     return next(match.expand(own).upper() for match, own in matches if match)
 
 
 def is_padded(column: Column) -> bool:
+    """Tell whether the server pads the column's text with spaces, as it does for CHAR(n)."""
     return bool(re.fullmatch(r"char(\(\d+\))?", column.type))
 
 
 def copied_text(value: Any, column: Column) -> str | None:
-    """What DuckDB casts to the column's `copied_type`."""
+    """Write a server's value as text that DuckDB can cast to the column's `copied_type`."""
     is_date = column.type.startswith(("date", "timestamp"))
     if value is None or (is_date and str(value).startswith("0000-00-00")):
         return None
@@ -40,7 +42,7 @@ def copied_text(value: Any, column: Column) -> str | None:
 
 
 def is_comparable(column: Column, server: Server) -> bool:
-    """Whether the server finds at least the rows that DuckDB would, given the same test."""
+    """Tell whether a test of the column finds on the server every row that it would in DuckDB."""
     kind = copied_type(column)
     if kind == "TIMESTAMPTZ":
         return server.compares_zoned_timestamps

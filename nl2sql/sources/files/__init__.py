@@ -1,1 +1,1 @@
-"""Data files as tables that DuckDB can query."""
+"""Turn data files into tables that DuckDB can query."""

@@ -1,4 +1,7 @@
-"""What a file leaves open, and the answers that the user has given. This imports no engine."""
+"""Describe what is ambiguous in a data file, and store the user's answers.
+
+This imports no engine.
+"""
 
 import hashlib
 import json
@@ -17,12 +20,16 @@ ANSWERS_VERSION = 1
 
 @dataclass(frozen=True)
 class Choice:
+    """A choice is one possible answer to an ambiguity."""
+
     label: str
     value: str  # as the option takes it
 
 
 @dataclass(frozen=True)
 class Ambiguity:
+    """An ambiguity is a question about a file that only the user can settle, such as date order."""
+
     question: str  # names the file, the column or line, and the value
     choices: list[Choice]
     option: str  # the setting that settles it
@@ -31,14 +38,14 @@ class Ambiguity:
 
     @property
     def message(self) -> str:
-        """For someone who cannot be asked."""
+        """Return the question with the flags that settle it, for a user who cannot be asked."""
         flag = "--" + self.option.replace("_", "-")
         ways = " or ".join(f"`{flag} {choice.value}` ({choice.label})" for choice in self.choices)
         return f"{self.question} Settle it with {ways}."
 
 
 class AmbiguousSource(SourceError):
-    """A source that cannot be opened until its questions are answered."""
+    """A source cannot be opened until the user has settled its ambiguities."""
 
     def __init__(self, ambiguities: Sequence[Ambiguity]) -> None:
         super().__init__("\n".join(ambiguity.message for ambiguity in ambiguities))
@@ -62,6 +69,7 @@ def remember(settings: Settings, ambiguity: Ambiguity, choice: Choice) -> None:
 
 
 def recall(settings: Settings, path: Path) -> dict[str, str]:
+    """Return the answers that the user has given about a file, each under its `answer_key`."""
     target = answers_file(settings, path)
     try:
         match json.loads(target.read_bytes()):
@@ -82,6 +90,9 @@ def answer_key(option: str, subject: str) -> str:
 
 
 def answers_file(settings: Settings, path: Path) -> Path:
-    """One for each of the user's files, so that two instances seldom write the same one."""
+    """Return where the answers about a file are stored.
+
+    Each of the user's files has its own, so that two instances seldom write the same one.
+    """
     name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:24]
     return settings.folders.data / "readings" / f"{name}.json"

@@ -27,7 +27,10 @@ _DATABASE, _CONTENTS = "tables.duckdb", "contents.json"
 def cached(
     file: DataFile, root: Path, build: Callable[[Path], FileContents]
 ) -> tuple[Path, FileContents]:
-    """The DuckDB file that `build` wrote for the file as it is now, and what that holds."""
+    """Return the DuckDB copy of a file as it is now, and its contents.
+
+    `build` is called to write the copy, unless the cache has it.
+    """
     folder = make_private(root / "files")
     options = [getattr(file.settings, name) for name in OPTIONS]
     slot = _digest(str(file.path), options)
@@ -40,10 +43,10 @@ def cached(
         with tempfile.TemporaryDirectory(dir=folder, prefix=DRAFT_PREFIX) as scratch:
             contents = build(Path(scratch) / _DATABASE)
             if contents.failures and not contents.tables:
-                return entry / _DATABASE, contents  # Not kept: the cause may pass, as a lock does.
+                return entry / _DATABASE, contents  # Not cached: the cause, a lock say, may pass.
             if file_state(file.path) == state:
                 _publish(Path(scratch) / _DATABASE, entry, contents)
-                _sweep(folder, slot, keep=entry)
+                _remove_stale(folder, slot, keep=entry)
                 return entry / _DATABASE, contents
     raise file.refusal("it keeps changing", "Let the program that writes it finish, or open a copy")
 
@@ -74,7 +77,7 @@ def _publish(database: Path, entry: Path, contents: FileContents) -> None:
             raise
 
 
-def _sweep(folder: Path, slot: str, keep: Path) -> None:
+def _remove_stale(folder: Path, slot: str, keep: Path) -> None:
     """Remove older copies of this file, copies unused for long, and what a crash left."""
     for entry in folder.iterdir():
         with suppress(OSError):

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from nl2sql.sources.files.dates import date_spellings
 from nl2sql.sources.files.numbers import number_spellings
-from nl2sql.sources.files.spelling import CELL, MISSING, NULL_WORDS, Spelling, is_missing
+from nl2sql.sources.files.spelling import CELL, MISSING, NULL_WORDS, Spelling, is_missing_sql
 
 _SAMPLED_ROWS = 300
 _BOOLEAN = Spelling("BOOLEAN", "(?i:true|false)", f"CAST({CELL} AS BOOLEAN)")
@@ -19,31 +19,39 @@ _TEXT_FORMULA = Spelling("VARCHAR", '="[^"]*"', f"nullif({CELL}[3:-2], '')")
 
 @dataclass
 class ColumnFit:
+    """A fit records which spellings still suit one column, and which values ruled others out."""
+
     cell: str  # the column, in SQL
     seen: list[str]  # its first values, then those that ruled a spelling out
     spellings: list[Spelling] = field(default_factory=list)  # the best, then any rival to it
-    ruled_out: dict[Spelling, str] = field(default_factory=dict)  # each by which value
-    blanked: str | None = None  # an example of what is read as missing
+    ruled_out: dict[Spelling, str] = field(default_factory=dict)  # with the value that did so
+    missing_example: str | None = None  # a cell that is read as missing, such as 'n/a'
 
     @property
     def likely(self) -> list[Spelling]:
+        """Return the spellings that are not rare, or all of them if each is rare."""
         return [spelling for spelling in self.spellings if not spelling.is_rare] or self.spellings
 
     def propose(self) -> None:
+        """Pick the best spelling that fits the values seen, and its rivals for the same setting."""
         possible = [
             spelling
-            for spelling in self._known()
+            for spelling in self._all_spellings()
             if spelling not in self.ruled_out and all(map(spelling.matches, self.seen))
         ]
         self.spellings = possible[:1] if self.seen else []
-        for rival in possible[1:] if self.spellings and possible[0].option else ():
-            is_new = all(rival.side != spelling.side for spelling in self.spellings)
+        if not self.spellings or not possible[0].option:
+            return
+        for rival in possible[1:]:
+            is_new = all(rival.option_value != spelling.option_value for spelling in self.spellings)
             if rival.option == possible[0].option and is_new:
                 self.spellings.append(rival)
 
     def stray(self) -> tuple[Spelling, str] | None:
-        """For a column left as text: what most of it is, and a value that is not that."""
-        best = max(self._known(), key=lambda spelling: sum(map(spelling.matches, self.seen)))
+        """Return the spelling that most of a text column has, with a value that lacks it."""
+        best = max(
+            self._all_spellings(), key=lambda spelling: sum(map(spelling.matches, self.seen))
+        )
         misfits = [value for value in self.seen if not best.matches(value)]
         if not misfits:
             return (best, self.ruled_out[best]) if best in self.ruled_out else None
@@ -51,11 +59,12 @@ class ColumnFit:
         odd = [value for value in misfits if not (value.isascii() and value.isdigit())]
         return (best, odd[0]) if odd and 2 * len(misfits) <= len(self.seen) else None
 
-    def _known(self) -> list[Spelling]:
+    def _all_spellings(self) -> list[Spelling]:
         return [*number_spellings(self.seen), *date_spellings(), _BOOLEAN, _TEXT_FORMULA]
 
 
 def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[ColumnFit]:
+    """Return the fit of each column in `cells`, tested on all of `rows`. Both are SQL."""
     if not cells:
         return []
     first = db.execute(f"SELECT {', '.join(cells)} FROM {rows} LIMIT {_SAMPLED_ROWS}").fetchall()
@@ -64,9 +73,9 @@ def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[Col
         for i, cell in enumerate(cells)
     ]
     for index, fit in enumerate(fits):
-        fit.blanked = next((row[index] for row in first if row[index] in NULL_WORDS), None)
+        fit.missing_example = next((row[index] for row in first if row[index] in NULL_WORDS), None)
     if len(first) == _SAMPLED_ROWS and (unseen := [fit for fit in fits if not fit.seen]):
-        tests = [_example(fit.cell, f"NOT {is_missing(fit.cell)}") for fit in unseen]
+        tests = [_example(fit.cell, f"NOT {is_missing_sql(fit.cell)}") for fit in unseen]
         for fit, value in zip(unseen, _aggregate(db, rows, tests), strict=True):
             fit.seen += filter(None, [value])
     unsettled = fits
@@ -76,14 +85,14 @@ def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[Col
 
 
 def _try_proposals(db: DuckDBPyConnection, rows: str, fits: list[ColumnFit]) -> list[ColumnFit]:
-    """One pass over the file. Returns the columns for which a proposal failed."""
+    """Test the proposed spellings in one pass, and return the columns in which one failed."""
     for fit in fits:
         fit.propose()
     tried = [(fit, spelling) for fit in fits for spelling in fit.spellings]
     # One aggregate finds both: a misfit sorts above a mere marker of a missing value.
     tests = [
         f"max(CASE WHEN {fit.cell} IS NULL OR {spelling.fits(fit.cell)} THEN NULL "
-        f"WHEN {is_missing(fit.cell)} THEN '0' || {fit.cell} ELSE '1' || {fit.cell} END)"
+        f"WHEN {is_missing_sql(fit.cell)} THEN '0' || {fit.cell} ELSE '1' || {fit.cell} END)"
         for fit, spelling in tried
     ]
     failed = {}
@@ -93,14 +102,14 @@ def _try_proposals(db: DuckDBPyConnection, rows: str, fits: list[ColumnFit]) -> 
             fit.seen.append(found[1:])
             failed[fit.cell] = fit
         elif found:
-            fit.blanked = found[1:]
+            fit.missing_example = found[1:]
     return list(failed.values())
 
 
 def disagreement(
     db: DuckDBPyConnection, rows: str, cell: str, spellings: list[Spelling]
 ) -> tuple[str, list[str]] | None:
-    """A cell that the spellings read differently, with what each makes of it."""
+    """Find a cell that the spellings read differently, and return it with the value by each."""
     if len(spellings) < 2:
         return None
     values = [spelling.value_of(cell) for spelling in spellings]

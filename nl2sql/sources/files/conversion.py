@@ -32,7 +32,10 @@ _REPORT_EVERY_ROWS = 500_000
 
 
 def convert(file: DataFile, read: Callable[[DataFile], Parts], database: Path) -> FileContents:
-    """The tables are named t0, t1... in `database`, whose folder is ours to work in."""
+    """Write the file's tables into `database` as t0, t1..., and return what was found.
+
+    The folder of `database` is used for scratch files.
+    """
     size = file.path.stat().st_size
     if size >= _ANNOUNCED_FROM_BYTES:
         file.progress(f"Reading {file.label} ({size / 1e6:,.0f} MB). This is done once.")
@@ -49,7 +52,7 @@ def convert(file: DataFile, read: Callable[[DataFile], Parts], database: Path) -
                 label = file.label if len(parts) == 1 else f"{file.label} ({shown(name)})"
                 part = replace(file, label=label, part=name)
                 target = f"copy.t{len(contents.tables)}"
-                with _reported(contents):
+                with _recording_problems(contents):
                     grid = read_part(part)
                     contents.tables.append(_store(db, part, grid, target, database.parent))
                     contents.notices += [f"{label}: {notice}" for notice in grid.notices]
@@ -70,8 +73,8 @@ def convert(file: DataFile, read: Callable[[DataFile], Parts], database: Path) -
 
 
 @contextmanager
-def _reported(contents: FileContents) -> Iterator[None]:
-    """One sheet that cannot be read leaves the others to be."""
+def _recording_problems(contents: FileContents) -> Iterator[None]:
+    """Record a part's ambiguity or failure in `contents`, so that other parts are still read."""
     try:
         yield
     except NoRows:
@@ -84,6 +87,7 @@ def _reported(contents: FileContents) -> Iterator[None]:
 
 @contextmanager
 def _watched(db: duckdb.DuckDBPyConnection, file: DataFile) -> Iterator[None]:
+    """Report DuckDB's progress during the block, and interrupt it on cancel."""
     done = threading.Event()
 
     def watch() -> None:
@@ -108,18 +112,19 @@ def _watched(db: duckdb.DuckDBPyConnection, file: DataFile) -> Iterator[None]:
 def _store(
     db: duckdb.DuckDBPyConnection, file: DataFile, grid: Grid, target: str, scratch: Path
 ) -> Table:
+    """Store a grid as the table `target`, by DuckDB's own fast scan where that works."""
     if grid.scan:
         try:
             return _typed_table(db, file, grid, grid.scan, target)
         except (duckdb.InvalidInputException, duckdb.ConversionException):
             pass  # Going row by row copes with the irregular one, or says which it is.
     staged = scratch / "rows.csv"
-    scan = _stage(file, grid, staged)
+    scan = _write_rows(file, grid, staged)
     return _typed_table(db, file, grid, scan, target)
 
 
-def _stage(file: DataFile, grid: Grid, path: Path) -> str:
-    """Write the rows in one fixed form of CSV, and return the SQL that reads them back."""
+def _write_rows(file: DataFile, grid: Grid, path: Path) -> str:
+    """Write the rows in one standard form of CSV, and return the SQL that reads them back."""
     longest = 0
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         for count, cells in enumerate(grid.rows, 1):
@@ -151,6 +156,7 @@ def _stage(file: DataFile, grid: Grid, path: Path) -> str:
 def _typed_table(
     db: duckdb.DuckDBPyConnection, file: DataFile, grid: Grid, scan: str, target: str
 ) -> Table:
+    """Create the table `target` from the text that `scan` reads, with a type for each column."""
     headers = [_tidy(header) for header in grid.headers]
     if printable(written := " ".join(" ".join(grid.headers).split())) != written:
         grid.notices.append(
@@ -171,7 +177,9 @@ def _typed_table(
     )
 
     types = [type_name for _, type_name, *_ in db.execute(f"DESCRIBE {target}").fetchall()]
-    empty = _empty(db, target, [n for n, c in zip(names, typed, strict=True) if c.may_be_empty])
+    empty = _empty_columns(
+        db, target, [n for n, c in zip(names, typed, strict=True) if c.may_be_empty]
+    )
     columns = [
         grid.keys.get(index, Column(name="", type="")).model_copy(
             update={
@@ -196,7 +204,7 @@ def _tidy(header: str) -> str:
     return " ".join(text.replace("\0", " ").replace("\ufeff", "").split())
 
 
-def _empty(db: duckdb.DuckDBPyConnection, table: str, names: list[str]) -> set[str]:
+def _empty_columns(db: duckdb.DuckDBPyConnection, table: str, names: list[str]) -> set[str]:
     if not names:
         return set()
     counts = ", ".join(f"count({quote(name)})" for name in names)

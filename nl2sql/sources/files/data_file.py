@@ -14,7 +14,7 @@ from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource, Choice, a
 from nl2sql.sources.query_error import QueryCancelled
 from nl2sql.sources.schema import Table
 
-# The settings that change what is read from a file.
+# These are the settings that change what is read from a file.
 OPTIONS = (
     "date_order",
     "decimal_mark",
@@ -37,7 +37,7 @@ MAX_SHEET_CELLS = 50_000_000
 
 @dataclass(frozen=True)
 class DataFile:
-    """This is a file that is being read, with the user's options and answers about it."""
+    """A data file is a file that is being read, with the user's options and answers about it."""
 
     path: Path
     label: str  # the file, and the sheet in it, as messages name them
@@ -48,7 +48,10 @@ class DataFile:
     part: str = ""  # the sheet or table, in a file that holds several
 
     def settle(self, option: str, question: str, labels: dict[str, str], column: str = "") -> str:
-        """The user's choice among `labels`: by option first, then as remembered."""
+        """Return the key of `labels` that the user chose, by a setting or else an earlier answer.
+
+        If there is neither, raise AmbiguousSource with the question.
+        """
         subject = f"{self.part}/{column}"
         remembered = self.answers.get(answer_key(option, subject))
         for answer in (getattr(self.settings, option), remembered):
@@ -59,6 +62,7 @@ class DataFile:
         raise AmbiguousSource([Ambiguity(question, choices, option, self.path, subject)])
 
     def refusal(self, cause: str, next_step: str) -> SourceError:
+        """Return the error that says why the file cannot be read, and what to do next."""
         return SourceError(f"{self.label} cannot be read: {cause}. {next_step}.")
 
     def check_columns(self, count: int) -> None:
@@ -75,35 +79,35 @@ class DataFile:
 
 
 def shown(value: str) -> str:
-    """A value from a file, short enough for a message."""
+    """Quote a value from a file, cut short enough for a message."""
     return f"'{one_line(value, 60)}'"
 
 
 class FileContents(BaseModel):
-    """This holds the tables found in a file, and what the user must be told or asked about it."""
+    """A file's contents are its tables, and what the user must be told or asked about it."""
 
     label: str = ""  # the file, as each message starts by naming it
     tables: list[Table] = []  # named as in the file; a file's only table may have no name
     notices: list[str] = []
     ambiguities: list[Ambiguity] = []  # why a part is not among the tables yet
-    failures: list[str] = []  # why a part cannot be
+    failures: list[str] = []  # why a part cannot be read
 
     def relabelled(self, label: str) -> "FileContents":
-        """For someone who names the same file from another folder."""
+        """Return a copy whose messages call the file `label`, its name from another folder."""
 
-        def told(message: str) -> str:
+        def relabel(message: str) -> str:
             return message.replace(self.label, label, 1)
 
         return FileContents(
             label=label,
             tables=self.tables,
-            notices=list(map(told, self.notices)),
-            ambiguities=[replace(a, question=told(a.question)) for a in self.ambiguities],
-            failures=list(map(told, self.failures)),
+            notices=list(map(relabel, self.notices)),
+            ambiguities=[replace(a, question=relabel(a.question)) for a in self.ambiguities],
+            failures=list(map(relabel, self.failures)),
         )
 
     def add(self, other: "FileContents") -> None:
-        """Take over what it has to tell."""
+        """Add the notices, ambiguities and failures of `other`, but not its tables."""
         self.notices += other.notices
         self.ambiguities += other.ambiguities
         self.failures += other.failures

@@ -27,7 +27,7 @@ def _grid(source: FileSource, table: Table, file: DataFile) -> Grid:
         sql = f"SELECT {names} FROM {table.sql_name}"
         try:
             with source.connect(file.cancelled) as connection:
-                if table.is_view:  # It may never end, and this has a time limit.
+                if table.is_view:  # A view may never end, and a count has a time limit.
                     connection.run(f"SELECT count(*) FROM {table.sql_name}")
                 for _, batch in connection.batches(sql, _BATCH_ROWS):
                     for types, values in zip(stored, zip(*batch, strict=True), strict=False):
@@ -36,7 +36,7 @@ def _grid(source: FileSource, table: Table, file: DataFile) -> Grid:
         except QueryError as error:
             raise file.refusal(str(error).rstrip("."), "Or open the database alone") from None
         for index, column in enumerate(table.columns):
-            if type_name := _type(column, stored[index] - {type(None)}):
+            if type_name := _type_by_values(column, stored[index] - {type(None)}):
                 grid.types[index] = type_name
 
     headers = [column.name for column in table.columns]
@@ -45,8 +45,11 @@ def _grid(source: FileSource, table: Table, file: DataFile) -> Grid:
     return grid
 
 
-def _type(column: Column, stored: set[type]) -> str | None:
-    """By what it holds, since SQLite enforces no type. None leaves it to be read from the text."""
+def _type_by_values(column: Column, stored: set[type]) -> str | None:
+    """Return a column's DuckDB type by the values that it holds, since SQLite enforces no type.
+
+    None means that the type is to be worked out from the text, as in a CSV file.
+    """
     if not stored:
         is_number = re.search("int|real|floa|doub|num|dec|bool", column.type, re.I)
         return "DOUBLE" if is_number else "VARCHAR"

@@ -1,4 +1,4 @@
-"""The ways in which people write dates and times."""
+"""List the ways in which people write dates and times."""
 
 import re
 from dataclasses import replace
@@ -22,12 +22,13 @@ _CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%
 
 
 def look_like_day_numbers(name: str, values: list[str]) -> bool:
-    """What is left of dates once a spreadsheet has lost their format."""
+    """Tell whether a column seems to hold dates that a spreadsheet has left as numbers of days."""
     return bool(_DATE_NAME.search(name)) and all(map(_DAY_NUMBER.fullmatch, values))
 
 
 @cache
 def date_spellings() -> list[Spelling]:
+    """Return every spelling of dates and times, in order of preference."""
     zoned = rf"{_ISO_DAY}{_ISO_CLOCK}(?:Z| UTC|[-+]\d\d(?::?\d\d)?)"
     in_utc = f"timezone('UTC', TRY_CAST({CELL} AS TIMESTAMPTZ))"
     spellings = [
@@ -37,7 +38,7 @@ def date_spellings() -> list[Spelling]:
         _cast("TIME", r"(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?"),
     ]
     for mark in "/.":
-        spellings += _parsed(mark, (r"\d{4}", _MONTH, _DAY), ["%Y %m %d"])
+        spellings += _date_and_timestamp(mark, (r"\d{4}", _MONTH, _DAY), ["%Y %m %d"])
     for year, code in ((r"\d{4}", "%Y"), (r"\d\d(?:\d\d)?", "%y")):
         spellings += _in_digits(year, code) + _with_month_names(year, code)
     return spellings
@@ -46,15 +47,15 @@ def date_spellings() -> list[Spelling]:
 def _in_digits(year: str, code: str) -> list[Spelling]:
     spellings = []
     for mark in "/-":
-        spellings += _parsed(mark, (_DAY, _MONTH, year), [f"%d %m {code}"], "dmy")
-        spellings += _parsed(mark, (_MONTH, _DAY, year), [f"%m %d {code}"], "mdy")
+        spellings += _date_and_timestamp(mark, (_DAY, _MONTH, year), [f"%d %m {code}"], "dmy")
+        spellings += _date_and_timestamp(mark, (_MONTH, _DAY, year), [f"%m %d {code}"], "mdy")
     # With dots the day comes first wherever they are used, and `1.2.10` is a version.
     day, month = (_DAY, _MONTH) if code == "%Y" else (r"\d\d", r"\d\d")
-    spellings += _parsed(".", (day, month, year), [f"%d %m {code}"], "dmy")
-    rare = _parsed(".", (month, day, year), [f"%m %d {code}"], "mdy")
+    spellings += _date_and_timestamp(".", (day, month, year), [f"%d %m {code}"], "dmy")
+    rare = _date_and_timestamp(".", (month, day, year), [f"%m %d {code}"], "mdy")
     if code == "%y":
-        spellings += _parsed("-", (r"\d\d", _MONTH, _DAY), ["%y %m %d"], "ymd")
-        rare += _parsed("/", (r"\d\d", _MONTH, _DAY), ["%y %m %d"], "ymd")
+        spellings += _date_and_timestamp("-", (r"\d\d", _MONTH, _DAY), ["%y %m %d"], "ymd")
+        rare += _date_and_timestamp("/", (r"\d\d", _MONTH, _DAY), ["%y %m %d"], "ymd")
     spellings += [replace(spelling, is_rare=True) for spelling in rare]
     return spellings
 
@@ -63,9 +64,9 @@ def _with_month_names(year: str, code: str) -> list[Spelling]:
     day_first = [f"%d {name} {code}" for name in ("%b", "%B")]
     month_first = [f"{name} %d{comma} {code}" for name in ("%b", "%B") for comma in (",", "")]
     return [
-        *_parsed(" ", (_DAY, _MONTH_NAME, year), day_first),
-        *_parsed("-", (_DAY, _MONTH_NAME, year), day_first),
-        *_parsed(" ", (_MONTH_NAME, f"{_DAY},?", year), month_first),
+        *_date_and_timestamp(" ", (_DAY, _MONTH_NAME, year), day_first),
+        *_date_and_timestamp("-", (_DAY, _MONTH_NAME, year), day_first),
+        *_date_and_timestamp(" ", (_MONTH_NAME, f"{_DAY},?", year), month_first),
     ]
 
 
@@ -73,8 +74,10 @@ def _cast(type_name: str, pattern: str) -> Spelling:
     return Spelling(type_name, pattern, f"TRY_CAST({CELL} AS {type_name})", can_fail=True)
 
 
-def _parsed(mark: str, parts: tuple[str, ...], days: list[str], side: str = "") -> list[Spelling]:
-    """As a date, and as a date with a time of day."""
+def _date_and_timestamp(
+    mark: str, parts: tuple[str, ...], days: list[str], option_value: str = ""
+) -> list[Spelling]:
+    """Return two spellings of one format: as a date, and as a date with a time of day."""
     days = [day.replace(" ", mark) for day in days]
     is_short = "%y" in days[0]
     if is_short:
@@ -88,8 +91,8 @@ def _parsed(mark: str, parts: tuple[str, ...], days: list[str], side: str = "") 
                 re.escape(mark).join(parts) + clock,
                 f"CAST(try_strptime({CELL}, [{formats}]) AS {type_name})",
                 TWO_DIGIT_YEARS if is_short else "",
-                "date_order" if side else "",
-                side,
+                "date_order" if option_value else "",
+                option_value,
                 can_fail=True,
             )
         )

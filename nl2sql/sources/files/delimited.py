@@ -1,4 +1,4 @@
-"""CSV and TSV."""
+"""Read CSV, TSV and other delimited text, and work out its delimiter and quoting."""
 
 import csv
 import glob
@@ -11,7 +11,7 @@ from itertools import islice
 
 from nl2sql.sources.files.data_file import MAX_CELL_CHARACTERS, DataFile
 from nl2sql.sources.files.grid import Grid, Parts
-from nl2sql.sources.files.header import HEAD_ROWS, Row, below_title, tops_values
+from nl2sql.sources.files.header import HEAD_ROWS, Row, has_word_over_values, header_below_title
 from nl2sql.sources.files.kinds import is_gzipped
 from nl2sql.sources.files.layout import Layout
 from nl2sql.sources.files.text_file import TextFile
@@ -40,7 +40,7 @@ def read_delimited(_: DataFile) -> Parts:
 def _grid(file: DataFile) -> Grid:
     text = TextFile(file)
     head = list(islice(text.lines(), HEAD_ROWS))
-    hint = re.fullmatch(r'"?sep=(.)"?[,;\s]*', head[0]) if head else None  # Excel's own
+    hint = re.fullmatch(r'"?sep=(.)"?[,;\s]*', head[0]) if head else None  # Excel's `sep=;` line
     given = {"tab": "\t", r"\t": "\t"}.get(file.settings.delimiter or "", file.settings.delimiter)
     skipped = 1 if hint else 0
     syntax = _find_syntax(head[skipped:], given or (hint[1] if hint else None))
@@ -50,7 +50,7 @@ def _grid(file: DataFile) -> Grid:
     layout = Layout(file, rows, [kind, *text.facts])
     layout.grid.notices += text.notices
     is_large = file.path.stat().st_size >= _SCANNED_FROM_BYTES
-    if is_large and text.is_utf8 and _is_plain(layout, syntax, text.last_lines()):
+    if is_large and text.is_utf8 and _is_bare_table(layout, syntax, text.last_lines()):
         layout.grid.scan = _scan(file, syntax, layout.grid.headers)
     return layout.grid
 
@@ -68,7 +68,7 @@ def _rows(lines: Iterable[str], syntax: _Syntax) -> Iterator[Row]:
         quoting=csv.QUOTE_MINIMAL if syntax.quote else csv.QUOTE_NONE,
         escapechar=syntax.escape,
         skipinitialspace=True,
-        strict=True,  # or one stray quote would swallow the rows after it
+        strict=True,  # Otherwise one stray quote would swallow the rows after it.
     )
     line = 1
     try:
@@ -91,7 +91,7 @@ def _checked(file: DataFile, rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _parsed(lines: list[str], syntax: _Syntax) -> list[Row]:
-    """The rows that are not empty, as far as they can be parsed."""
+    """Return the rows that are not empty, as far as the lines can be parsed."""
     rows = []
     with suppress(_BadRow):
         for row in _rows(lines, syntax):
@@ -112,30 +112,36 @@ def _find_syntax(head: list[str], given: str | None) -> _Syntax:
 
 
 def _regular_lines(rows: list[Row]) -> tuple[int, int]:
-    """How many lines are in rows of one width, then in any row. A quoted cell may span several."""
+    """Score a syntax by the lines in rows of the commonest width, and then by those in any row.
+
+    Lines are counted, not rows, since a quoted cell may span several.
+    """
     lines: Counter[int] = Counter()
     for row in rows:
         lines[len(row.cells)] += len(f"{','.join(row.cells)}.".splitlines())
     is_header_split = any(len(row.cells) > 1 for row in rows[:1])
     regular = max((count for width, count in lines.items() if width > 1), default=0)
-    return regular + is_header_split, lines.total()
+    return regular + (1 if is_header_split else 0), lines.total()
 
 
 def _is_one_column(rows: list[Row], head: list[str]) -> bool:
-    """A lone name over `1,5` or `Lee, Ann` is a header. Over other names it is a title."""
+    """Tell whether the file is a single column, in which the delimiters are part of the text.
+
+    A lone name over `1,5` or `Lee, Ann` is a header. Over other names it is a title.
+    """
     if not rows or len(rows[0].cells) > 1:
         return False
-    if not (index := below_title(rows)):
+    if not (index := header_below_title(rows)):
         return True
     header, below = rows[index], rows[index + 1 :]
-    if tops_values(header, below) or header.line > rows[index - 1].line + 1:
+    if has_word_over_values(header, below) or header.line > rows[index - 1].line + 1:
         return False
     is_prose = ", " in head[header.line - 1]
     return is_prose or not below or any(len(row.cells) == 1 for row in below[:-1] or below)
 
 
-def _is_plain(layout: Layout, syntax: _Syntax, last_lines: list[str]) -> bool:
-    """Nothing above or below the table, so that DuckDB's far faster reader will do."""
+def _is_bare_table(layout: Layout, syntax: _Syntax, last_lines: list[str]) -> bool:
+    """Tell whether nothing is above or below the table, so that DuckDB's faster reader will do."""
     last = _parsed(last_lines[1:][-10:], syntax)
     return (
         layout.header is not None
@@ -150,6 +156,7 @@ def _is_plain(layout: Layout, syntax: _Syntax, last_lines: list[str]) -> bool:
 
 
 def _scan(file: DataFile, syntax: _Syntax, headers: list[str]) -> str:
+    """Return the SQL with which DuckDB reads the file itself. It fails on an irregular row."""
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(headers)))
     is_header = " AND ".join(f"c{i} = {literal(name)}" for i, name in enumerate(headers[:3]))
     return (
@@ -157,7 +164,7 @@ def _scan(file: DataFile, syntax: _Syntax, headers: list[str]) -> str:
         f"columns = {{{columns}}}, header = true, "
         f"delim = {literal(syntax.delimiter)}, quote = '\"', escape = '\"', comment = '', "
         f"compression = '{'gzip' if is_gzipped(file.path) else 'none'}', "
-        # Were an empty field NULL, DuckDB would drop one too many at a row's end in silence.
+        # If an empty field were NULL, DuckDB would silently drop a surplus one at a row's end.
         f"nullstr = '{_ONE_COLUMN * 2}', "
         "auto_detect = false, strict_mode = true, hive_partitioning = false) "
         f"WHERE CASE WHEN {is_header} THEN error('a second header') ELSE true END)"

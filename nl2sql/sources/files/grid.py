@@ -1,4 +1,4 @@
-"""What every reader hands over: rows of text whose types are still to be found."""
+"""Define what every reader hands over: rows of text whose types are still to be found."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from nl2sql.sources.files.data_file import DataFile
 from nl2sql.sources.schema import Column
 
-# Leads a fraction that its file stores as a number, so that its point is never in doubt.
+# This prefix marks a fraction that its file stores as a number, so its point is never ambiguous.
 STORED_NUMBER = "\x1f"
 NESTED = "JSON"
 NO_VALUES = "no values"  # the note of a column whose type therefore means nothing
@@ -16,7 +16,7 @@ Cells = Sequence[str | None]
 
 @dataclass
 class Grid:
-    """Going through `rows` may add to the other fields."""
+    """A grid is one table of a file, as text. Going through `rows` may add to the other fields."""
 
     headers: list[str]
     rows: Iterable[Cells]
@@ -24,16 +24,16 @@ class Grid:
     notices: list[str] = field(default_factory=list)  # what the user must not miss
     scan: str | None = None  # SQL for the same rows, as c0, c1...; it fails on any irregular row
     types: dict[int, str] = field(default_factory=dict)  # those that the file itself declares
-    keys: dict[int, Column] = field(default_factory=dict)
+    keys: dict[int, Column] = field(default_factory=dict)  # a database's columns, for their keys
     is_laid_out: bool = False  # by a person, so with padding, blank columns and totals
 
 
-# A file's tables by name, each read on demand so that one can fail alone.
+# The parts of a file are its tables by name. Each is read on demand, so that one can fail alone.
 Parts = dict[str, Callable[[DataFile], Grid]]
 
 
 def cell_text(value: object) -> str | None:
-    """A value that its file stores with a type, in a spelling that reads back as that type."""
+    """Write a value that its file stores with a type as text that reads back as that type."""
     match value:
         case None | str():
             return value
@@ -48,7 +48,7 @@ def cell_text(value: object) -> str | None:
 
 
 def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """SQL names ignore case, so `a` and `A` become `a` and `A_2`."""
+    """Number the names that repeat or are `taken`, in any case: `a`, `A` become `a`, `A_2`."""
     names = list(names)
     used = {name.casefold() for name in taken}
     written = {name.casefold() for name in names}

@@ -16,24 +16,28 @@ _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ T].*)?|\d{4}-\d\d")
 _NUMBER = re.compile(r"[-−+($€£¥ ]*[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[-)%$€£ \xa0]*")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
-Kind = Literal["blank", "word", "year", "date", "number"]
+CellKind = Literal["blank", "word", "year", "date", "number"]
 
 
 class Row(NamedTuple):
+    """A row holds the text of its cells, and the number of the line on which it starts."""
+
     line: int
     cells: list[str]
 
     @property
     def filled(self) -> int:
+        """Return how many cells are not blank."""
         return sum(1 for cell in self.cells if cell.strip())
 
     @property
     def shown(self) -> str:
+        """Return the cells as one short quotation, for a message."""
         cells = (cell.strip().removeprefix(STORED_NUMBER) for cell in self.cells)
         return shown(", ".join(filter(None, cells)))
 
 
-def kind_of(cell: str) -> Kind:
+def kind_of_cell(cell: str) -> CellKind:
     text = cell.strip()
     if not text or text.lower() in MISSING:
         return "blank"
@@ -45,16 +49,19 @@ def kind_of(cell: str) -> Kind:
 
 
 def find_header(file: DataFile, head: Sequence[Row]) -> Row | None:
-    """`head` is the first rows that are not empty. None means that they are all data."""
+    """Return the row that names the columns, or None if every row is data.
+
+    `head` holds the first rows that are not empty.
+    """
     if (line := file.settings.header_row) is not None:
         named = next((row for row in head if row.line == line), None)
         if line and named is None:
             raise file.refusal(f"line {line} holds no names", "Give `--header-row` another line")
         return named
-    if index := below_title(head):
+    if index := header_below_title(head):
         return head[index]
     first = head[0]
-    match _judge(first, head[1:]):
+    match _names_or_data(first, head[1:]):
         case "names":
             return first
         case "data":
@@ -64,13 +71,13 @@ def find_header(file: DataFile, head: Sequence[Row]) -> Row | None:
     return None if file.settle("header_row", question, labels) == "0" else first
 
 
-def below_title(head: Sequence[Row]) -> int:
-    """The index of a header that has only titles and export details above it, else 0."""
+def header_below_title(head: Sequence[Row]) -> int:
+    """Return the index of a header that has only titles and export details above it, or else 0."""
     found, widest = 0, head[0].filled
     for index, row in enumerate(head[1:_DEEPEST_HEADER], 1):
         follows_gap = row.line > head[index - 1].line + 1
         if (row.filled > widest or follows_gap) and _are_names(row, head[index + 1 :]):
-            stands_out = tops_values(row, head[index + 1 :])
+            stands_out = has_word_over_values(row, head[index + 1 :])
             # A lone line may hold any number of separators, being prose.
             is_lone = index == 1 and follows_gap and len(head[0].cells) != len(row.cells)
             titles = (_is_title(above, row, stands_out, follows_gap) for above in head[:index])
@@ -80,29 +87,33 @@ def below_title(head: Sequence[Row]) -> int:
     return found
 
 
-def tops_values(row: Row, below: Sequence[Row]) -> bool:
-    """Whether some word in the row has nothing but numbers or dates under it."""
+def has_word_over_values(row: Row, below: Sequence[Row]) -> bool:
+    """Tell whether some word in the row has nothing but numbers or dates under it."""
     return any(
-        kind_of(cell) == "word" and (under := _kinds(below, column)) and "word" not in under
+        kind_of_cell(cell) == "word"
+        and (under := _kinds_in_column(below, column))
+        and "word" not in under
         for column, cell in enumerate(row.cells)
     )
 
 
 def holds_units(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row has nothing but units, some of them over figures."""
+    """Tell whether the row has nothing but units, some of them over figures."""
     filled = {column: cell for column, cell in enumerate(row.cells) if cell.strip()}
     return (
         len(row.cells) > 1
-        and all(is_unit(cell) and kind_of(cell) != "number" for cell in filled.values())
-        and any((under := _kinds(below, column)) and "word" not in under for column in filled)
+        and all(is_unit(cell) and kind_of_cell(cell) != "number" for cell in filled.values())
+        and any(
+            (under := _kinds_in_column(below, column)) and "word" not in under for column in filled
+        )
     )
 
 
 def _is_title(above: Row, header: Row, stands_out: bool, follows_gap: bool) -> bool:
     if above.cells[0].lstrip().startswith("# ") and len(above.cells) != len(header.cells):
         return True
-    if stands_out or any(kind_of(cell) == "year" for cell in header.cells):
-        has_values = any(kind_of(cell) in ("date", "number") for cell in above.cells)
+    if stands_out or any(kind_of_cell(cell) == "year" for cell in header.cells):
+        has_values = any(kind_of_cell(cell) in ("date", "number") for cell in above.cells)
         is_unlike = has_values or len(above.cells) != len(header.cells)
         is_detail = above.cells[0].rstrip().endswith(":") or (is_unlike and above.filled <= 3)
         return above.filled < header.filled or (follows_gap and is_detail and stands_out)
@@ -110,22 +121,22 @@ def _is_title(above: Row, header: Row, stands_out: bool, follows_gap: bool) -> b
 
 
 def _are_names(row: Row, below: Sequence[Row]) -> bool:
-    has_numbers = any(kind_of(cell) == "number" for cell in row.cells)
-    return not has_numbers and _judge(row, below) == "names"
+    has_numbers = any(kind_of_cell(cell) == "number" for cell in row.cells)
+    return not has_numbers and _names_or_data(row, below) == "names"
 
 
-def _judge(row: Row, below: Sequence[Row]) -> Literal["names", "data", "either"]:
+def _names_or_data(row: Row, below: Sequence[Row]) -> Literal["names", "data", "either"]:
     values = {
         column: kind
-        for column, kind in enumerate(map(kind_of, row.cells))
+        for column, kind in enumerate(map(kind_of_cell, row.cells))
         if kind not in ("blank", "word")
     }
-    if not values or tops_values(row, below):
+    if not values or has_word_over_values(row, below):
         return "names"
-    # Years or days as headings, over figures.
+    # Years or dates may be headings, with figures under them.
     periods = {column: kind for column, kind in values.items() if kind != "number"}
     if periods == values and any(
-        _kinds(below, c) - {kind} or not below for c, kind in periods.items()
+        _kinds_in_column(below, c) - {kind} or not below for c, kind in periods.items()
     ):
         return "names"
     texts = [row.cells[column].strip() for column in values]
@@ -134,7 +145,7 @@ def _judge(row: Row, below: Sequence[Row]) -> Literal["names", "data", "either"]
     return "either" if could_be_labels else "data"
 
 
-def _kinds(rows: Sequence[Row], column: int) -> set[Kind]:
-    """Of the first few rows, which stops short of a total or a note under a small table."""
+def _kinds_in_column(rows: Sequence[Row], column: int) -> set[CellKind]:
+    """Return the kinds of a column's first cells, without the last row, which may be a total."""
     cells = (row.cells[column] for row in rows[:-1][:20] or rows if column < len(row.cells))
-    return set(map(kind_of, cells)) - {"blank"}
+    return set(map(kind_of_cell, cells)) - {"blank"}

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: a row a record, with nested values kept as lists and structs."""
+"""Read JSON and JSON Lines. Each record is a row, and nested values stay lists and structs."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,7 +37,7 @@ def read_json(file: DataFile) -> Parts:
         raise file.refusal(*_TOO_LARGE) from None
     if not first:
         raise NoRows
-    if (len(first) > 1 or is_named_lines) and _is_whole(first[0]):
+    if (len(first) > 1 or is_named_lines) and _is_complete_json(first[0]):
         numbered = enumerate(text.lines(), 1)
         records = (_parse(file, line, number) for number, line in numbered if line.strip())
         return {"": partial(_grid, text, records, "JSON Lines", [])}
@@ -46,7 +46,7 @@ def read_json(file: DataFile) -> Parts:
     return _tables(text, _parse(file, _document(file, text), 1))
 
 
-def _is_whole(line: str) -> bool:
+def _is_complete_json(line: str) -> bool:
     try:
         json.loads(line)
     except (ValueError, RecursionError):
@@ -95,11 +95,14 @@ def _parse(file: DataFile, text: str, line: int) -> Any:
 
 
 def _tables(text: TextFile, document: Any, left_out: Sequence[str] = ()) -> Parts:
-    """`left_out` names the keys that were passed on the way down to `document`."""
+    """Find the tables in a JSON document, by its shape.
+
+    `left_out` names the keys that were passed on the way down to `document`.
+    """
 
     def table(records: Iterable[Any], shape: str, unread: Sequence[str] = left_out) -> Any:
-        told = f"only its records are read, not {', '.join(map(shown, unread[:5]))}."
-        return partial(_grid, text, records, f"JSON, {shape}", [told] if unread else [])
+        notice = f"only its records are read, not {', '.join(map(shown, unread[:5]))}."
+        return partial(_grid, text, records, f"JSON, {shape}", [notice] if unread else [])
 
     if _all_are(list, document):
         return {"": partial(_rows_grid, document)}
@@ -129,7 +132,7 @@ def _tables(text: TextFile, document: Any, left_out: Sequence[str] = ()) -> Part
 
 
 def _is_split(document: dict[str, Any]) -> bool:
-    """Names apart from rows, as pandas writes them."""
+    """Tell whether the column names are apart from the rows, as pandas can write them."""
     return _all_are(str, document["columns"]) and _all_are(list, document["data"])
 
 

@@ -8,15 +8,15 @@ from typing import Literal
 
 from nl2sql.sources.dialects import DatabaseFile, Dialect, dialects
 
-Kind = Literal["database", "parquet", "workbook", "json", "delimited"]
+FileKind = Literal["database", "parquet", "workbook", "json", "delimited"]
 
-_ENDINGS: dict[Kind, tuple[str, ...]] = {
+_ENDINGS: dict[FileKind, tuple[str, ...]] = {
     "parquet": (".parquet", ".pq"),
     "workbook": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     "json": (".json", ".jsonl", ".ndjson"),
     "delimited": (".csv", ".tsv", ".tab", ".psv"),
 }
-_SIGNATURES: dict[bytes, Kind] = {
+_SIGNATURES: dict[bytes, FileKind] = {
     b"PAR1\x15": "parquet",
     b"PK\x03\x04": "workbook",
     b"\xd0\xcf\x11\xe0": "workbook",
@@ -29,6 +29,7 @@ def is_gzipped(path: Path) -> bool:
 
 
 def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
+    """Open a file for its bytes, unzipping it if it is gzipped."""
     return gzip.GzipFile(path) if is_gzipped(path) else path.open("rb")
 
 
@@ -37,10 +38,11 @@ def _without_gzip(path: Path) -> Path:
 
 
 def stem(path: Path) -> str:
+    """Return a file's name without its ending, or without both in `sales.csv.gz`."""
     return _without_gzip(path).stem
 
 
-def kind_by_name(path: Path) -> Kind | None:
+def kind_by_name(path: Path) -> FileKind | None:
     ending = _without_gzip(path).suffix.lower()
     if any(ending in files.endings for _, files in _database_files()):
         return "database"
@@ -48,6 +50,7 @@ def kind_by_name(path: Path) -> Kind | None:
 
 
 def may_be_text(path: Path) -> bool:
+    """Tell whether a file has no ending, or one such as .txt that does not give its format."""
     return _without_gzip(path).suffix.lower() in ("", ".txt", ".dat")
 
 
@@ -57,7 +60,8 @@ def engine_of_file(path: Path) -> Dialect | None:
     return next((d for d, files in _database_files() if re.match(files.signature, start)), None)
 
 
-def kind_of_file(path: Path) -> Kind | None:
+def kind_of_file(path: Path) -> FileKind | None:
+    """Return a file's kind by its first bytes or else its name, or None if it is not data."""
     if engine_of_file(path):
         return "database"
     start = _first_bytes(path)

@@ -1,4 +1,4 @@
-"""Pick the table out of a page that a person laid out. Whatever is left out is told."""
+"""Pick the table out of a page that a person laid out, and report whatever is left out."""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
@@ -7,21 +7,26 @@ from itertools import chain, islice
 from nl2sql.printable import counted
 from nl2sql.sources.files.data_file import DataFile
 from nl2sql.sources.files.grid import STORED_NUMBER, Cells, Grid
-from nl2sql.sources.files.header import HEAD_ROWS, Row, find_header, holds_units, kind_of
-from nl2sql.sources.files.totals import is_labelled_total, is_left_out
+from nl2sql.sources.files.header import HEAD_ROWS, Row, find_header, holds_units, kind_of_cell
+from nl2sql.sources.files.totals import is_labelled_total, should_drop_total
 
 _TAIL_ROWS = 20
 
 
 class NoRows(Exception):
-    """The page is empty."""
+    """The file or sheet is empty."""
 
 
 class Layout:
+    """A layout finds the table among a page's rows, and offers it as `grid`.
+
+    It leaves out titles, units, repeated headers, closing notes and totals.
+    """
+
     def __init__(self, file: DataFile, rows: Iterable[Row], facts: list[str]) -> None:
         self._file = file
         self._empty = 0
-        self._rest = self._filled(rows)
+        self._rest = self._without_empty(rows)
         head = list(islice(self._rest, HEAD_ROWS))
         if not head:
             raise NoRows
@@ -51,7 +56,7 @@ class Layout:
                 f"left out as a title: {above[0].shown}. If that is wrong, use `--header-row`."
             )
 
-    def _filled(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def _without_empty(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
             if "".join(row.cells).strip():
                 self._file.check_columns(len(row.cells))
@@ -60,13 +65,14 @@ class Layout:
                 self._empty += 1
 
     def _regular_widths(self, names: list[str]) -> set[int]:
-        """The header's width, and the rows' own where the two differ by a trailing separator."""
+        """Return the header's width, and the rows' too if they differ by a trailing separator."""
         widths = Counter(len(row.cells) for row in self._head)
         usual = max(widths, key=lambda w: (widths[w], w == len(names)), default=len(names))
         beyond = [*names[usual:], *(c for row in self._head for c in row.cells[len(names) :])]
         return {len(names)} if "".join(beyond).strip() else {len(names), usual}
 
     def _body(self) -> Iterator[Cells]:
+        """Yield the table's rows, holding the last few back until notes and totals are dropped."""
         self._named = len(self.header.cells) if self.header else max(self.widths)
         self._ragged: list[int] = []
         self._keeps_ragged = False
@@ -80,7 +86,7 @@ class Layout:
         self._drop_ending(last)
         for row in filter(self._is_kept, last):
             yield row.cells
-        self._tell()
+        self._report_left_out()
 
     def _is_kept(self, row: Row) -> bool:
         if self.header and row.cells == self.header.cells and row.filled > 1:
@@ -102,9 +108,9 @@ class Layout:
         return self._keeps_ragged
 
     def _drop_ending(self, last: list[Row]) -> None:
-        """Notes under the table, then totals."""
+        """Remove from the `last` rows any notes under the table, and then any totals."""
         end = len(last)
-        while end and last[end - 1].filled == 1 and kind_of(last[end - 1].cells[0]) == "word":
+        while end and last[end - 1].filled == 1 and kind_of_cell(last[end - 1].cells[0]) == "word":
             end -= 1
         if 0 < end < len(last) and self._starts_notes(last[end], last[:end]):
             notes = counted(len(last) - end, "line")
@@ -115,17 +121,19 @@ class Layout:
             del last[end:]
         while len(last) > 1 and is_labelled_total(last[-1], last[:-1]):
             which = f"line {last[-1].line} ({last[-1].shown})"
-            if not is_left_out(self._file, which):
+            if not should_drop_total(self._file, which):
                 break
             self.grid.notices.append(f"{which} is left out, as a total.")
             last.pop()
 
     def _starts_notes(self, row: Row, above: list[Row]) -> bool:
         is_apart = row.line > above[-1].line + 1 or len(row.cells) == 1
-        is_under_values = all(kind_of(other.cells[0]) != "word" for other in above[:-1] or above)
+        is_under_values = all(
+            kind_of_cell(other.cells[0]) != "word" for other in above[:-1] or above
+        )
         return above[-1].filled > 1 and (is_apart or is_under_values)
 
-    def _tell(self) -> None:
+    def _report_left_out(self) -> None:
         if self._empty:
             self.grid.facts.append(f"{counted(self._empty, 'empty row')} passed over")
         if self._ragged:

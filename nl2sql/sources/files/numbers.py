@@ -1,4 +1,4 @@
-"""The ways in which people write numbers."""
+"""List the ways in which people write numbers."""
 
 import re
 from collections import Counter
@@ -20,6 +20,7 @@ _UNIT_ALONE = re.compile(
     rf"{_CURRENCY}|{_MEASURE}|[-–%mgst]|min|pcs|(?i:units?)|\[[^]]{{1,12}}\]|\([^)]{{1,12}}\)"
 )
 _POINT_CURRENCIES = ("$", "US$", "£")  # Nobody writes these with a decimal comma.
+# For each value of the decimal_mark setting: the decimal mark, and the mark between thousands.
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 # A bare `12E3` is more often a code than a number.
 _EXPONENT = r"(?:[eE][-+]\d{1,3}|e\d{1,2})"
@@ -31,7 +32,10 @@ def is_unit(cell: str) -> bool:
 
 
 def number_spellings(values: Iterable[str]) -> list[Spelling]:
-    """Narrowest first. A column may carry one unit, so `$5` beside `€5` fits none of them."""
+    """Return the spellings of numbers, narrowest first, with the commonest unit in `values`.
+
+    A column may carry only one unit, so `$5` beside `€5` fits none of them.
+    """
     found = (_UNIT.fullmatch(value) for value in values if len(value) < 50)
     units = Counter(match[1] or match[2] for match in found if match)
     return _spellings(units.most_common(1)[0][0] if units else "")
@@ -45,67 +49,68 @@ def _spellings(unit: str) -> list[Spelling]:
         Spelling("BIGINT", whole % 17, f"CAST({CELL} AS BIGINT)"),
         Spelling("HUGEINT", whole % 37, f"CAST({CELL} AS HUGEINT)"),
     ]
-    for side in _MARKS:
-        spellings += _bare(side)
-    for side in ["point"] if unit in _POINT_CURRENCIES else _MARKS:
-        spellings += _dressed(side, unit)
-    return spellings + [_percentage(side) for side in _MARKS] + _full_width()
+    for style in _MARKS:
+        spellings += _bare_spellings(style)
+    for style in ["point"] if unit in _POINT_CURRENCIES else _MARKS:
+        spellings += _accounting_spellings(style, unit)
+    return spellings + [_percentage(style) for style in _MARKS] + _full_width()
 
 
-def _digits(side: str, most: int) -> str:
-    """The part before the decimal mark, of about `most` digits at most."""
-    group = re.escape(_MARKS[side][1])
+def _digits(style: str, most: int) -> str:
+    """Return a pattern for the part before the decimal mark, of up to about `most` digits."""
+    group = re.escape(_MARKS[style][1])
     ways = [rf"0|[1-9]\d{{0,{most - 1}}}"]
     for mark in (group, _GAP, "['’]"):
         ways.append(rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}}){{1,{(most - 1) // 3}}}")
-    if side == "point":
+    if style == "point":
         ways.append(r"[1-9]\d?(?:,\d\d){1,4},\d{3}")  # lakh and crore
     return f"(?:{'|'.join(ways)})"
 
 
-def _magnitudes(side: str) -> dict[str, str]:
-    """By type. A DOUBLE would round what has too many digits before its mark."""
-    mark = re.escape(_MARKS[side][0])
+def _magnitudes(style: str) -> dict[str, str]:
+    """Return a pattern of unsigned numbers for each type. A DOUBLE would round the longest."""
+    mark = re.escape(_MARKS[style][0])
     return {
-        "BIGINT": _digits(side, 18),
-        "DOUBLE": rf"(?:{_digits(side, 13)}(?:{mark}\d+)?|{mark}\d+)",
-        "DECIMAL(38,10)": rf"{_digits(side, 27)}(?:{mark}\d{{1,10}})?",
+        "BIGINT": _digits(style, 18),
+        "DOUBLE": rf"(?:{_digits(style, 13)}(?:{mark}\d+)?|{mark}\d+)",
+        "DECIMAL(38,10)": rf"{_digits(style, 27)}(?:{mark}\d{{1,10}})?",
     }
 
 
-def _plain(side: str, text: str, keep: str = "") -> str:
-    mark = _MARKS[side][0]
+def _cleaned_sql(style: str, text: str, keep: str = "") -> str:
+    """Return SQL that strips `text` to its digits and `keep`, with a point as the decimal mark."""
+    mark = _MARKS[style][0]
     return f"replace(regexp_replace({text}, '[^0-9{mark}{keep}]', '', 'g'), ',', '.')"
 
 
-def _bare(side: str) -> list[Spelling]:
-    mark = re.escape(_MARKS[side][0])
-    magnitudes = _magnitudes(side)
+def _bare_spellings(style: str) -> list[Spelling]:
+    mark = re.escape(_MARKS[style][0])
+    magnitudes = _magnitudes(style)
     floats = rf"|[-+]?\d(?:{mark}\d+)?{_EXPONENT}|[-+]?\d{mark}\d+E\d+|[-+]?(?i:inf|infinity)"
     spellings = []
     for type_name, magnitude in magnitudes.items():
         pattern = rf"-?{magnitude}|\+[1-9]\d{{0,5}}"
-        value = f"CAST({_plain(side, CELL, 'eE+-')} AS {type_name})"
+        value = f"CAST({_cleaned_sql(style, CELL, 'eE+-')} AS {type_name})"
         if type_name == "DOUBLE":
             pattern += rf"|\+\d{{1,6}}{mark}\d+{floats}|{_STORED}"
             # What needs no cleaning is cast as it stands, which is several times faster.
-            ready = f"NOT contains({CELL}, '.')" if side == "comma" else "true"
+            ready = f"NOT contains({CELL}, '.')" if style == "comma" else "true"
             direct = f"CASE WHEN {ready} THEN TRY_CAST({CELL} AS DOUBLE) END"
             value = _or_stored(f"coalesce({direct}, {value})")
-        spellings.append(_spelling(type_name, pattern, value, side))
+        spellings.append(_spelling(type_name, pattern, value, style))
     return spellings
 
 
-def _dressed(side: str, unit: str) -> list[Spelling]:
-    """With a unit, or negative as accountants write it: `(5)`, `5-`. Their `$ -` is zero."""
+def _accounting_spellings(style: str, unit: str) -> list[Spelling]:
+    """Return the spellings with a unit, or in accountants' forms: `(5)`, `5-`, `$ -` for 0."""
     sign, quoted = "[-−]", f"(?:{re.escape(unit)})"
     before, after = f"(?:{quoted}{_GAP}*)?", f"(?:{_GAP}?{quoted})?"
-    digits = _plain(side, f"replace({CELL}, {literal(unit)}, '')")
+    digits = _cleaned_sql(style, f"replace({CELL}, {literal(unit)}, '')")
     is_negative = f"regexp_matches({CELL}, '[-−(]') AND regexp_matches({CELL}, '[1-9]')"
     minus = f"CASE WHEN {is_negative} THEN '-0' ELSE '0' END"
     zero = f"|{quoted}{_GAP}*-|-{_GAP}*{quoted}" if unit else ""
     spellings = []
-    for type_name, number in _magnitudes(side).items():
+    for type_name, number in _magnitudes(style).items():
         pattern = (
             rf"{sign}?{before}{number}{after}|{before}{sign}{number}{after}"
             rf"|{before}{number}-{after}|{before}\({before}{number}{after}\){zero}"
@@ -113,19 +118,19 @@ def _dressed(side: str, unit: str) -> list[Spelling]:
         value = f"CAST({minus} || {digits} AS {type_name})"
         if type_name == "DOUBLE":
             pattern, value = f"{pattern}|{_STORED}", _or_stored(value)
-        spellings.append(_spelling(type_name, pattern, value, side, f"in {unit}" if unit else ""))
+        spellings.append(_spelling(type_name, pattern, value, style, f"in {unit}" if unit else ""))
     return spellings
 
 
-def _percentage(side: str) -> Spelling:
-    pattern = rf"[-−+]?{_magnitudes(side)['DOUBLE']}{_GAP}?%|0"
-    digits = _plain(side, f"replace({CELL}, '−', '-')", "-")
+def _percentage(style: str) -> Spelling:
+    pattern = rf"[-−+]?{_magnitudes(style)['DOUBLE']}{_GAP}?%|0"
+    digits = _cleaned_sql(style, f"replace({CELL}, '−', '-')", "-")
     value = f"CAST({digits} || 'e-2' AS DOUBLE)"
-    return _spelling("DOUBLE", pattern, value, side, "percentages as fractions, so 5% is 0.05")
+    return _spelling("DOUBLE", pattern, value, style, "percentages as fractions, so 5% is 0.05")
 
 
 def _full_width() -> list[Spelling]:
-    """As an East Asian keyboard types them."""
+    """Return the spellings in full-width digits, as an East Asian keyboard types them."""
     whole = "[-－]?(?:[0０]|[1-9１-９][0-9０-９]{0,12})"
     narrow = f"translate({CELL}, '０１２３４５６７８９．－', '0123456789.-')"
     fraction = f"{whole}(?:[.．][0-9０-９]+)?|{_STORED}"
@@ -136,9 +141,10 @@ def _full_width() -> list[Spelling]:
 
 
 def _or_stored(value: str) -> str:
+    """Return SQL that casts a cell marked as a stored number, and uses `value` for any other."""
     is_stored = f"starts_with({CELL}, '{STORED_NUMBER}')"
     return f"CASE WHEN {is_stored} THEN CAST(substr({CELL}, 2) AS DOUBLE) ELSE {value} END"
 
 
-def _spelling(type_name: str, pattern: str, value: str, side: str, note: str = "") -> Spelling:
-    return Spelling(type_name, pattern, value, note, "decimal_mark", side)
+def _spelling(type_name: str, pattern: str, value: str, style: str, note: str = "") -> Spelling:
+    return Spelling(type_name, pattern, value, note, "decimal_mark", style)

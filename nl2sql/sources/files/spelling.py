@@ -1,4 +1,4 @@
-"""One way in which a column's text may spell values of a type."""
+"""Describe the ways in which a column's text may spell values of a type, or a missing value."""
 
 import re
 from dataclasses import dataclass
@@ -8,23 +8,28 @@ from nl2sql.sources.schema import literal
 
 CELL = "«cell»"
 
-# Stand for a missing value among numbers or dates. Among text they are text: NA is Namibia.
+# These mark a missing value among numbers or dates. Among text they are text: NA is Namibia.
 MISSING = frozenset(
     """null \\n n/a na n.a. nan none nil - -- – — ? . 0000-00-00
     #n/a #div/0! #value! #ref! #name? #num! #null! #nv""".split()  # noqa: SIM905
 ) | {"0000-00-00 00:00:00", "\x1fnan"}
-# How databases export a missing value, even among text.
+# Databases export a missing value as one of these, so they count even among text.
 NULL_WORDS = ("NULL", "null", "\\N")
 
 
 @dataclass(frozen=True)
 class Spelling:
+    """A spelling is one way to write values of a type, such as `31/12/2024` for a date.
+
+    It has a pattern that recognizes such text, and the SQL that converts it.
+    """
+
     type: str
     pattern: str  # that both Python and DuckDB understand
     value: str  # SQL over CELL
     note: str = ""
-    option: str = ""  # where another spelling may fit as well: the setting that chooses,
-    side: str = ""  # and its value for this one
+    option: str = ""  # the setting that chooses, where a rival spelling may fit as well
+    option_value: str = ""  # the value of that setting which picks this spelling
     is_rare: bool = False  # It yields to a rival, unless the user chooses it.
     can_fail: bool = False  # The pattern lets through some non-values, such as 30 February.
 
@@ -36,19 +41,21 @@ class Spelling:
         return self._compiled.fullmatch(text) is not None
 
     def value_of(self, cell: str) -> str:
-        """SQL for the value, which is NULL where the cell is not spelled this way."""
+        """Return SQL for the cell's value, which is NULL where it is not spelled this way."""
         return f"CASE WHEN {self._match(cell)} THEN {self.unchecked_value_of(cell)} END"
 
     def unchecked_value_of(self, cell: str) -> str:
+        """Return SQL for the value of a cell that is known to be spelled this way."""
         return self.value.replace(CELL, cell)
 
     def fits(self, cell: str) -> str:
+        """Return SQL that tests whether the cell is a valid value in this spelling."""
         return f"({self.value_of(cell)}) IS NOT NULL" if self.can_fail else self._match(cell)
 
     def _match(self, cell: str) -> str:
         return f"regexp_full_match({cell}, {literal(self.pattern)})"
 
 
-def is_missing(cell: str) -> str:
-    """As SQL."""
+def is_missing_sql(cell: str) -> str:
+    """Return SQL that tests whether the cell marks a missing value."""
     return f"list_contains([{', '.join(map(literal, sorted(MISSING)))}], lower({cell}))"

@@ -1,4 +1,4 @@
-"""A text file's bytes as text, gzipped or not."""
+"""Read a data file's bytes as text, whether or not it is gzipped."""
 
 import codecs
 import io
@@ -15,6 +15,8 @@ _NAME_IT = "Name its encoding, as in `--encoding cp1252`, or save it as UTF-8"
 
 
 class LongLine(SourceError):
+    """A line of the file is over the limit on its length."""
+
     pass
 
 
@@ -40,7 +42,7 @@ def _known_encoding(named: str) -> str:
 
 
 class TextFile:
-    """This reads a data file line by line, gzipped or not, in the encoding named or detected."""
+    """A text file is read line by line, gzipped or not, in the encoding named or detected."""
 
     def __init__(self, file: DataFile, longest: int = MAX_LINE_CHARACTERS) -> None:
         self._file = file
@@ -56,7 +58,7 @@ class TextFile:
             self.notices.append("read as Windows-1252. If letters look wrong, use `--encoding`.")
 
     def lines(self) -> Iterator[str]:
-        """With their line ends, whichever kind those are."""
+        """Yield the lines with their line ends, whichever kind those are."""
         encoding = "utf-8-sig" if self.is_utf8 else self.encoding
         number = 0
         with io.TextIOWrapper(open_bytes(self._file.path), encoding, newline="") as text:
@@ -73,7 +75,7 @@ class TextFile:
                 raise self._file.refusal(cause, _NAME_IT) from None
 
     def last_lines(self) -> list[str]:
-        """Of a file in UTF-8. The first of them may be cut."""
+        """Return the last lines of a file in UTF-8. The first of them may be cut."""
         with open_bytes(self._file.path) as stream:
             stream.seek(max(0, stream.seek(0, io.SEEK_END) - _END_BYTES))
             return stream.read().decode(errors="replace").splitlines()

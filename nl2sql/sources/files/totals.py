@@ -1,4 +1,4 @@
-"""A row of totals, which would count everything twice."""
+"""Find rows of totals, which would make a sum count everything twice."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from nl2sql.sources.files.data_file import DataFile, shown
-from nl2sql.sources.files.header import Row, kind_of
+from nl2sql.sources.files.header import Row, kind_of_cell
 from nl2sql.sources.schema import Column, literal, quote
 
 _WORDS = (
@@ -21,8 +21,12 @@ _NUMBER_TYPES = ("BIGINT", "HUGEINT", "DOUBLE", "DECIMAL")
 
 
 def is_labelled_total(row: Row, above: list[Row]) -> bool:
-    """`Total` beside a figure. `Total sales` needs gaps too, or it could be a film."""
-    kinds = [kind_of(cell) for cell in row.cells]
+    """Tell whether a row has a label such as `Total` beside a figure.
+
+    With a longer label such as `Total sales` it must have gaps too, since that could be a film's
+    title.
+    """
+    kinds = [kind_of_cell(cell) for cell in row.cells]
     if "number" not in kinds and "year" not in kinds:
         return False
     has_gaps = all(row.filled < other.filled for other in above[-3:-1] or above)
@@ -30,7 +34,8 @@ def is_labelled_total(row: Row, above: list[Row]) -> bool:
     return any(map(label, row.cells))
 
 
-def is_left_out(file: DataFile, which: str) -> bool:
+def should_drop_total(file: DataFile, which: str) -> bool:
+    """Return the user's answer on dropping a row that looks like a total, or raise to ask it."""
     labels = {"drop": "leave it out", "keep": "it is data"}
     return file.settle("total_row", f"{which} looks like a total.", labels) == "drop"
 
@@ -38,7 +43,10 @@ def is_left_out(file: DataFile, which: str) -> bool:
 def check_totals(
     db: DuckDBPyConnection, file: DataFile, table: str, columns: list[Column]
 ) -> list[str]:
-    """Find the totals that show only once the table has its types. Returns notices."""
+    """Look for the totals that show only once the table has its types, and return notices.
+
+    A last row that sums the others is dropped if the user says so. Subtotals are only reported.
+    """
     [(count,)] = db.execute(f"SELECT count(*) FROM {table}").fetchall()
     if count < 3 or not any(column.type.startswith(_NUMBER_TYPES) for column in columns):
         return []
@@ -50,7 +58,7 @@ def check_totals(
     if total := _sum_of_those_above(db, table, count, list(zip(columns, last, strict=True))):
         column, value = total
         which = f"its last row (data row {count:,}, with {value} in column {shown(column.name)})"
-        if is_left_out(file, which):
+        if should_drop_total(file, which):
             db.execute(f"CREATE OR REPLACE TABLE {table} AS FROM {above}")
             notices.append(f"{which} is left out, as a total.")
     return notices
@@ -77,7 +85,7 @@ def _subtotals(db: DuckDBPyConnection, rows: str, columns: list[Column]) -> list
 def _sum_of_those_above(
     db: DuckDBPyConnection, table: str, count: int, last: list[tuple[Column, Any]]
 ) -> tuple[Column, Any] | None:
-    """A figure that marks the last row as a total."""
+    """Return a column and its figure in the last row, if that row is the sum of those above."""
     figures = [(c, v) for c, v in last if v is not None and c.type.startswith(_NUMBER_TYPES)]
     gaps = [f"count({quote(c.name)}) = {count - 1}" for c, value in last if value is None]
     if not any(value for _, value in figures) or not (gaps or (len(figures) > 1 and count > 3)):
@@ -87,7 +95,7 @@ def _sum_of_those_above(
     [(is_odd, is_unlabelled, *totals)] = db.execute(
         f"SELECT {' OR '.join(gaps) or 'true'}, {lacks_label}, {sums} FROM {table}"
     ).fetchall()
-    # Where it alone lacks a first cell, one sum will do: the rest may be averages, and rounded.
+    # If only this row lacks a first cell, one rough sum will do: its other figures may be averages.
     summed = [
         (column, value)
         for total, (column, value) in zip(totals, figures, strict=True)

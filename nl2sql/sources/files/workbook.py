@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks: a table a sheet."""
+"""Read Excel and OpenDocument workbooks, in which each sheet is a table."""
 
 import math
 import re
@@ -14,7 +14,7 @@ from python_calamine import SheetVisibleEnum as Visibility
 
 from nl2sql.sources.files.data_file import MAX_SHEET_CELLS, MAX_UNPACKED_MB, DataFile
 from nl2sql.sources.files.grid import Grid, Parts, cell_text
-from nl2sql.sources.files.header import Row, kind_of
+from nl2sql.sources.files.header import Row, kind_of_cell
 from nl2sql.sources.files.layout import Layout, NoRows
 
 _SAVE_AGAIN = "Save it again, without a password, from the program that made it"
@@ -39,7 +39,10 @@ def read_workbook(file: DataFile) -> Parts:
 
 
 def _check_size(file: DataFile) -> None:
-    """The library holds a sheet in memory as one rectangle, out to its farthest cell."""
+    """Refuse a workbook that would not fit in memory.
+
+    The library holds a sheet as one rectangle, out to its farthest cell.
+    """
     with zipfile.ZipFile(file.path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_MB << 20:
             cause = f"it unpacks to more than the limit of {MAX_UNPACKED_MB:,} MB"
@@ -87,7 +90,7 @@ def _grid(book: CalamineWorkbook, about: SheetMetadata, file: DataFile) -> Grid:
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     if sheet.start is None:
         return
-    # A label merged down several rows is meant for each. A figure would then be counted twice.
+    # A label merged down several rows is copied to each. A figure is not, or it would count twice.
     merged = {
         (row, left - sheet.start[1])
         for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
@@ -100,7 +103,7 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
         cells = [_text(value) for value in values]
         for column in columns if any(cells) else ():
             is_continued = (index, column) in merged and column < len(above)
-            if is_continued and kind_of(above[column]) != "number":
+            if is_continued and kind_of_cell(above[column]) != "number":
                 cells[column] = above[column]
         yield Row(index + 1, above := cells)
 

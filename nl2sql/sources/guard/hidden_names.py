@@ -12,11 +12,11 @@ from nl2sql.sources.query_error import HIDDEN, QueryError, refusal
 from nl2sql.sources.schema import Column, Table, quote
 from nl2sql.sources.scopes import stored_tables
 
-_BY = "by the include and exclude patterns"
+_BY_PATTERNS = "by the include and exclude patterns"
 
 
 class _Patterns:
-    """Each is a table or a column, with or without its schema. `a.b` is tried both ways."""
+    """Each pattern names tables or columns, with or without a schema. `a.b` is tried both ways."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self._parts = {
@@ -26,6 +26,7 @@ class _Patterns:
         self.unused = dict.fromkeys(patterns)
 
     def match(self, schema: str, *names: str) -> bool:
+        """Tell whether any pattern matches a table or a column, and mark those that do as used."""
         found = [
             pattern
             for pattern, parts in self._parts.items()
@@ -38,7 +39,7 @@ class _Patterns:
 
 
 class HiddenNames:
-    """This lists the tables and columns that the user left visible, and holds queries to them."""
+    """This lists the tables and columns that the user left visible, and keeps queries to them."""
 
     def __init__(
         self,
@@ -61,10 +62,14 @@ class HiddenNames:
             self._shown[table.full_name] = tuple(c for c in kept if c.name not in dropped)
         self.unused_patterns = [*wanted.unused, *barred.unused]
         known = {(t.casefold(), c.name.casefold()) for t, cs in self._shown.items() for c in cs}
-        self.visible = [self._narrowed(t, known) for t in tables if self._shown[t.full_name]]
+        self.visible = [self._visible_part(t, known) for t in tables if self._shown[t.full_name]]
 
-    def _narrowed(self, table: Table, known: set[tuple[str, str]]) -> Table:
-        """A key may not name what is hidden, nor may a part of one pass for the whole."""
+    def _visible_part(self, table: Table, known: set[tuple[str, str]]) -> Table:
+        """Return the table without its hidden columns, and without keys that involve one.
+
+        A foreign key would give a hidden name away, and part of a primary key would pass for the
+        whole.
+        """
         shown = self._shown[table.full_name]
         has_key = sum(c.primary_key for c in shown) == sum(c.primary_key for c in table.columns)
         columns = []
@@ -76,9 +81,10 @@ class HiddenNames:
         return table.model_copy(update={"columns": tuple(columns)})
 
     def restricted_sql(self, sql: str, tree: exp.Expr) -> str:
-        """The SQL to run, in which a table with hidden columns is a subquery of its others.
+        """Refuse a query that names something hidden, or else return the SQL to run.
 
-        So `*`, a whole row and a column's position cannot reach what a name cannot.
+        In that SQL, a table with hidden columns is replaced by a subquery of its visible ones. So
+        `*`, a whole row and a column's position cannot reach what a name cannot.
         """
         for cte in tree.find_all(exp.CTE):
             if any(map(self._has_hidden, self._named.get(cte.alias.casefold(), ()))):
@@ -109,7 +115,10 @@ class HiddenNames:
         return len(self._shown[table.full_name]) < len(table.columns)
 
     def _table(self, node: exp.Table) -> Table:
-        """One that is not listed, such as a system view or a partition, may show anything."""
+        """Return the table that a node names, or raise an error if it is hidden or not listed.
+
+        One that is not listed, such as a system view or a partition, could show hidden data.
+        """
         named = self._named.get(node.name.casefold(), [])
         schema = (node.db or self._default).casefold()
         found = [t for t in named if (t.namespace or self._default).casefold() == schema]
@@ -117,14 +126,16 @@ class HiddenNames:
         if not found:
             raise QueryError("bind", "bind", f"no such table: {node.name}")
         if not all(self._shown[table.full_name] for table in found):
-            raise refusal(HIDDEN, f"The table {node.name} is hidden {_BY}. Do without it.")
+            raise refusal(HIDDEN, f"The table {node.name} is hidden {_BY_PATTERNS}. Do without it.")
         return max(found, key=lambda table: (self._has_hidden(table), table.name == node.name))
 
     def _check_columns(self, tree: exp.Expr, tables: list[Table]) -> None:
-        """The engine would only say that there is no such column."""
+        """Refuse a hidden column by name, where the engine would say that it does not exist."""
         hidden = {column.name.casefold() for table in tables for column in table.columns}
         hidden -= {c.name.casefold() for table in tables for c in self._shown[table.full_name]}
         hidden -= {alias.alias.casefold() for alias in tree.find_all(exp.Alias)}
         for column in tree.find_all(exp.Column):
             if column.name.casefold() in hidden:
-                raise refusal(HIDDEN, f"The column {column.name} is hidden {_BY}. Do without it.")
+                raise refusal(
+                    HIDDEN, f"The column {column.name} is hidden {_BY_PATTERNS}. Do without it."
+                )

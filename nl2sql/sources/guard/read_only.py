@@ -1,6 +1,7 @@
-"""The first of two read-only layers: parse the SQL and let one plain query through.
+"""Parse SQL, and let only one plain query through.
 
-The second is each engine's own, and must hold without this one.
+This is the first of two read-only layers. The second is each engine's own, and must hold without
+this one.
 """
 
 import logging
@@ -16,7 +17,8 @@ from nl2sql.sources.query_error import OPENED_ONLY, QueryError, change_refusal, 
 
 MAX_SQL_CHARACTERS = 100_000
 MAX_SQL_DEPTH = 30
-# The parser goes back over its work, and each further `date(` or JOIN with no ON doubles that.
+# The parser backtracks, and each further `date(` or JOIN with no ON doubles its work. So it may
+# build only this many nodes beyond two a token.
 _SPARE_NODES = 20_000
 _DEPTH_STEPS = {
     TokenType.L_PAREN: 1,
@@ -37,7 +39,7 @@ _QUERIES = (exp.Query, exp.Values, exp.Pivot, exp.Summarize, exp.Describe)
 _CHANGES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock)
 # Any other function in FROM may read a file, run SQL held in a string, or change a setting.
 ROW_MAKERS = frozenset({"generate_series", "json_each", "json_tree", "range", "unnest"})
-# Refused in every dialect. A read-only transaction lets most such functions run.
+# These are refused in every dialect. A read-only transaction lets most such functions run.
 _SIDE_EFFECTS = "load_extension|nextval|setval|write_log|writefile"
 
 
@@ -131,7 +133,10 @@ def _too_deep() -> QueryError:
 
 
 def _change_in_cte(tokens: list[Token]) -> QueryError | None:
-    """One that the parser cannot read there, such as COPY, is still no mere slip of syntax."""
+    """Return a refusal if a CTE holds a change that the parser cannot read, such as COPY.
+
+    It would otherwise be reported as a mere slip of syntax.
+    """
     for before, bracket, token in zip(tokens, tokens[1:], tokens[2:], strict=False):
         word = token.text.upper()
         if (before.text.upper(), bracket.text) == ("AS", "(") and word in CHANGING_WORDS:

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable
 from pathlib import Path
 
-from nl2sql.errors import SourceError, unusable
+from nl2sql.errors import SourceError, unusable_file_error
 from nl2sql.folders import make_private
 from nl2sql.printable import valid_text
 from nl2sql.settings import Settings
@@ -17,7 +17,7 @@ from nl2sql.sources.files.ambiguity import AmbiguousSource, answers_file, recall
 from nl2sql.sources.files.data_file import DataFile, FileContents
 from nl2sql.sources.files.kinds import engine_of_file
 from nl2sql.sources.open.file_mounts import mount_file
-from nl2sql.sources.open.merged_schema import stacked, with_distinct_names
+from nl2sql.sources.open.merged_schema import as_one_table, with_distinct_names
 from nl2sql.sources.open.source_names import NamedFiles, is_stream, named_path, named_stream
 from nl2sql.sources.servers.server import ServerSource
 from nl2sql.sources.source import Limits, Source, file_source, state_of
@@ -25,7 +25,7 @@ from nl2sql.storage import DRAFT_PREFIX
 
 
 class SourceAssembler:
-    """This opens the files and servers that the user named, and makes one source of them."""
+    """The assembler opens the files and servers that the user named, as one source."""
 
     def __init__(
         self, settings: Settings, progress: Callable[[str], None], cancelled: threading.Event
@@ -39,10 +39,13 @@ class SourceAssembler:
         self._seen: set[Path] = set()
 
     def open(self, names: list[str], servers: list[ServerSource]) -> Source:
-        named = [self._spooled(name) if is_stream(name) else named_path(name) for name in names]
+        """Return one source of the named files and the servers, and watch its files for change."""
+        named = [
+            self._copied_stream(name) if is_stream(name) else named_path(name) for name in names
+        ]
         files = [path for each in named for path in each.files()]
 
-        # The source holds this function, and through it keeps `self` and its spools alive.
+        # The source holds this function, which keeps `self` and its copies of pipes alive.
         def watched() -> list[Path]:
             now = [path for each in named for path in each.files()]
             return [*now, *(answers_file(self._settings, path) for path in now)]
@@ -56,23 +59,28 @@ class SourceAssembler:
         source.watch(watched, before)
         return source
 
-    def _spooled(self, name: str) -> NamedFiles:
-        """In a folder that goes when the source does, and with it all that was piped in."""
+    def _copied_stream(self, name: str) -> NamedFiles:
+        """Copy a pipe into a temporary folder, which is removed when the source is gone."""
         folder = tempfile.mkdtemp(dir=make_private(self._cache / "files"), prefix=DRAFT_PREFIX)
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return named_stream(name, Path(folder))
 
     def _lone_database(self, files: list[Path]) -> Source | None:
-        """Run by its own engine, where it lies."""
+        """Return a source in the file's own engine, if the files are just one database."""
         engine = engine_of_file(files[0]) if len({path.resolve() for path in files}) == 1 else None
         return file_source(engine, files[0], self._limits, self._cache) if engine else None
 
     def _combined(self, named: list[NamedFiles]) -> DuckDbSource:
+        """Return the files as one DuckDB source, with a notice for each part that is left out.
+
+        It is an error if one of the user's names gives no table because of a failure or an
+        ambiguity.
+        """
         mounts: list[Mount] = []
         blocked: list[FileContents] = []
         for each in named:
             found, contents = self._mount(each)
-            mounts += stacked(found, each.title, contents.notices) if each.is_glob else found
+            mounts += as_one_table(found, each.title, contents.notices) if each.is_glob else found
             if not found and (contents.ambiguities or contents.failures):
                 blocked.append(contents)
             self._left_out.add(contents)
@@ -88,7 +96,8 @@ class SourceAssembler:
         return source
 
     def _mount(self, named: NamedFiles) -> tuple[list[Mount], FileContents]:
-        mounts, told = [], FileContents()
+        """Mount the files behind one name, and gather their notices, ambiguities and failures."""
+        mounts, messages = [], FileContents()
         for path in named.files():
             if path.resolve() in self._seen:
                 continue
@@ -102,8 +111,10 @@ class SourceAssembler:
                 file.stop_if_cancelled()
                 found, contents = mount_file(file, path.parent if named.stream else self._cache)
             except (SourceError, OSError) as error:
-                told.failures.append(str(unusable(error) if isinstance(error, OSError) else error))
+                messages.failures.append(
+                    str(unusable_file_error(error) if isinstance(error, OSError) else error)
+                )
             else:
                 mounts += found
-                told.add(contents)
-        return mounts, told
+                messages.add(contents)
+        return mounts, messages

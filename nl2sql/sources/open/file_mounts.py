@@ -16,14 +16,14 @@ from nl2sql.sources.files.database_copy import read_database
 from nl2sql.sources.files.delimited import read_delimited
 from nl2sql.sources.files.grid import Parts
 from nl2sql.sources.files.json_records import read_json
-from nl2sql.sources.files.kinds import Kind, engine_of_file, kind_of_file, stem
+from nl2sql.sources.files.kinds import FileKind, engine_of_file, kind_of_file, stem
 from nl2sql.sources.files.workbook import read_workbook
 from nl2sql.sources.open.source_names import KINDS
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.schema import Column, Table, literal, quote
 from nl2sql.sources.source import Limits, file_source
 
-_READERS: dict[Kind, Callable[[DataFile], Parts]] = {
+_READERS: dict[FileKind, Callable[[DataFile], Parts]] = {
     "delimited": read_delimited,
     "json": read_json,
     "workbook": read_workbook,
@@ -31,21 +31,21 @@ _READERS: dict[Kind, Callable[[DataFile], Parts]] = {
 
 
 def mount_file(file: DataFile, cache: Path) -> tuple[list[Mount], FileContents]:
-    """Return the tables of a file as DuckDB reaches them, and what there is to tell of it."""
+    """Return a mount for each table of a file, and what the user must be told or asked about it."""
     if engine := engine_of_file(file.path):
         source = file_source(engine, file.path, Limits.of(file.settings), cache)
         if isinstance(source, DuckDbSource):
-            return _attached(file, cache)
-        return _converted(file, cache, partial(read_database, source), keeps_names=True)
+            return _mount_duckdb(file, cache)
+        return _mount_converted(file, cache, partial(read_database, source), keeps_names=True)
     match kind := kind_of_file(file.path):
         case None | "database":  # A database can be met here only if it was just written.
             raise SourceError(f"{file.label} is not a database or a data file. Name {KINDS}.")
         case "parquet":
-            return [_parquet(file)], FileContents()
-    return _converted(file, cache, _READERS[kind], keeps_names=False)
+            return [_mount_parquet(file)], FileContents()
+    return _mount_converted(file, cache, _READERS[kind], keeps_names=False)
 
 
-def _converted(
+def _mount_converted(
     file: DataFile, cache: Path, read: Callable[[DataFile], Parts], keeps_names: bool
 ) -> tuple[list[Mount], FileContents]:
     """Mount our copy of a file. Unless it `keeps_names`, a lone table is named after the file."""
@@ -61,8 +61,8 @@ def _converted(
     return mounts, contents
 
 
-def _parquet(file: DataFile) -> Mount:
-    """Queried where it lies."""
+def _mount_parquet(file: DataFile) -> Mount:
+    """Mount a Parquet file, which is queried in place."""
     pattern = glob.escape(str(file.path))
     select = f"FROM read_parquet({literal(pattern)}, hive_partitioning = false)"
     try:
@@ -76,7 +76,7 @@ def _parquet(file: DataFile) -> Mount:
     return Mount(table, select, file.path, reads=(str(file.path), pattern))
 
 
-def _attached(file: DataFile, cache: Path) -> tuple[list[Mount], FileContents]:
+def _mount_duckdb(file: DataFile, cache: Path) -> tuple[list[Mount], FileContents]:
     """Mount the tables of a DuckDB file, which needs no copy."""
     mounts, contents = [], FileContents()
     path = file.path.resolve()

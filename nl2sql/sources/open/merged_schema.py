@@ -15,8 +15,11 @@ from nl2sql.sources.schema import Column, Table, literal, quote
 _WIDENINGS = (["INTEGER", "BIGINT", "HUGEINT", "DOUBLE"], ["DATE", "TIMESTAMP"])
 
 
-def stacked(mounts: list[Mount], name: str, notices: list[str]) -> list[Mount]:
-    """A glob's files as one table where they are parts of one, with the same columns."""
+def as_one_table(mounts: list[Mount], name: str, notices: list[str]) -> list[Mount]:
+    """Combine a glob's files into one table, if each is one table with the same columns.
+
+    Otherwise return the mounts as they are. If their columns differ, that is added to `notices`.
+    """
     origins = [mount.origin for mount in mounts]
     if len(mounts) < 2 or len(set(origins)) < len(mounts):
         return mounts
@@ -28,7 +31,7 @@ def stacked(mounts: list[Mount], name: str, notices: list[str]) -> list[Mount]:
             return mounts
     columns = []
     for key, first in named[0].items():
-        if (column := _holding_all([own[key] for own in named])) is None:
+        if (column := _common_column([own[key] for own in named])) is None:
             notices.append(f"{apart} column {shown(first.name)} differs in type or unit.")
             return mounts
         columns.append(column)
@@ -51,8 +54,11 @@ def stacked(mounts: list[Mount], name: str, notices: list[str]) -> list[Mount]:
     return [Mount(table, " UNION ALL ".join(parts), origins[0], attached, reads)]
 
 
-def _holding_all(alike: list[Column]) -> Column | None:
-    """None where dollars would be added to euros, or numbers become text."""
+def _common_column(alike: list[Column]) -> Column | None:
+    """Return a column whose type holds the values of all these, or None if there is none.
+
+    There is none where dollars would be added to euros, or numbers would become text.
+    """
     filled = [column for column in alike if column.note != NO_VALUES] or alike
     types = {column.type for column in filled}
     order = list(types) if len(types) == 1 else next((w for w in _WIDENINGS if types <= {*w}), None)
@@ -62,10 +68,10 @@ def _holding_all(alike: list[Column]) -> Column | None:
 
 
 def with_distinct_names(mounts: list[Mount]) -> list[Mount]:
-    """Tables whose names clash get their source as a prefix, and declared keys follow them."""
+    """Prefix the tables whose names clash with their source's name, and update the foreign keys."""
     own = [valid_text("_".join(filter(None, [m.table.namespace, m.table.name]))) for m in mounts]
     names = list(own)
-    for group in _groups(own):
+    for group in _clashes(own):
         for index, prefix in zip(group, _prefixes([mounts[i] for i in group]), strict=True):
             names[index] = valid_text(f"{prefix}_{own[index]}")
     names = distinct_names(names)
@@ -76,15 +82,15 @@ def with_distinct_names(mounts: list[Mount]) -> list[Mount]:
     return [_renamed(mount, name, renamed) for mount, name in zip(mounts, names, strict=True)]
 
 
-def _groups(names: list[str]) -> list[list[int]]:
-    """The places of each name that occurs more than once."""
+def _clashes(names: list[str]) -> list[list[int]]:
+    """Return the positions of each name that occurs more than once."""
     folded = [name.casefold() for name in names]
     repeated = (name for name, count in Counter(folded).items() if count > 1)
     return [[index for index, own in enumerate(folded) if own == name] for name in repeated]
 
 
 def _prefixes(clashing: list[Mount]) -> list[str]:
-    """What tells their sources apart: the file's name, else its folder, else its ending."""
+    """Return the prefixes that best tell the tables apart: file names, folders or endings."""
 
     def holder(mount: Mount) -> str:
         is_named_by_file = stem(mount.origin) == mount.table.name

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from nl2sql.errors import unusable
+from nl2sql.errors import unusable_file_error
 from nl2sql.folders import make_private
 from nl2sql.settings import Settings
 from nl2sql.sources.demo import demo_database
@@ -30,7 +30,7 @@ def open_source(
     try:
         source = _opened(files, servers, settings, progress, cancelled or threading.Event())
     except OSError as error:
-        raise unusable(error) from None
+        raise unusable_file_error(error) from None
     source.names = [storable(name) if addresses[name] else _absolute(name) for name in names]
     with source.connect(cancelled) as connection:
         if settings.include or settings.exclude:
@@ -50,9 +50,8 @@ def _opened(
         return DuckDbSource("demo shop", Limits.of(settings), cache, database=demo_database(cache))
     if not files and len(servers) == 1:
         return servers[0]
-    from nl2sql.sources.open.assembly import (
-        SourceAssembler,
-    )  # The readers of files are slow to import.
+    # The readers of files are slow to import.
+    from nl2sql.sources.open.assembly import SourceAssembler
 
     return SourceAssembler(settings, progress, cancelled).open(files, servers)
 

@@ -24,32 +24,33 @@ KINDS = (
 )
 STANDARD_INPUT = "-"
 
-# Hidden files, and the ones in which Office notes who has a workbook open.
+# Hidden files start so, and so do those in which Office notes who has a workbook open.
 _NOT_DATA = (".", "~$")
 
 
 def check_source(name: str, settings: Settings) -> None:
+    """Raise a SourceError unless the name is a server's or stands for existing files."""
     if address_of(name, settings) is None:
-        check_named(name)
+        existing_path(name)
 
 
-def check_named(name: str) -> Path:
-    """The file or folder that it names, or itself where it is a glob that matches something."""
+def existing_path(name: str) -> Path:
+    """Return the name as a path, or raise a SourceError unless it exists or matches as a glob."""
     if name == STANDARD_INPUT:
         raise SourceError(
             "The app needs standard input for its keys. "
             "Save the data to a file, or use `-s -` with `nl2sql ask` or `nl2sql sql`."
         )
     path = os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on an unknown ~user)
-    if not os.path.exists(path) and not matching(path):  # noqa: PTH110 (and on a name too long)
-        if re.search(r":.*@|password *=", name, re.I):  # It is not repeated, for its password.
+    if not os.path.exists(path) and not glob_matches(path):  # noqa: PTH110 (and on a name too long)
+        if re.search(r":.*@|password *=", name, re.I):  # The name may hold a password.
             raise SourceError("Name a server by a URL: postgresql://USER:PASSWORD@HOST/DATABASE.")
         raise SourceError(f"The source '{name}' does not exist. Check the path, and name {KINDS}.")
     return Path(path)
 
 
-def matching(pattern: str) -> list[Path]:
-    """A glob's matches. The folders that it starts with are taken as named, brackets and all."""
+def glob_matches(pattern: str) -> list[Path]:
+    """Return a glob's matches. The folders that it starts with are literal, brackets and all."""
     if "\0" in pattern:
         return []
     parents = (parent for parent in Path(pattern).parents if os.path.isdir(parent))  # noqa: PTH112
@@ -61,18 +62,19 @@ def matching(pattern: str) -> list[Path]:
 
 @dataclass(frozen=True)
 class NamedFiles:
-    """This stands for the files behind one of the user's names: a file, folder, glob or pipe."""
+    """These are the files behind one of the user's names: a file, a folder, a glob or a pipe."""
 
     path: Path  # absolute: a file, a folder or a glob
     title: str
     is_group: bool = False  # Its files may come and go, and one may fail alone.
     is_glob: bool = False
-    stream: str | None = None  # what `path` is our copy of, where that can be read only once
+    stream: str | None = None  # the name of the pipe, if `path` is our copy of one
 
     def files(self) -> list[Path]:
+        """Return the data files that the name stands for at this moment."""
         if not self.is_group:
             return [self.path]
-        found = matching(str(self.path)) if self.is_glob else sorted(self.path.iterdir())
+        found = glob_matches(str(self.path)) if self.is_glob else sorted(self.path.iterdir())
         # A text file is data where a glob asks for its ending; otherwise it is a README.
         asks_for_text = self.is_glob and bool(self.path.suffix) and may_be_text(self.path)
         return [
@@ -84,6 +86,7 @@ class NamedFiles:
         ]
 
     def label(self, file: Path) -> str:
+        """Return the name by which messages call one of the files."""
         if self.stream:
             return self.stream
         here = Path.cwd()
@@ -92,11 +95,13 @@ class NamedFiles:
 
 
 def is_stream(name: str) -> bool:
-    return name == STANDARD_INPUT or check_named(name).is_fifo()
+    """Tell whether the name is standard input or a pipe, which can be read only once."""
+    return name == STANDARD_INPUT or existing_path(name).is_fifo()
 
 
 def named_path(name: str) -> NamedFiles:
-    path = check_named(name).absolute()
+    """Return the files behind the name of a file, a folder or a glob. There must be some."""
+    path = existing_path(name).absolute()
     if path.is_file():
         return NamedFiles(path, stem(path))
     if path.is_dir():
@@ -119,6 +124,6 @@ def named_stream(name: str, folder: Path) -> NamedFiles:
         if name == STANDARD_INPUT:
             shutil.copyfileobj(sys.stdin.buffer, copy)
         else:
-            with check_named(name).open("rb") as pipe:
+            with existing_path(name).open("rb") as pipe:
                 shutil.copyfileobj(pipe, copy)
     return NamedFiles(path, "stdin", stream="Standard input" if name == STANDARD_INPUT else name)

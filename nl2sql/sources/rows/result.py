@@ -9,7 +9,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, Literal
 
-# What a column holds. JSON alone cannot tell a decimal or a date from text.
+# A kind says what a column holds, since JSON alone cannot tell a decimal or a date from text.
 Kind = Literal["integer", "decimal", "float", "boolean", "date", "timestamp", "text", "other"]
 NUMERIC_KINDS: frozenset[Kind] = frozenset({"integer", "decimal", "float"})
 
@@ -28,16 +28,18 @@ _KINDS: dict[type, Kind] = {
 
 @dataclass(frozen=True)
 class QueryResult:
+    """A result holds a query's rows as plain JSON values, with each column's name and kind."""
+
     columns: list[str]
     kinds: list[Kind]
     rows: list[Row]
-    truncated: bool = False
+    truncated: bool = False  # There were more rows than the limit.
 
     @classmethod
     def of(
         cls, columns: list[str], fetched: Sequence[Sequence[Any]], truncated: bool = False
     ) -> "QueryResult":
-        """From a driver's own values."""
+        """Make a result from rows of a driver's own values."""
         kinds = [_kind({type(row[index]) for row in fetched}) for index in range(len(columns))]
         rows = [[plain(value) for value in row] for row in fetched]
         return cls(columns, kinds, rows, truncated)
@@ -51,7 +53,7 @@ def _kind(types: set[type]) -> Kind:
 
 
 def plain(value: Any) -> Any:
-    """A driver's value as strict JSON, with nothing rounded."""
+    """Turn a driver's value into one that strict JSON can hold, with nothing rounded."""
     match value:
         case None | int() | str():
             return value
@@ -72,20 +74,26 @@ def plain(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """A plain value as people read it."""
+    """Write a plain value as text for people to read."""
     if value is None:
         return "NULL"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def as_cell(value: Any) -> str:
-    """For a table on screen. Past 15 digits a fraction is noise, as in 55.949999999999996."""
+    """Write a plain value for a table on screen, where a fraction keeps 15 digits.
+
+    Any further digits are noise, as in 55.949999999999996.
+    """
     is_fraction = isinstance(value, float) and abs(value) < 1e12
     return as_text(float(f"{value:.15g}") if is_fraction else value)
 
 
 def number_in(value: Any, kind: Kind) -> int | float | Decimal | None:
-    """The number that a plain value stands for. Decimals and infinities are held as text."""
+    """Return the number that a plain value stands for, or None if it is not one.
+
+    Decimals and infinities are held as text, so the column's kind is needed.
+    """
     if isinstance(value, str) and kind in ("decimal", "float"):
         return None if math.isnan(float(value)) else Decimal(value)
     return value if isinstance(value, int | float) else None
@@ -94,7 +102,10 @@ def number_in(value: Any, kind: Kind) -> int | float | Decimal | None:
 def filtered_and_sorted(
     result: QueryResult, wanted: str, sorted_by: tuple[int, bool] | None
 ) -> list[Row]:
-    """The rows with a cell that holds `wanted`, in order. NULL is last in either direction."""
+    """Return the rows in which some cell contains `wanted`, sorted if that is asked for.
+
+    `sorted_by` is a column's index and whether to descend. NULL comes last in either direction.
+    """
     rows = result.rows
     if wanted := wanted.casefold():
         rows = [row for row in rows if any(wanted in as_text(value).casefold() for value in row)]
@@ -104,12 +115,14 @@ def filtered_and_sorted(
 
     def key(row: Row) -> tuple[bool, Any]:
         number = number_in(row[column], result.kinds[column])
-        return (True, _natural(as_text(row[column]))) if number is None else (False, number)
+        return (
+            (True, _natural_sort_key(as_text(row[column]))) if number is None else (False, number)
+        )
 
     filled = sorted((row for row in rows if row[column] is not None), key=key, reverse=descending)
     return filled + [row for row in rows if row[column] is None]
 
 
-def _natural(text: str) -> str:
-    """Sorts '2 days' before '10 days'."""
+def _natural_sort_key(text: str) -> str:
+    """Pad the numbers in text, so that '2 days' sorts before '10 days'."""
     return re.sub(r"(?<![\d.])\d+", lambda digits: digits[0].zfill(20), text.casefold())

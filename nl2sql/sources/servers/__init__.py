@@ -1,1 +1,1 @@
-"""Databases on a server. The query runs there, and only its result comes back."""
+"""Query databases on a server. The query runs there, and only its result comes back."""

@@ -20,7 +20,7 @@ ESCAPING = "In a URL, write a password's % as %25, ? as %3F and & as %26."
 _SECRET = re.compile(r"password|passwd|pwd|token|secret", re.I)
 _HOSTS = re.compile(r"((\[[\w:.%]+\]|[\w.%-]*)(:\d{1,5})?(,|$))+")
 
-# By the URL as it is shown. The app opens a source again by that name, and must still get in.
+# Secrets are kept by the masked URL, since the app reopens a source by that and must still log in.
 _secrets_given: dict[str, dict[str, str]] = {}
 
 _FROM_VARIABLE = "env:"
@@ -28,6 +28,8 @@ _FROM_VARIABLE = "env:"
 
 @dataclass(frozen=True)
 class Address:
+    """An address holds the parts of a server's URL, with its secrets apart from the rest."""
+
     scheme: str
     user: str = ""
     hosts: str = ""  # with their ports, as written
@@ -56,7 +58,7 @@ class Address:
 
     @property
     def url(self) -> str:
-        """With *** for each secret."""
+        """Return the URL with *** in place of each secret, so that it is safe to show and store."""
         login = quote(self.user, safe="")
         if "password" in self.secrets:
             login += f":{HIDDEN}"
@@ -67,11 +69,13 @@ class Address:
         return f"{url}?{'&'.join(options)}" if options else url
 
     def scrubbed(self, text: str) -> str:
+        """Return the text with *** in place of each of this address's secrets."""
         for secret in filter(None, self.secrets.values()):
             text = text.replace(secret, HIDDEN)
         return text
 
     def unknown_option(self, name: str, known: str) -> SourceError:
+        """Return the error for an option in the URL that the engine does not have."""
         # After an unescaped &, the rest of a password passes for an option.
         which = "an option" if self.secrets else f"the option `{name}`"
         advice = f" {ESCAPING}" if self.secrets else ""
@@ -79,7 +83,7 @@ class Address:
 
 
 def parse_address(url: str) -> Address:
-    """No error repeats any part of the URL but its scheme."""
+    """Split a server's URL into an address. No error repeats any part of it but its scheme."""
     written, _, rest = url.strip().partition("://")
     scheme = written.lower().removeprefix("jdbc:").partition("+")[0]
     if scheme not in dialects_by_scheme():
@@ -116,13 +120,14 @@ def parse_address(url: str) -> Address:
 
 
 def _recall_secrets(address: Address) -> None:
+    """Remember the address's secrets, and fill in any masked as *** from those given earlier."""
     given = _secrets_given.setdefault(address.url, {})
     given |= {name: secret for name, secret in address.secrets.items() if secret != HIDDEN}
     address.secrets.update({name: given.get(name, "") for name in address.secrets})
 
 
 def _decoded(text: str) -> str:
-    """A % that starts no escape shows that the text was not escaped at all."""
+    """Undo a URL's escapes, unless a % that starts no escape shows that the text has none."""
     try:
         is_escaped = not re.search(r"%(?![0-9a-fA-F]{2})", text)
         return unquote(text, errors="strict") if is_escaped else text
@@ -131,32 +136,32 @@ def _decoded(text: str) -> str:
 
 
 def address_of(name: str, settings: Settings) -> Address | None:
-    """None where the name is not a server's."""
+    """Return the address of the server that a name stands for, or None if it is not a server's."""
     if name in settings.connections:
         where = f"The connection `{name}` in {settings.folders.config_file}"
         name = settings.connections[name].get_secret_value()
         if "://" not in name and not name.startswith(_FROM_VARIABLE):
             raise SourceError(f"{where} is neither a URL nor env:VARIABLE. Correct it.")
     if name.startswith(_FROM_VARIABLE):
-        return parse_address(_url_in(name.removeprefix(_FROM_VARIABLE)))
+        return parse_address(_url_in_variable(name.removeprefix(_FROM_VARIABLE)))
     return parse_address(name) if "://" in name else None
 
 
 def storable(name: str) -> str:
-    """The name without its password. It opens the same source for as long as this process runs."""
+    """Return the name without its secrets. It opens the same source while this process runs."""
     is_url = "://" in name and not name.startswith(_FROM_VARIABLE)
     return parse_address(name).url if is_url else name
 
 
 def without_password(argument: str) -> str:
-    """Of a command line, since a usage error repeats the argument that is out of place."""
+    """Mask the secrets in a command-line argument, since a usage error may repeat the argument."""
     schemes = "|".join(map(re.escape, dialects_by_scheme()))
     url = rf"(?:jdbc:)?(?:{schemes})(?:\+\w+)?://.*"
     found = re.fullmatch(rf"(-s|--[\w-]+=|)({url})", argument, re.I | re.S)
     return f"{found[1]}{storable(found[2])}" if found else argument
 
 
-def _url_in(variable: str) -> str:
+def _url_in_variable(variable: str) -> str:
     if not variable.isidentifier():  # The shell may have put the URL itself here.
         raise SourceError("After env: comes a variable's name, with no $, as in env:DATABASE_URL.")
     stored = dotenv_values(".env", encoding="utf-8-sig", interpolate=False)

@@ -1,4 +1,4 @@
-"""Why a server could not be reached, in the same words for every engine."""
+"""Say why a server could not be reached, in the same words for every engine."""
 
 import re
 
@@ -8,7 +8,7 @@ from nl2sql.sources.servers.address import ESCAPING, Address
 
 CONNECT_SECONDS = 4  # for each of a host's addresses, of which there are often two
 
-# By what the drivers say of the network. The first that matches is the cause.
+# Each key is a pattern of the drivers' errors. The first that matches gives the message.
 _NETWORK_CAUSES = {
     r"Connection refused|actively refused|on socket .* No such file": (
         "Nothing is listening at {place}. Check the host and the port, and that {title} is running."
@@ -27,7 +27,7 @@ _NETWORK_CAUSES = {
 
 
 class ConnectionLost(SourceError):
-    """Worth one more try."""
+    """The connection to a server broke, so the work is worth one more try."""
 
 
 def cannot_connect(address: Address, place: str, error: Exception) -> SourceError:

@@ -1,4 +1,4 @@
-"""What the engines on servers share: one retry, and a look at the plan before each query."""
+"""Hold what the engines on servers share: one retry, and a check of the plan before each query."""
 
 import math
 import threading
@@ -27,19 +27,20 @@ _FRESH_SECONDS = 600
 
 
 class Estimate(NamedTuple):
-    """A plan's work, as the number of rows that it is like reading."""
+    """An estimate gives the work in a query's plan, as an equivalent number of rows read."""
 
     before_first_row: float
     in_all: float
     rows_returned: float
 
     def work(self, rows_wanted: float) -> float:
+        """Return the work that it takes to get only the first `rows_wanted` rows."""
         share = min(1, rows_wanted / max(self.rows_returned, 1))
         return self.before_first_row + (self.in_all - self.before_first_row) * share
 
 
 class ServerSource(Source):
-    """This is the base of every source that is a database on a server."""
+    """A server source is a database on a server, which is reached by its address."""
 
     def __init__(self, address: Address, limits: Limits) -> None:
         self.address = address
@@ -51,20 +52,23 @@ class ServerSource(Source):
 
     @abstractmethod
     def _locate(self) -> tuple[str, str]:
-        """Read the address as the driver will. Gives the database, and the host with its port."""
+        """Read the address as the driver will. Return the database, and the host with its port."""
 
     def fingerprint(self) -> Hashable:
-        """A server does not say when it changes, so what was learned from it simply expires."""
+        """Return a value that expires after a while, as a server does not say when it changes."""
         return self._opened_at if time.monotonic() < self._opened_at + _FRESH_SECONDS else object()
 
     def write_access(self) -> WriteAccess | None:
         with self.connect() as connection:
             assert isinstance(connection, ServerConnection)
-            return connection.ask(connection.write_access)
+            return connection.read_metadata(connection.write_access)
 
 
 class ServerConnection(Connection):
-    """Each statement has a read-only transaction of its own, which ends with its last row."""
+    """A connection to a server refuses an expensive query, and reconnects once if it is lost.
+
+    Each statement has a read-only transaction of its own, which ends with its last row.
+    """
 
     def __init__(self, source: ServerSource, cancelled: threading.Event) -> None:
         super().__init__(source.dialect, source.limits, cancelled)
@@ -72,18 +76,18 @@ class ServerConnection(Connection):
         self._may_retry = True
         self._listed: list[Table] | None = None
         self._estimate = Estimate(0, 0, 0)  # of the query last bound
-        # Of the query that is being run:
+        # The next three belong to the query that is being run.
         self._rows_wanted: float = math.inf
         self._seconds = source.limits.seconds
         self._most_work = source.limits.cost
         self._connect()
 
-    def ask(self, question: Callable[[], T]) -> T:
-        """Put one of our own questions to the server's catalog."""
+    def read_metadata(self, read: Callable[[], T]) -> T:
+        """Call `read`, which queries the server's own catalog, with a time limit and one retry."""
 
         def watched() -> T:
             with self._watched("run", self._seconds):
-                return question()
+                return read()
 
         self._seconds = max(self._limits.seconds, Limits.seconds)
         try:
@@ -111,6 +115,7 @@ class ServerConnection(Connection):
 
     @contextmanager
     def _running(self, sql: str, rows: float, seconds: float | None) -> Iterator[None]:
+        """Set the limits of one query for the block, and end its transaction afterwards."""
         limits = self._limits
         self._rows_wanted, self._seconds = rows, seconds or limits.seconds
         self._most_work = min(limits.cost, _PROBE_COST) if seconds else limits.cost
@@ -124,7 +129,7 @@ class ServerConnection(Connection):
 
     def _tables(self) -> list[Table]:
         if self._listed is None:
-            self._listed = self.ask(self._read_tables)
+            self._listed = self.read_metadata(self._read_tables)
         return self._listed
 
     def _bind(self, sql: str) -> None:
@@ -146,6 +151,7 @@ class ServerConnection(Connection):
             raise cannot_connect(server.address, server.place, error) from None
 
     def _retried(self, work: Callable[[], T]) -> T:
+        """Do `work`, and do it again on a new connection the first time that one is lost."""
         try:
             return work()
         except ConnectionLost:
@@ -162,14 +168,14 @@ class ServerConnection(Connection):
         except self.driver_error:
             return  # The next statement will find the connection lost.
 
-    def _lost(self) -> ConnectionLost:
+    def _lost_error(self) -> ConnectionLost:
         server = self._server
         return ConnectionLost(
             f"The connection to {server.address.dialect.title} at {server.place} was lost. "
             "Check the server and your network, and try again."
         )
 
-    def _locked(self, stage: Stage) -> QueryError:
+    def _lock_error(self, stage: Stage) -> QueryError:
         message = (
             f"Another session has locked a table, and the query gave way after {LOCK_SECONDS} s. "
             "Try again later."
@@ -177,10 +183,12 @@ class ServerConnection(Connection):
         return QueryError(stage, LOCK_LIMIT, message)
 
     @abstractmethod
-    def write_access(self) -> WriteAccess | None: ...
+    def write_access(self) -> WriteAccess | None:
+        """Return a warning if the login may write."""
 
     @abstractmethod
-    def _open(self) -> None: ...
+    def _open(self) -> None:
+        """Connect through the driver."""
 
     @abstractmethod
     def _read_tables(self) -> list[Table]: ...
@@ -190,7 +198,8 @@ class ServerConnection(Connection):
         """Have the server check and plan the query, without running it."""
 
     @abstractmethod
-    def _start(self, sql: str) -> tuple[list[str], Fetch]: ...
+    def _start(self, sql: str) -> tuple[list[str], Fetch]:
+        """Start the query, and return its column names and a way to fetch its rows."""
 
     @abstractmethod
     def _finish(self) -> None:
@@ -205,7 +214,7 @@ def server_at(address: Address, limits: Limits) -> ServerSource:
 
 
 def bare_statement(sql: str, dialect: str) -> str:
-    """Without its last semicolons, and without comments, some of which MySQL would run."""
+    """Return the SQL without its last semicolons or its comments, some of which MySQL would run."""
     tokens = [t for t in sqlglot.tokenize(sql, read=dialect) if t.token_type != TokenType.HINT]
     while tokens[-1].token_type == TokenType.SEMICOLON:
         tokens.pop()
@@ -217,5 +226,8 @@ def bare_statement(sql: str, dialect: str) -> str:
 
 
 def as_subquery(sql: str) -> str:
-    """What parses both alone and in here can be neither a change nor a SELECT INTO a file."""
+    """Wrap the SQL as a subquery, for the server to parse as proof that it only reads.
+
+    What parses both alone and in there can be neither a change nor a SELECT INTO a file.
+    """
     return f"SELECT 1 FROM (SELECT 1) AS one WHERE 1 = 0 AND EXISTS (\n{sql}\n)"

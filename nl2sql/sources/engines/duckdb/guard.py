@@ -26,7 +26,11 @@ _STORED_SQL = """
 """
 
 
-def screen(db: duckdb.DuckDBPyConnection, sql: str, runners: frozenset[str]) -> None:
+def check_statement(db: duckdb.DuckDBPyConnection, sql: str, runners: frozenset[str]) -> None:
+    """Raise a QueryError unless DuckDB parses the SQL as a SELECT of the opened source alone.
+
+    `runners` holds the names that may not be used, from `find_sql_runners`.
+    """
     [(tree,)] = db.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
     if tree.startswith('{"error":true'):
         raise _not_a_select(sql, json.loads(tree))
@@ -41,8 +45,8 @@ def screen(db: duckdb.DuckDBPyConnection, sql: str, runners: frozenset[str]) -> 
         raise refusal(OPENED_ONLY, reason)
 
 
-def stored_runners(db: duckdb.DuckDBPyConnection) -> frozenset[str]:
-    """The views and macros of attached databases that run SQL held in a string."""
+def find_sql_runners(db: duckdb.DuckDBPyConnection) -> frozenset[str]:
+    """Return the names of the stored views and macros that run SQL held in a string."""
     stored = [(name.lower(), sql or "") for name, sql in db.execute(_STORED_SQL).fetchall()]
     found: set[str] = set()
     calls = rf'\b(?:{"|".join(_SQL_RUNNERS)})"?\('

@@ -1,4 +1,4 @@
-"""A DuckDB file, or data files, run by DuckDB."""
+"""Run queries in DuckDB, on one DuckDB file or on data files."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ import duckdb
 
 from nl2sql.errors import SourceError
 from nl2sql.sources.engines.duckdb.dialect import DIALECT
-from nl2sql.sources.engines.duckdb.guard import screen, stored_runners
+from nl2sql.sources.engines.duckdb.guard import check_statement, find_sql_runners
 from nl2sql.sources.engines.duckdb.schema import read_tables
 from nl2sql.sources.engines.duckdb.values import execute_exactly
 from nl2sql.sources.query_error import OPENED_ONLY, QueryError, Stage, refusal
@@ -31,25 +31,27 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
 
 @dataclass(frozen=True)
 class Mount:
-    """This is a table that DuckDB reaches through a view, since it lies in another file."""
+    """A mount is a table in another file, which DuckDB reaches through a view."""
 
     table: Table
-    select: str
+    select: str  # the view's SQL
     origin: Path  # the user's file
-    attached: tuple[Path, ...] = ()  # the DuckDB files that `select` reads,
-    reads: tuple[str, ...] = ()  # and the other paths
+    attached: tuple[Path, ...] = ()  # the DuckDB files that `select` reads
+    reads: tuple[str, ...] = ()  # the other paths that it reads
 
 
 def attached_name(database: Path) -> str:
-    """The name under which a DuckDB file is attached."""
+    """Return the name under which a DuckDB file is attached."""
     return "file_" + hashlib.sha256(os.fsencode(database)).hexdigest()[:12]
 
 
 def new_connection() -> duckdb.DuckDBPyConnection:
+    """Open an empty DuckDB database in memory, which fetches and loads no extension on demand."""
     return duckdb.connect(config=OFFLINE)
 
 
 def resource_limits(memory_mb: int, scratch: Path) -> str:
+    """Return the SQL that limits DuckDB's memory, and has it spill only into `scratch`."""
     # Left alone, DuckDB spills beside the user's file or into the working folder.
     spill = scratch / f"spill-{uuid.uuid4().hex}"
     return (
@@ -59,7 +61,7 @@ def resource_limits(memory_mb: int, scratch: Path) -> str:
 
 
 class DuckDbSource(FileSource):
-    """One DuckDB file as it is, or any number of mounted tables."""
+    """A DuckDB source is either one DuckDB file as it is, or any number of mounted tables."""
 
     dialect = DIALECT.name
 
@@ -76,7 +78,7 @@ class DuckDbSource(FileSource):
         self.database = database
         self.mounts = list(mounts)
         self.attached = list(dict.fromkeys(path for mount in mounts for path in mount.attached))
-        self.runners: frozenset[str] | None = None if database else frozenset()
+        self.sql_runners: frozenset[str] | None = None if database else frozenset()
         self.idle: deque[duckdb.DuckDBPyConnection] = deque(maxlen=1)
 
     @classmethod
@@ -92,6 +94,8 @@ class DuckDbSource(FileSource):
 
 
 class DuckDbConnection(Connection):
+    """This connection is an in-memory DuckDB that is locked to reading the source's files."""
+
     driver_error = duckdb.Error
 
     def __init__(self, source: DuckDbSource, cancelled: threading.Event) -> None:
@@ -105,12 +109,12 @@ class DuckDbConnection(Connection):
         try:
             if is_new:
                 self._open()
-            if source.runners is None:
-                source.runners = stored_runners(self._db)
+            if source.sql_runners is None:
+                source.sql_runners = find_sql_runners(self._db)
         except duckdb.Error as error:
             self._db.close()
             raise self._source_error(error) from None
-        self._runners = source.runners
+        self._sql_runners = source.sql_runners
 
     def _open(self) -> None:
         source = self._source
@@ -139,7 +143,8 @@ class DuckDbConnection(Connection):
         return sorted((mount.table for mount in self._source.mounts), key=lambda t: t.name.lower())
 
     def close(self) -> None:
-        # Starting DuckDB costs as much as a query of Parquet, which leaves nothing open or locked.
+        # With only Parquet files nothing stays open or locked, so the connection is kept for reuse.
+        # Starting DuckDB costs as much as such a query.
         if not (self._source.database or self._source.attached):
             with suppress(duckdb.Error):
                 self._db.execute("SELECT 1").fetchall()  # ends a result that was read in part
@@ -150,7 +155,7 @@ class DuckDbConnection(Connection):
     # A statement typed SELECT can still hold a COPY that overwrites an allowed path. As the
     # argument of query() it cannot, so SQL from outside never runs in any other way.
     def _bind(self, sql: str) -> None:
-        screen(self._db, sql, self._runners)
+        check_statement(self._db, sql, self._sql_runners)
         self._described = self._db.execute("DESCRIBE FROM query(?)", [sql]).fetchall()
 
     def _execute(self, sql: str) -> tuple[list[str], Fetch]:
@@ -185,5 +190,5 @@ def _attach(database: Path, name: str) -> str:
 
 
 def _without_echo(error: Exception) -> str:
-    """DuckDB ends an error by echoing the line at fault, which would be our wrapper."""
+    """Return DuckDB's message without its echo of the line at fault, which would be our wrapper."""
     return re.split(r"\n+LINE \d+:", str(error))[0].strip()

@@ -15,7 +15,7 @@ from nl2sql.sources.source import Fetch
 
 _INFINITE = "CASE WHEN isinf({0}) THEN {0}::VARCHAR END"
 _IN_ISO = "replace({0}::VARCHAR, ' ', 'T')"
-# By type: the exact value, or NULL for a row that the driver gets right.
+# For each type, this SQL gives the exact value, or NULL for a row that the driver gets right.
 _EXACT = {
     "DATE": _INFINITE,
     "TIMESTAMP": _INFINITE,
@@ -29,8 +29,11 @@ _EXACT = {
 def execute_exactly(
     db: duckdb.DuckDBPyConnection, sql: str, described: Sequence[Sequence[Any]]
 ) -> tuple[list[str], Fetch]:
-    """`described` holds each column's name and type."""
-    names = _own_names(db, sql, [name for name, *_ in described])
+    """Start a query, and return its column names and a way to fetch its exact values.
+
+    `described` holds each column's name and type.
+    """
+    names = _original_names(db, sql, [name for name, *_ in described])
     exact = {
         index: form.format(f"#{index + 1}")
         for index, (_, kind, *_) in enumerate(described)
@@ -45,12 +48,13 @@ def execute_exactly(
                 values[index] = value
         return values
 
-    return names, (
-        lambda count: list(map(exact_row, db.fetchmany(count)))
-    ) if exact else db.fetchmany
+    if not exact:
+        return names, db.fetchmany
+    return names, lambda count: list(map(exact_row, db.fetchmany(count)))
 
 
-def _own_names(db: duckdb.DuckDBPyConnection, sql: str, names: list[str]) -> list[str]:
+def _original_names(db: duckdb.DuckDBPyConnection, sql: str, names: list[str]) -> list[str]:
+    """Return the query's own column names, where `query()` may have renamed a repeated one."""
     folded = {name.casefold() for name in names}
     if any(re.fullmatch(r".+_\d+", name) and name.rpartition("_")[0] in folded for name in folded):
         with suppress(duckdb.ParserException):

@@ -13,7 +13,7 @@ Step = dict[str, Any]
 
 
 def estimate_of(steps: Sequence[Step], sql: str) -> Estimate:
-    """The steps of one SELECT are loops, each inside the one before."""
+    """Estimate a query's work from EXPLAIN's rows. A SELECT's steps are nested loops, in order."""
     query = sqlglot.parse_one(sql, read="mysql")
     given: dict[Any, float] = {}  # by SELECT: the rows that its steps so far give
     outer = total = 0.0
@@ -21,7 +21,7 @@ def estimate_of(steps: Sequence[Step], sql: str) -> Estimate:
         is_repeated = str(step["select_type"]).startswith(("DEPENDENT", "UNCACHEABLE"))
         repeats = given.get(step["id"], max(outer, 1) if is_repeated else 1)
         rows = float(step["rows"] or 1)
-        if step["select_type"] == "DERIVED" and not _reads_on(step):
+        if step["select_type"] == "DERIVED" and not _may_read_all_first(step):
             rows = min(rows, _rows_derived(query))
         kept = rows * float(step.get("filtered") or 100) / 100
         if _says(step, "hash join") and _says(step, "Using where"):
@@ -29,15 +29,19 @@ def estimate_of(steps: Sequence[Step], sql: str) -> Estimate:
         else:
             total, given[step["id"]] = total + repeats * rows, repeats * kept
         outer = given[steps[0]["id"]]
-    if len(given) > 1 or query.find(exp.AggFunc, exp.Window) or any(map(_reads_on, steps)):
+    if (
+        len(given) > 1
+        or query.find(exp.AggFunc, exp.Window)
+        or any(map(_may_read_all_first, steps))
+    ):
         return Estimate(total, total, outer)
     # EXPLAIN takes no notice of a LIMIT.
     returned = min(outer, _rows_asked(query))
     return Estimate(0, total * returned / max(outer, 1), returned)
 
 
-def _reads_on(step: Step) -> bool:
-    """It may read everything before it has the first rows."""
+def _may_read_all_first(step: Step) -> bool:
+    """Tell whether a step may read everything before it gives its first rows."""
     is_search = step["type"] in ("ALL", "index") and _says(step, "Using where")
     return is_search or _says(step, "Using filesort") or _says(step, "Using temporary")
 
@@ -47,6 +51,7 @@ def _says(step: Step, words: str) -> bool:
 
 
 def _rows_asked(query: exp.Expr) -> float:
+    """Return the query's LIMIT plus its OFFSET, or infinity if it has no plain limit."""
     clauses = [query.args.get("limit"), query.args.get("offset")]
     numbers = [clause.expression for clause in clauses if clause]
     is_limited = clauses[0] and all(number and number.is_int for number in numbers)
@@ -54,7 +59,7 @@ def _rows_asked(query: exp.Expr) -> float:
 
 
 def _rows_derived(query: exp.Expr) -> float:
-    """The most that any subquery reads, where each only takes the first rows of one table."""
+    """Return the most rows that any subquery reads, if each only takes a table's first rows."""
     inner = [select for select in query.find_all(exp.Select) if select is not query]
     stops_early = not any(
         select.find(exp.AggFunc, exp.Window, exp.Join, exp.Where, exp.Group, exp.Distinct)

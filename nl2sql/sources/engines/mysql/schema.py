@@ -30,7 +30,7 @@ _WRITING = re.compile(r"\b(ALL PRIVILEGES|INSERT|UPDATE|DELETE|DROP|ALTER|CREATE
 
 
 def read_tables(query: Query, database: str) -> list[Table]:
-    """Those of `database`, or without one, of every database but the server's own."""
+    """Return the tables of `database`, or without one, of every database but the server's own."""
     wanted = "table_schema = database()" if database else f"table_schema NOT IN {_SYSTEM}"
     declared = query(_COLUMNS.format(wanted))
     readable = {row[:3] for row in declared}
@@ -68,6 +68,7 @@ def read_tables(query: Query, database: str) -> list[Table]:
 
 
 def write_access(query: Query, database: str) -> WriteAccess | None:
+    """Return a warning if the user has been granted a privilege that writes."""
     # A grant's line may end in the password's hash, so only its privileges are looked at.
     granted = " ".join(line.partition(" ON ")[0] for (line,) in query("SHOW GRANTS"))
     if not (powers := dict.fromkeys(_WRITING.findall(granted))):

@@ -1,4 +1,4 @@
-"""MySQL and MariaDB, through PyMySQL."""
+"""Run queries on MySQL and MariaDB, through PyMySQL."""
 
 import math
 import os
@@ -38,7 +38,7 @@ _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _CONVERSIONS: dict[Any, Any] = conversions | {FIELD_TYPE.TIME: str}
 _LOST = frozenset({0, 1053, 1927, 2006, 2013, 2055, 4031})
 _LOCK_WAIT, _SYNTAX, _IN_READ_ONLY = 1205, 1064, 1792
-# By whether it is MariaDB: the variable that limits a statement, and its units in a second.
+# For MariaDB (True) and MySQL: the variable that limits a statement, and its units in a second.
 _TIMERS = {True: ("max_statement_time", 1), False: ("max_execution_time", 1000)}
 # These would have the server read quotes and keywords otherwise than the guard does.
 _MISREAD_MODES = frozenset(
@@ -47,15 +47,18 @@ _MISREAD_MODES = frozenset(
 
 
 class MysqlSource(ServerSource):
+    """A MySQL source is one database on a MySQL or MariaDB server, or all of them."""
+
     dialect = DIALECT.name
 
     def _locate(self) -> tuple[str, str]:
         self._parameters = _parameters(self.address)
-        db = self.unopened()
+        db = self.new_client()
         self.default_namespace = str(db.db or "")
         return self.default_namespace, db.unix_socket or f"{db.host}:{db.port}"
 
-    def unopened(self) -> Any:
+    def new_client(self) -> Any:
+        """Return the driver's connection with its options read, but not yet connected."""
         try:
             db: Any = pymysql.connect(defer_connect=True, **self._parameters)
         except (OSError, ValueError, ConfigError) as error:
@@ -102,6 +105,8 @@ def _parameters(address: Address) -> dict[str, Any]:
 
 
 class MysqlConnection(ServerConnection):
+    """This connection sets MySQL to read only, and streams each result."""
+
     driver_error = pymysql.Error
 
     def __init__(self, source: MysqlSource, cancelled: threading.Event) -> None:
@@ -110,7 +115,7 @@ class MysqlConnection(ServerConnection):
         super().__init__(source, cancelled)
 
     def _open(self) -> None:
-        self._db = self._mysql.unopened()
+        self._db = self._mysql.new_client()
         self._db.connect()
         is_maria = "MariaDB" in self._db.get_server_info()
         self._timer, self._per_second = _TIMERS[is_maria]
@@ -135,16 +140,17 @@ class MysqlConnection(ServerConnection):
             cursor.execute(sql)
             return cursor.fetchall()
 
-    def _limit(self, seconds: float, rows: float) -> None:
+    def _set_limits(self, seconds: float, rows: float) -> None:
+        """Set the server's limits on time and rows for the statements that follow."""
         # The driver has one timeout for the handshake and for queries, and no way to change it.
         self._db._read_timeout = min(max(seconds, self._limits.seconds) + 10, 1e6)
         time = min((seconds + 0.1) * self._per_second, self._own_timeout)
         time = 0 if time > 1e7 else round(time, 3 if self._per_second == 1 else None)
-        # DEFAULT may itself be a limit, which would cut a result in silence.
+        # The server's default sql_select_limit could cut a result in silence, so it is always set.
         self._query(f"SET {self._timer} = {time}, sql_select_limit = {min(rows, 2**64 - 1)}")
 
     def _read_tables(self) -> list[Table]:
-        self._limit(self._seconds, math.inf)
+        self._set_limits(self._seconds, math.inf)
         return schema.read_tables(self._query, self._server.default_namespace)
 
     def write_access(self) -> WriteAccess | None:
@@ -152,7 +158,7 @@ class MysqlConnection(ServerConnection):
 
     def _plan(self, sql: str) -> Estimate:
         sql = bare_statement(sql, "mysql")
-        self._limit(self._seconds, math.inf)  # MySQL may run a subquery in order to plan.
+        self._set_limits(self._seconds, math.inf)  # MySQL may run a subquery in order to plan.
         with self._db.cursor(DictCursor) as cursor:
             cursor.execute(f"EXPLAIN {sql}")
             steps = cursor.fetchall()
@@ -166,7 +172,9 @@ class MysqlConnection(ServerConnection):
 
     def _start(self, sql: str) -> tuple[list[str], Fetch]:
         # The server's timer would run on through an export, whose limit is for each batch.
-        self._limit(self._seconds if self._rows_wanted < math.inf else math.inf, self._rows_wanted)
+        self._set_limits(
+            self._seconds if self._rows_wanted < math.inf else math.inf, self._rows_wanted
+        )
         cursor = self._streaming = self._db.cursor(SSCursor)
         cursor.execute(bare_statement(sql, "mysql"))
         return [column[0] for column in cursor.description], cursor.fetchmany
@@ -184,16 +192,16 @@ class MysqlConnection(ServerConnection):
         cursor.close()
 
     def _interrupt(self) -> None:
-        with suppress(pymysql.Error, SourceError), closing(self._mysql.unopened()) as other:
+        with suppress(pymysql.Error, SourceError), closing(self._mysql.new_client()) as other:
             other.connect()
             other.query(f"KILL QUERY {self._id}")
 
     def _translate_error(self, stage: Stage, error: Exception) -> Exception:
         code, message = error.args[0], str(error.args[-1])
         if code in _LOST or not self._db.open:
-            return self._lost()
+            return self._lost_error()
         if code == _LOCK_WAIT:
-            return self._locked(stage)
+            return self._lock_error(stage)
         if code == _IN_READ_ONLY:
             return refusal(READ_ONLY, f"The server says: {message}. Use a SELECT that only reads.")
         return QueryError(stage, stage, message)

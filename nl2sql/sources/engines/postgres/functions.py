@@ -15,7 +15,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.sources.query_error import READ_ONLY, QueryError, refusal
 
-# Volatile only because their result differs from call to call.
+# These are volatile only because their result differs from call to call.
 _HARMLESS = re.compile(
     r"random(_normal)?|clock_timestamp|timeofday|gen_random_uuid|uuid_generate_v\w+|uuidv\d"
     r"|array_(sample|shuffle)|pg_\w+_size|system|bernoulli"
@@ -29,15 +29,19 @@ _VOLATILE = """
 
 @dataclass(frozen=True)
 class VolatileFunctions:
+    """These are the functions of one server that may have side effects, and so are refused."""
+
     names: frozenset[str]
     compiled: frozenset[str]  # those of the server and its extensions
 
     @classmethod
     def read(cls, db: psycopg.Connection[Any]) -> "VolatileFunctions":
+        """Ask the server for its volatile functions, and leave out the harmless ones."""
         found = [row for row in db.execute(_VOLATILE) if not _HARMLESS.fullmatch(row[0])]
         return cls(frozenset(name for name, _ in found), frozenset(n for n, is_c in found if is_c))
 
-    def screen_query(self, sql: str) -> None:
+    def check_query_text(self, sql: str) -> None:
+        """Refuse a query that calls one of the functions, or that disguises a name by escapes."""
         tokens = sqlglot.tokenize(sql, read="postgres")
         for index, (token, following) in enumerate(pairwise([*tokens, *tokens[-1:]])):
             if token.token_type == TokenType.IDENTIFIER and sql[token.start] in "uU":
@@ -48,8 +52,8 @@ class VolatileFunctions:
             if is_call and token.text.lower() in self.names:
                 raise _refusal(token.text)
 
-    def screen_plan(self, plan: str) -> None:
-        """The plan shows what the views in the query call.
+    def check_plan(self, plan: str) -> None:
+        """Refuse a plan that calls a compiled one. The plan shows what the query's views call.
 
         A function in SQL or PL/pgSQL is volatile unless its author said otherwise, and to refuse
         those too would make many harmless views unreadable.

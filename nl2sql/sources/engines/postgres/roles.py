@@ -1,4 +1,4 @@
-"""What the role that we connect as is allowed to do."""
+"""Find out what the role that we connect as may do, and take a superuser's powers away."""
 
 from typing import Any
 
@@ -26,8 +26,8 @@ _WRITABLE = f"""
 """
 
 
-def demotion(db: psycopg.Connection[Any]) -> str:
-    """SQL after which a superuser can read every table and do no more, where that is possible."""
+def demotion_sql(db: psycopg.Connection[Any]) -> str:
+    """Return SQL after which a superuser can only read, or "" if that is needless or impossible."""
     if (found := db.execute(_MAY_DEMOTE).fetchone()) is None:
         return ""
     # The search path may hold "$user", which would come to mean the other role. With row_security
@@ -39,6 +39,7 @@ def demotion(db: psycopg.Connection[Any]) -> str:
 
 
 def write_access(db: psycopg.Connection[Any]) -> WriteAccess | None:
+    """Return a warning if the role is a superuser or can change a table."""
     [(role, database, is_superuser, writable, schemas)] = db.execute(_WRITABLE).fetchall()
     if not is_superuser and not writable:
         return None

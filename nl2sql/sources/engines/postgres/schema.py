@@ -66,7 +66,7 @@ _SHORTER = {
 
 
 def read_tables(db: psycopg.Connection[Any]) -> tuple[list[Table], int]:
-    """Those that the role may read, and how many it may not."""
+    """Return the tables that the role may read, and the number that it may not."""
     listed = db.execute(_TABLES).fetchall()
     readable = [row for row in listed if row[-1]]
     full_names = {row[0]: ".".join(filter(None, [row[4], row[1]])) for row in readable}
@@ -112,7 +112,9 @@ def read_tables(db: psycopg.Connection[Any]) -> tuple[list[Table], int]:
 
 @cache
 def _shortened(type_name: str) -> str:
-    for long, short in {} if type_name.startswith("enum(") else _SHORTER.items():
+    if type_name.startswith("enum("):
+        return type_name
+    for long, short in _SHORTER.items():
         type_name = type_name.replace(long, short)
     return type_name
 
@@ -120,6 +122,7 @@ def _shortened(type_name: str) -> str:
 def read_statistics(
     db: psycopg.Connection[Any], columns: Sequence[tuple[Table, Column]]
 ) -> dict[tuple[str, str], ColumnStatistics]:
+    """Return the planner's statistics for the columns, by table name and column name."""
     wanted = {(t.full_name, c.name): t.row_count or 0 for t, c in columns}
     found = {}
     names = [list({t.name for t, _ in columns}), list({c.name for _, c in columns})]

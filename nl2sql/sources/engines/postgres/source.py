@@ -1,4 +1,4 @@
-"""PostgreSQL, through psycopg."""
+"""Run queries on PostgreSQL, through psycopg."""
 
 import json
 import math
@@ -24,7 +24,7 @@ from nl2sql.sources.servers.server import LOCK_SECONDS, Estimate, ServerConnecti
 from nl2sql.sources.source import Connection, Fetch, WriteAccess
 
 _ROWS_PER_COST = 50  # Scanning a table of ordinary width costs the planner about 0.02 a row.
-_SESSION = """
+_SCHEMA_AND_TIMEOUT = """
     SELECT coalesce(current_schema(), ''), reset_val::int
     FROM pg_settings WHERE name = 'statement_timeout'
 """
@@ -39,11 +39,12 @@ _DEFAULTS = {
 
 
 class PostgresSource(ServerSource):
+    """A PostgreSQL source is one database, with what its first connection learned of the server."""
+
     dialect = DIALECT.name
 
-    volatile: VolatileFunctions | None = (
-        None  # It and the next two are read at the first connection.
-    )
+    # These three are read at the first connection.
+    volatile: VolatileFunctions | None = None
     demotion = ""  # SQL that takes a superuser's powers away for one transaction
     own_timeout = math.inf  # the role's statement_timeout in ms, which we never lengthen
 
@@ -62,7 +63,7 @@ class PostgresSource(ServerSource):
 
 
 def _parameters(address: Address) -> dict[str, str]:
-    """Only what the URL gives, so that libpq takes the rest from PG* variables and its files."""
+    """Return only the parameters in the URL, so that libpq finds the rest in its usual places."""
     known = {option.keyword.decode() for option in pq.Conninfo.get_defaults()}
     for name in (address.options | address.secrets).keys() - known:
         raise address.unknown_option(name, "libpq's options, such as sslmode and sslrootcert")
@@ -77,15 +78,17 @@ def _parameters(address: Address) -> dict[str, str]:
     return given | address.options | {name: v for name, v in address.secrets.items() if v}
 
 
-def _searches(node: dict[str, Any]) -> Iterator[float]:
-    """The whole cost of each scan with a filter. A LIMIT saves nothing where no row passes."""
+def _filtered_scan_costs(node: dict[str, Any]) -> Iterator[float]:
+    """Yield the whole cost of each filtered scan, as a LIMIT saves nothing if no row passes."""
     if node["Node Type"] == "Seq Scan" and "Filter" in node:
         yield node["Total Cost"]
-    below = [cost for child in node.get("Plans", ()) for cost in _searches(child)]
+    below = [cost for child in node.get("Plans", ()) for cost in _filtered_scan_costs(child)]
     yield from [sum(below)] if node["Node Type"] == "Append" else below
 
 
 class PostgresConnection(ServerConnection):
+    """This connection runs each query as a cursor in a read-only transaction."""
+
     driver_error = psycopg.Error
 
     def __init__(self, source: PostgresSource, cancelled: threading.Event) -> None:
@@ -103,8 +106,10 @@ class PostgresConnection(ServerConnection):
         load_exactly(self._db)
         if source.volatile is None:
             with self._transaction():
-                source.demotion = roles.demotion(self._db)
-                [(source.default_namespace, timeout)] = self._db.execute(_SESSION).fetchall()
+                source.demotion = roles.demotion_sql(self._db)
+                [(source.default_namespace, timeout)] = self._db.execute(
+                    _SCHEMA_AND_TIMEOUT
+                ).fetchall()
                 source.own_timeout = timeout or math.inf
                 source.volatile = VolatileFunctions.read(self._db)
 
@@ -113,6 +118,7 @@ class PostgresConnection(ServerConnection):
         self._db.close()
 
     def _begin(self, demoted: bool = True) -> None:
+        """Start a transaction with our limits and formats, and by default no superuser's powers."""
         longest = round(min(1000 * self._seconds + 100, self._postgres.own_timeout, 2e9))
         demotion = self._postgres.demotion if demoted else ""
         self._db.execute(
@@ -154,24 +160,24 @@ class PostgresConnection(ServerConnection):
             with self._transaction():
                 return schema.read_statistics(self._db, columns)
 
-        return self.ask(read) if columns else {}
+        return self.read_metadata(read) if columns else {}
 
     def write_access(self) -> WriteAccess | None:
         with self._transaction(demoted=False):
             return roles.write_access(self._db)
 
-    # A read-only transaction can be ended by `COMMIT; INSERT …`. A cursor's declaration, sent by
-    # the extended protocol as `binary` forces, holds one query and no more.
+    # A read-only transaction can be ended by `COMMIT; INSERT …`. But a cursor's declaration holds
+    # one query and no more when it is sent by the extended protocol, which `binary` forces.
     def _plan(self, sql: str) -> Estimate:
         volatile = self._postgres.volatile
         assert volatile
-        volatile.screen_query(sql)
+        volatile.check_query_text(sql)
         explain = f"EXPLAIN (VERBOSE, FORMAT JSON) DECLARE nl2sql CURSOR FOR {sql}"
         with self._transaction():
             [[[planned]]] = self._db.execute(explain.encode(), binary=True).fetchall()
         plan = planned["Plan"]
-        volatile.screen_plan(json.dumps(plan))
-        search = max(_searches(plan), default=0)
+        volatile.check_plan(json.dumps(plan))
+        search = max(_filtered_scan_costs(plan), default=0)
         first, total = (max(plan[f"{c} Cost"], search) for c in ("Startup", "Total"))
         return Estimate(first * _ROWS_PER_COST, total * _ROWS_PER_COST, plan["Plan Rows"])
 
@@ -196,9 +202,9 @@ class PostgresConnection(ServerConnection):
     def _translate_error(self, stage: Stage, error: Exception) -> Exception:
         assert isinstance(error, psycopg.Error)
         if self._db.closed:
-            return self._lost()
+            return self._lost_error()
         if isinstance(error, errors.LockNotAvailable):
-            return self._locked(stage)
+            return self._lock_error(stage)
         message = error.diag.message_primary or str(error)
         if isinstance(error, errors.ReadOnlySqlTransaction):
             return refusal(READ_ONLY, f"The server says: {message}. Use a SELECT that only reads.")

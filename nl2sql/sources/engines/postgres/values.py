@@ -24,6 +24,8 @@ _LIMITED_IN_PYTHON = {
 
 
 def _or_as_text(loader: Any) -> Any:
+    """Return a loader that gives a value as text where Python's type cannot hold it."""
+
     class Lenient(loader):  # type: ignore[misc]
         def load(self, data: Buffer) -> Any:
             try:
@@ -34,7 +36,7 @@ def _or_as_text(loader: Any) -> Any:
     return Lenient
 
 
-def _exact(text: str) -> float | Decimal:
+def _exact_number(text: str) -> float | Decimal:
     return float(text) if Decimal(repr(float(text))) == Decimal(text) else Decimal(text)
 
 
@@ -42,10 +44,11 @@ _LOADERS = {name: _or_as_text(loader) for name, loader in _LIMITED_IN_PYTHON.ite
 
 
 def _loads(text: str | bytes) -> Any:
-    return json.loads(text, parse_float=_exact)
+    return json.loads(text, parse_float=_exact_number)
 
 
 def load_exactly(db: psycopg.Connection[Any]) -> None:
+    """Make the connection load dates, intervals and JSON numbers without changing them."""
     for name, loader in (_LOADERS | {"interval": TextLoader}).items():
         db.adapters.register_loader(name, loader)
     set_json_loads(_loads, db)

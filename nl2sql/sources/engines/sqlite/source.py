@@ -1,4 +1,4 @@
-"""An SQLite file, run by SQLite itself."""
+"""Run queries on an SQLite file, in SQLite itself."""
 
 import os
 import sqlite3
@@ -21,10 +21,12 @@ _FILE_FAULTS = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_IO
 
 
 class SqliteSource(FileSource):
+    """An SQLite source is one database file, which is queried in place."""
+
     dialect = DIALECT.name
 
     def __init__(self, path: Path, limits: Limits, quoted_strings: bool = False) -> None:
-        """With `quoted_strings`, an unknown "name" is a string, as SQLite itself has it."""
+        """Name the file. With `quoted_strings`, an unknown "name" is a string, as in SQLite."""
         super().__init__(path.stem, [path], limits)
         self._quoted_strings = quoted_strings
 
@@ -39,6 +41,8 @@ class SqliteSource(FileSource):
 
 
 class SqliteConnection(Connection):
+    """This connection opens an SQLite file read-only, and authorizes nothing but reading."""
+
     driver_error = sqlite3.Error
     quoted_strings = False
 
@@ -97,7 +101,7 @@ class SqliteConnection(Connection):
         )
 
     def _key_column(self, table: str, position: int) -> str | None:
-        """`REFERENCES parent`, with no column, means the parent's primary key."""
+        """Return a column of the primary key, which is what a bare `REFERENCES parent` means."""
         declared = self._db.execute(f"PRAGMA table_info({quote(table)})").fetchall()
         return next((name for _, name, *_, key in declared if key == position + 1), None)
 
@@ -136,7 +140,11 @@ class SqliteConnection(Connection):
 
 
 def _uri(path: Path) -> str:
-    """WAL mode needs files beside the database. Where none is or can be, go without."""
+    """Return the URI that opens a database read-only.
+
+    WAL mode needs files beside the database. If they are absent and cannot be made, it is opened as
+    immutable, which needs none.
+    """
     path = path.resolve()
     is_frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
     uri = f"{path.as_uri()}?mode=ro"
@@ -150,11 +158,11 @@ def _is_in_wal_mode(path: Path) -> bool:
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
-    """`mode=ro` alone still allows ATTACH with INSERT, and VACUUM INTO."""
+    """Allow only the actions that read, as `mode=ro` allows ATTACH with INSERT, and VACUUM INTO."""
     allowed = (
         action in _READ_ACTIONS
         or (action == sqlite3.SQLITE_FUNCTION and second != "load_extension")
-        # Asked, with nothing written, when json_each or a full-text table is first used.
+        # SQLite asks these, and writes nothing, when json_each or a full-text table is first used.
         or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
         or (action == sqlite3.SQLITE_PRAGMA and first == "data_version")
     )

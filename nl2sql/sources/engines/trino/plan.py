@@ -13,7 +13,7 @@ _STREAMING = ("Output", "Limit", "Project", "TableScan", "ScanProject", "Exchang
 
 
 def estimate_of(plan: Node) -> Estimate:
-    """The most rows that any step gives. A connector without statistics counts as none."""
+    """Estimate a query's work as the most rows of any step. Without statistics that is zero."""
     nodes = list(_nodes(plan))
     most = max(max(_rows(node), default=0) for node in nodes)
     returned = min(_rows(plan), default=most)

@@ -16,6 +16,7 @@ _MOST_COUNTED = 20  # A table's statistics take a query of their own.
 
 
 def check_found(query: Query, catalog: str, schema: str) -> None:
+    """Raise a SourceError that lists the choices, unless the catalog and the schema exist."""
     for kind, wanted in (("catalog", catalog), ("schema", schema)):
         if kind == "schema" and not wanted:
             return
@@ -29,7 +30,7 @@ def check_found(query: Query, catalog: str, schema: str) -> None:
 
 
 def read_tables(query: Query, schema: str) -> list[Table]:
-    """Those of `schema`, or without one, of the whole catalog."""
+    """Return the tables of `schema`, or without one, of the whole catalog."""
     wanted = f"= {literal(schema.lower())}" if schema else "<> 'information_schema'"
     columns: dict[tuple[str, str], list[Column]] = defaultdict(list)
     for namespace, table, name, type_name, comment in query(
@@ -52,10 +53,10 @@ def read_tables(query: Query, schema: str) -> list[Table]:
         )
         if columns[namespace, name]
     ]
-    return [_counted(query, t) for t in tables] if len(tables) <= _MOST_COUNTED else tables
+    return [_with_row_count(query, t) for t in tables] if len(tables) <= _MOST_COUNTED else tables
 
 
-def _counted(query: Query, table: Table) -> Table:
+def _with_row_count(query: Query, table: Table) -> Table:
     with suppress(TrinoQueryError):
         if rows := query(f"SHOW STATS FOR {table.sql_name}")[-1][4]:
             return table.model_copy(update={"row_count": round(rows), "is_estimate": True})

@@ -1,4 +1,4 @@
-"""Trino, through its own client."""
+"""Run queries on Trino, through its own client."""
 
 import getpass
 import json
@@ -40,6 +40,8 @@ logging.getLogger("trino").setLevel(logging.CRITICAL)  # It logs to stderr, over
 
 
 class TrinoSource(ServerSource):
+    """A Trino source is one catalog on a server, or one schema of that catalog."""
+
     dialect = DIALECT.name
 
     def _locate(self) -> tuple[str, str]:
@@ -61,7 +63,7 @@ class TrinoSource(ServerSource):
         self.host = address.host or "localhost"
         self.port = address.port or (443 if self.scheme == "https" else 8080)
         self.default_namespace = schema
-        self.is_found = False  # its catalog and schema are known to exist
+        self.is_found = False  # whether its catalog and schema are known to exist
         return address.path, f"{self.host}:{self.port}"
 
     def _connect(self, cancelled: threading.Event) -> Connection:
@@ -69,6 +71,8 @@ class TrinoSource(ServerSource):
 
 
 class TrinoConnection(ServerConnection):
+    """This connection runs each query over HTTP, in a read-only transaction."""
+
     driver_error = (exceptions.Error, exceptions.HttpError, requests.RequestException)
 
     def __init__(self, source: TrinoSource, cancelled: threading.Event) -> None:
@@ -85,7 +89,7 @@ class TrinoConnection(ServerConnection):
         if cert := options.get("cert"):
             self._http.cert = (cert, options["key"]) if "key" in options else cert
         self._http.hooks["response"].append(self._join_transaction)
-        self._session: Any = ClientSession(
+        self._client_session: Any = ClientSession(
             user=source.user,
             source="nl2sql",
             catalog=source.catalog or None,
@@ -101,16 +105,16 @@ class TrinoConnection(ServerConnection):
         self._http.close()
 
     def _join_transaction(self, response: requests.Response, **_: Any) -> None:
-        """The client can start only transactions that may write."""
+        """Adopt the transaction that we started in SQL, as the client's own ones may write."""
         if started := response.headers.get(constants.HEADER_STARTED_TRANSACTION):
-            self._session.transaction_id = started
+            self._client_session.transaction_id = started
 
     def _send(self, sql: str) -> Iterator[list[Any]]:
         source = self._trino
         request = TrinoRequest(
             source.host,
             source.port,
-            self._session,
+            self._client_session,
             self._http,
             source.scheme,
             source.login,
@@ -149,7 +153,7 @@ class TrinoConnection(ServerConnection):
     def _start(self, sql: str) -> tuple[list[str], Fetch]:
         self._rows("START TRANSACTION READ ONLY")
         if self._rows_wanted < math.inf:  # An export's limit is for each batch.
-            self._session.properties = {"query_max_run_time": f"{self._seconds + 0.1:.1f}s"}
+            self._client_session.properties = {"query_max_run_time": f"{self._seconds + 0.1:.1f}s"}
         rows = self._send(bare_statement(sql, "trino"))
         first = list(islice(rows, 1))
         columns, read = self._query.columns, row_reader(self._query.columns)
@@ -158,12 +162,12 @@ class TrinoConnection(ServerConnection):
 
     def _finish(self) -> None:
         self._interrupt()
-        self._session.properties = {}
-        if self._session.transaction_id != NO_TRANSACTION:
+        self._client_session.properties = {}
+        if self._client_session.transaction_id != NO_TRANSACTION:
             try:
                 self._rows("ROLLBACK")
             finally:
-                self._session.transaction_id = NO_TRANSACTION
+                self._client_session.transaction_id = NO_TRANSACTION
 
     def _interrupt(self) -> None:
         if (query := self._query) and not query.finished and not query.cancelled:
@@ -172,7 +176,7 @@ class TrinoConnection(ServerConnection):
 
     def _translate_error(self, stage: Stage, error: Exception) -> Exception:
         if not isinstance(error, exceptions.TrinoQueryError):
-            return self._lost()
+            return self._lost_error()
         message = re.sub(r"^line \d+:\d+: ", "", error.message)
         if error.error_name == "READ_ONLY_VIOLATION":
             return refusal(READ_ONLY, f"The server says: {message}. Use a SELECT that only reads.")

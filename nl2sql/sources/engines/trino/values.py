@@ -30,7 +30,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 
 def row_reader(columns: Sequence[dict[str, Any]]) -> Callable[[list[Any]], list[Any]]:
-    """What Python has no type for stays as Trino wrote it."""
+    """Return a function that converts a row's values. What Python cannot hold stays as text."""
     types = (re.split(r"\W", column["type"])[0] for column in columns)
     readers = [(index, _READERS[name]) for index, name in enumerate(types) if name in _READERS]
 
