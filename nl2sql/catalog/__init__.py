@@ -1,1 +1,1 @@
-"""What is known about a database: its tables, keys and stored values."""
+"""Learn a source's tables, keys and stored values, and match a question's words to them."""

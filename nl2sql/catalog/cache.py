@@ -20,26 +20,27 @@ from nl2sql.version import __version__
 
 class _Stored(BaseModel):
     version: Literal[1] = 1
-    state: str
+    state: str  # a digest of all that the catalog was built from
     tables: list[Table]
     samples: list[tuple[ColumnKey, list[str]]]
     values: list[tuple[ColumnKey, ColumnValues]]
 
 
 class CatalogCache:
-    """One file a source. A file that is missing, damaged or out of date is built again."""
+    """The cache has one file for each source, and rebuilds a missing, damaged or stale one."""
 
     def __init__(self, source: Source, folder: Path) -> None:
         self._source = source
         self._fingerprint = source.fingerprint()
         self._path = folder / "catalogs" / f"{_digest([source.names, source.paths])}.json"
-        # What was piped in is spooled under our own folder, and must not outlast its source.
-        self._is_lasting = not source.names or not any(folder in p.parents for p in source.paths)
-        self._is_lasting &= not source.servers  # A server does not say when it has changed.
+        # Piped data is held in a file under our own folder, and no catalog of it may outlast it.
+        self._may_save = not source.names or not any(folder in p.parents for p in source.paths)
+        self._may_save &= not source.servers  # A server does not say when it has changed.
         self._state = ""
         self._stored_columns: int | None = None
 
     def load(self, connection: Connection) -> Catalog:
+        """Return the saved catalog if it is still current, or else build a new one."""
         if self._source.servers:
             return build_catalog(connection, self._source.dialect)
         # The tables say how each file was read, which settings can change.
@@ -55,7 +56,7 @@ class CatalogCache:
         return build_catalog(connection, self._source.dialect)
 
     async def index(self, catalog: Catalog) -> None:
-        """Fill its index of values. What was read is kept even if this is cancelled."""
+        """Fill the catalog's index of values, and save what was read even if this is cancelled."""
 
         def fill(connection: Connection) -> None:
             try:
@@ -69,7 +70,7 @@ class CatalogCache:
     def _save(self, catalog: Catalog) -> None:
         values = list(catalog.values.columns.items())
         is_current = self._source.fingerprint() == self._fingerprint
-        if not self._is_lasting or not is_current or len(values) == self._stored_columns:
+        if not self._may_save or not is_current or len(values) == self._stored_columns:
             return
         stored = _Stored(
             state=self._state,

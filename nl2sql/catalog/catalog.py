@@ -1,4 +1,4 @@
-"""The tables of a source, with their row counts and a few of their values."""
+"""Build the catalog of a source: its tables, their row counts and a few of their values."""
 
 from collections import Counter
 from contextlib import suppress
@@ -19,11 +19,13 @@ from nl2sql.sources.source import Connection
 _SAMPLED_ROWS = 500
 _SAMPLES_PER_COLUMN = 3
 _LONGEST_SAMPLE = 40
-_PROFILE_SECONDS = 2  # A slow view or a huge table goes without, and holds nobody up.
+_PROFILE_SECONDS = 2  # A slow view or a huge table then gets no count or samples.
 
 
 @dataclass(frozen=True)
 class Catalog:
+    """A catalog holds what has been learned about a source: its tables, keys and stored values."""
+
     dialect: str
     tables: list[Table]
     samples: dict[tuple[str, str], list[str]]  # by table and column
@@ -31,16 +33,17 @@ class Catalog:
 
     @cached_property
     def names(self) -> list[str]:
+        """Return the names of all its tables and columns, without repeats."""
         return list(dict.fromkeys(name for table in self.tables for name in table.names))
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Those of its names, in the singular."""
+        """Return the words of its tables' and columns' names, in the singular."""
         return frozenset(word for name in self.names for word in name_words(name))
 
     @cached_property
     def stems(self) -> frozenset[str]:
-        """Of its names and comments."""
+        """Return the stems of the words in its names and comments."""
         commented: list[Table | Column] = [
             *self.tables,
             *(column for table in self.tables for column in table.columns),
@@ -54,39 +57,43 @@ class Catalog:
 
     @cached_property
     def _by_name(self) -> dict[str, Table]:
-        backwards = self.tables[::-1]  # so that the first of a name stands
+        backwards = self.tables[::-1]  # so that the first table of a name wins
         by_name = {table.name.casefold(): table for table in backwards}
         return by_name | {table.full_name.casefold(): table for table in backwards}
 
     def table(self, name: str) -> Table | None:
+        """Find a table by its full or its bare name, in any letter case."""
         return self._by_name.get(name.casefold())
 
     @cached_property
     def ranking(self) -> Ranking:
+        """Return the index that ranks its tables for a question, to prune a large schema."""
         return Ranking(self.tables, self.keys)
 
 
 def build_catalog(connection: Connection, dialect: str) -> Catalog:
+    """Read a source's tables, counts, samples and keys. `fill_values` indexes its values later."""
     listed = connection.tables()
     remote, seen = first_look(connection, [table for table in listed if table.is_remote])
-    looked = iter(remote)
-    tables = [next(looked) if t.is_remote else _counted(connection, t) for t in listed]
-    samples = _short(seen)
+    sampled_tables = iter(remote)
+    tables = [next(sampled_tables) if t.is_remote else _counted(connection, t) for t in listed]
+    samples = _short_samples(seen)
     for table in tables:
-        with suppress(QueryError):
-            samples |= {} if table.is_remote else _samples(connection, table)
+        if not table.is_remote:
+            with suppress(QueryError):
+                samples |= _samples(connection, table)
     return Catalog(dialect, with_inferred_keys(connection, tables), samples)
 
 
 def fill_values(connection: Connection, catalog: Catalog) -> None:
-    """Read what opening the source left for the background."""
+    """Index the stored values, and fetch any samples that were put off to open the source fast."""
     catalog.values.fill(connection, catalog.tables)
     remote = [table for table in catalog.tables if table.is_remote]
     if len(remote) > MOST_TABLES_AT_OPENING:
-        catalog.samples.update(_short(values_in_statistics(connection, remote)))
+        catalog.samples.update(_short_samples(values_in_statistics(connection, remote)))
 
 
-def _short(seen: dict[tuple[str, str], list[str]]) -> dict[tuple[str, str], list[str]]:
+def _short_samples(seen: dict[tuple[str, str], list[str]]) -> dict[tuple[str, str], list[str]]:
     return {
         key: list(islice((v for v in values if 0 < len(v) <= _LONGEST_SAMPLE), _SAMPLES_PER_COLUMN))
         for key, values in seen.items()
@@ -102,7 +109,7 @@ def _counted(connection: Connection, table: Table) -> Table:
 
 
 def _samples(connection: Connection, table: Table) -> dict[tuple[str, str], list[str]]:
-    """The commonest short values of each text column, among the first rows."""
+    """Return the commonest short values of each text column, among the table's first rows."""
     names = [column.name for column in table.columns if column.is_text]
     if not names:
         return {}

@@ -1,4 +1,4 @@
-"""The schema as the model reads it."""
+"""Write the schema, its names and its stored values as the SQL that the model reads."""
 
 import re
 from functools import cache
@@ -9,7 +9,7 @@ from nl2sql.sources.dialects import dialect_named, find_dialect
 from nl2sql.sources.rows.result import NUMERIC_KINDS, Kind, as_text
 from nl2sql.sources.schema import Column, Table, literal, quote
 
-# Words that are common as names, and that one of our engines will not take bare.
+# These words are common as names, and at least one engine takes them only in quotes.
 _RESERVED = frozenset(
     """all and any array as asc at between both by case cast check collate column constraint create
     cross default delete desc describe distinct do drop else end except exists false fetch for
@@ -22,7 +22,7 @@ _LONGEST_COMMENT = 160
 
 
 def as_name(name: str, dialect: str = "") -> str:
-    """Quoted only where it must be, since a model copies the quoting that it sees."""
+    """Write a name in SQL, quoted only if it must be, since a model copies the quoting it sees."""
     engine = find_dialect(dialect) if dialect else None
     is_bare = (
         re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name)
@@ -38,17 +38,18 @@ def _reserved(engines_own: str) -> frozenset[str]:
 
 
 def as_path(name: str, dialect: str = "") -> str:
-    """Of a name with dots, such as a table's full name."""
+    """Write a dotted name, such as a table's full name, in SQL."""
     return ".".join(as_name(part, dialect) for part in name.split("."))
 
 
 def as_table_name(table: Table) -> str:
+    """Write a table's full name in SQL, quoted only where it must be."""
     return ".".join(as_name(part, table.dialect) for part in (table.namespace, table.name) if part)
 
 
 def quoted(value: object, kind: Kind = "text") -> str:
-    """Stored text as one short SQL string, so that it cannot pass for a turn or an instruction."""
-    text = _inert(as_text(value), 80)
+    """Write a stored value as a short literal, so that it cannot pass for part of the prompt."""
+    text = _safe_for_prompt(as_text(value), 80)
     is_text = isinstance(value, list | dict) or (
         isinstance(value, str) and kind not in NUMERIC_KINDS
     )
@@ -56,17 +57,18 @@ def quoted(value: object, kind: Kind = "text") -> str:
 
 
 def schema_ddl(catalog: Catalog, samples: bool = True) -> str:
+    """Write a CREATE TABLE for every table, with sample values in comments if `samples` is set."""
     return "\n".join(table_ddl(catalog, table, samples) for table in catalog.tables)
 
 
 def table_ddl(catalog: Catalog, table: Table, samples: bool = True, left_out: int = 0) -> str:
-    """`left_out` is how many more columns the table has."""
+    """Write one CREATE TABLE. `left_out` is how many columns were pruned from `table`."""
     dialect = catalog.dialect
     key = [as_name(column.name, dialect) for column in table.columns if column.primary_key]
     entries = [
         (
             _definition(column, dialect, is_sole_key=column.primary_key and len(key) == 1),
-            _remark(
+            _sql_comment(
                 column.comment,
                 catalog.samples.get((table.full_name, column.name)) if samples else None,
             ),
@@ -75,7 +77,7 @@ def table_ddl(catalog: Catalog, table: Table, samples: bool = True, left_out: in
     ]
     if len(key) > 1:
         entries.append((f"PRIMARY KEY ({', '.join(key)})", ""))
-    lines = [f"CREATE TABLE {as_table_name(table)} ({_remark(table.comment, None)}"]
+    lines = [f"CREATE TABLE {as_table_name(table)} ({_sql_comment(table.comment, None)}"]
     for position, (definition, remark) in enumerate(entries, 1):
         lines.append(f" {definition}{',' if position < len(entries) else ''}{remark}")
     if left_out:
@@ -83,19 +85,19 @@ def table_ddl(catalog: Catalog, table: Table, samples: bool = True, left_out: in
     return "\n".join([*lines, ");"])
 
 
-def _remark(comment: str | None, values: list[str] | None) -> str:
-    said = _inert(" ".join(comment.split()), _LONGEST_COMMENT) if comment else ""
+def _sql_comment(comment: str | None, values: list[str] | None) -> str:
+    said = _safe_for_prompt(" ".join(comment.split()), _LONGEST_COMMENT) if comment else ""
     examples = f"e.g. {', '.join(map(quoted, values))}" if values else ""
     return f" -- {'; '.join(filter(None, [said, examples]))}" if said or examples else ""
 
 
-def _inert(text: str, width: int) -> str:
+def _safe_for_prompt(text: str, width: int) -> str:
     return one_line(text, width).replace("<|", "< |")  # the opening of a chat marker
 
 
 def _definition(column: Column, dialect: str, is_sole_key: bool) -> str:
     # A server's enum spells out its labels, which are stored text.
-    kind = _inert(column.type, 300) if dialect_named(dialect).server else column.type
+    kind = _safe_for_prompt(column.type, 300) if dialect_named(dialect).server else column.type
     words = [as_name(column.name, dialect), kind]
     if is_sole_key:
         words.append("PRIMARY KEY")

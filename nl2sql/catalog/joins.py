@@ -1,4 +1,4 @@
-"""The keys between tables, as paths to join along."""
+"""Follow the keys between tables, to find the paths along which they can be joined."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ _LONGEST_PATH = 3  # joins
 
 @dataclass(frozen=True)
 class Link:
-    """One key, seen from either of its ends."""
+    """A link is one foreign key, followed in either direction from `start` to `end`."""
 
     start: Table
     end: Table
@@ -18,6 +18,8 @@ class Link:
 
 
 class KeyGraph:
+    """The graph connects a source's tables by their foreign keys, declared or inferred."""
+
     def __init__(self, tables: Iterable[Table]) -> None:
         self._tables = {table.full_name.casefold(): table for table in tables}
         self._links: dict[str, list[Link]] = {t.full_name: [] for t in self._tables.values()}
@@ -37,13 +39,14 @@ class KeyGraph:
                 by_parent.setdefault(target[0].full_name, []).append((column.name, target[1].name))
         links = []
         for name, pairs in by_parent.items():
-            # Two columns that point at one are two roles, such as a buyer and a seller.
+            # Two columns that point at the same column are two keys, such as a buyer and a seller.
             is_one_key = len({theirs for _, theirs in pairs}) == len(pairs)
             keys = [tuple(pairs)] if is_one_key else [(pair,) for pair in pairs]
             links += [Link(table, self._tables[name.casefold()], key) for key in keys]
         return links
 
     def target(self, column: Column) -> tuple[Table, Column] | None:
+        """Return the table and the column that a foreign key points at, if it is one."""
         if not column.references:
             return None
         table = self._tables.get(column.references.table.casefold())
@@ -51,7 +54,7 @@ class KeyGraph:
         return (table, found) if table and found else None
 
     def origin(self, table: Table, column: Column) -> tuple[str, str]:
-        """The column that its values come from. Columns with one origin can be joined."""
+        """Follow a column's keys to their end. Columns with the same origin can be joined."""
         seen: list[tuple[str, str]] = []
         while (place := (table.full_name, column.name)) not in seen:
             seen.append(place)
@@ -59,10 +62,11 @@ class KeyGraph:
         return min(seen[seen.index(place) :])
 
     def links(self, table: Table) -> list[Link]:
+        """Return the links that start at a table, whichever end holds the foreign key."""
         return self._links[table.full_name]
 
     def unique_keys(self, table: Table) -> list[tuple[str, ...]]:
-        """The primary key, then each other column that a key points at."""
+        """Return a table's primary key, and then each other column that a key points at."""
         primary = tuple(column.name for column in table.columns if column.primary_key)
         names = (column.name for column in table.columns if not column.primary_key)
         others: list[tuple[str, ...]] = [
@@ -71,10 +75,11 @@ class KeyGraph:
         return [primary, *others] if primary else others
 
     def is_key(self, table: Table, column: Column) -> bool:
+        """Tell whether a column is a foreign key, or identifies its table's rows by itself."""
         return bool(self.target(column)) or (column.name,) in self.unique_keys(table)
 
     def shortest_paths(self, starts: Iterable[Table], ends: Iterable[Table]) -> list[list[Link]]:
-        """Every way, of the fewest joins, from any of `starts` to any of `ends`."""
+        """Return every path of the fewest joins from any of `starts` to any of `ends`."""
         wanted = {table.full_name for table in ends}
         tables = {table.full_name: table for table in starts}
         seen = set(tables)

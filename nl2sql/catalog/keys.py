@@ -1,6 +1,7 @@
 """Infer the keys that a source does not declare, as files never do.
 
-Names propose a key and the values must bear it out, since small numbers are in every id column.
+The names propose a key, and the values must then bear it out. Values alone would not do, since
+every id column holds the same small numbers.
 """
 
 import re
@@ -28,7 +29,7 @@ _IN_EVERY_TABLE = frozenset({"id", "code", "key", "name", "no", "nr", "number", 
 _KEY_TYPE = re.compile(r"\w*int(eger)?(\W.*)?|uuid", re.I)
 
 
-class _Place(NamedTuple):
+class _TableColumn(NamedTuple):
     table: Table
     column: Column
 
@@ -38,7 +39,10 @@ class _Place(NamedTuple):
 
 
 def with_inferred_keys(connection: Connection, tables: list[Table]) -> list[Table]:
-    """`tables` must have their row counts. What does not fit in the time goes without."""
+    """Return the tables with the foreign keys that could be inferred in the time allowed.
+
+    `tables` must already have their row counts.
+    """
     remote = sum(table.is_remote for table in tables)
     if remote > MOST_SAMPLED_TABLES:
         return tables
@@ -61,16 +65,17 @@ def with_inferred_keys(connection: Connection, tables: list[Table]) -> list[Tabl
     return [_with_references(table, found) for table in tables]
 
 
-def _is_unique(connection: Connection, place: _Place) -> bool:
+def _is_unique(connection: Connection, place: _TableColumn) -> bool:
     table, name = place.table, quote(place.column.name, place.table.dialect)
     rows = first_rows(table, name) if table.is_remote else table.sql_name
     sql = f"SELECT count(DISTINCT {name}) = count(*) FROM {rows}"
     return bool(connection.run(sql, seconds=_QUERY_SECONDS).rows[0][0])
 
 
-def _is_contained(connection: Connection, child: _Place, parent: _Place) -> bool:
+def _is_contained(connection: Connection, child: _TableColumn, parent: _TableColumn) -> bool:
+    """Tell whether nearly all of a sample of the child's values are in the parent."""
     if child.table.is_remote or parent.table.is_remote:
-        return _is_looked_up(connection, child, parent)
+        return _is_contained_on_server(connection, child, parent)
     name = quote(child.column.name)
     [[values, known]] = connection.run(
         f"SELECT count(*), count(CASE WHEN value IN "
@@ -82,8 +87,10 @@ def _is_contained(connection: Connection, child: _Place, parent: _Place) -> bool
     return bool(values and known >= _SHARE_FOUND * values)
 
 
-def _is_looked_up(connection: Connection, child: _Place, parent: _Place) -> bool:
-    """As a list of values, which an index can answer without a scan."""
+def _is_contained_on_server(
+    connection: Connection, child: _TableColumn, parent: _TableColumn
+) -> bool:
+    """Look up the child's values as a list, which an index can answer without a scan."""
     dialect = child.table.dialect
     own, theirs = (quote(place.column.name, dialect) for place in (child, parent))
     sampled = first_rows(child.table, own, _SAMPLED_ROWS)
@@ -105,22 +112,22 @@ def _with_references(table: Table, found: dict[tuple[str, str], Reference]) -> T
     return table.model_copy(update={"columns": columns})
 
 
-def proposed_keys(tables: list[Table]) -> list[tuple[_Place, _Place]]:
+def proposed_keys(tables: list[Table]) -> list[tuple[_TableColumn, _TableColumn]]:
     """Return the pairs of child and parent that their names suggest, the likeliest first."""
     declaring = {t.origin for t in tables if any(c.references for c in t.columns)}
     filled = [table for table in tables if table.row_count and not table.is_view]
-    by_word: dict[str, list[_Place]] = {}
-    for parent in (place for table in filled for place in _identifying(table)):
+    by_word: dict[str, list[_TableColumn]] = {}
+    for parent in (place for table in filled for place in _identifying_columns(table)):
         for word in {
             *name_words(parent.column.name),
             *name_words(parent.table.name),
         } - _IN_EVERY_TABLE:
             by_word.setdefault(word, []).append(parent)
     ranked = []
-    for child in (_Place(t, c) for t in filled for c in t.columns if _can_be_key(c)):
+    for child in (_TableColumn(t, c) for t in filled for c in t.columns if _can_be_key(c)):
         words, origin = name_words(child.column.name), child.table.origin
         near = [parent for word in words for parent in by_word.get(word, ())]
-        near += _identifying(child.table) if _is_superior(words) else ()
+        near += _identifying_columns(child.table) if _names_a_superior(words) else ()
         for parent in {parent.name: parent for parent in near}.values():
             # A database that declares foreign keys is taken at its word about its own tables.
             is_settled = origin in declaring and origin == parent.table.origin
@@ -129,15 +136,17 @@ def proposed_keys(tables: list[Table]) -> list[tuple[_Place, _Place]]:
     return [(child, parent) for _, child, parent in sorted(ranked, key=lambda each: each[0])]
 
 
-def _identifying(table: Table) -> Iterator[_Place]:
+def _identifying_columns(table: Table) -> Iterator[_TableColumn]:
+    """Yield the columns that may identify a table's rows, by their name, place or declaration."""
     declared = [column for column in table.columns if column.primary_key]
     for column in filter(_can_be_key, table.columns):
         is_named_so = name_words(column.name)[-1] in _KEY_WORDS | {"name"}
         if is_named_so or column is table.columns[0] or declared == [column]:
-            yield _Place(table, column)
+            yield _TableColumn(table, column)
 
 
-def _rank(child: _Place, parent: _Place) -> int | None:
+def _rank(child: _TableColumn, parent: _TableColumn) -> int | None:
+    """Rank how well the names suggest a key, from 1 for the best. None means that they do not."""
     if child.name == parent.name or child.column.is_text != parent.column.is_text:
         return None
     own, theirs = name_words(child.column.name), name_words(parent.column.name)
@@ -145,7 +154,7 @@ def _rank(child: _Place, parent: _Place) -> int | None:
     # In stores, `id` and `store_id` stand for the row, and `brand_id` does not.
     is_identity = set(theirs) - _KEY_WORDS - {"name"} <= set(entity)
     if child.table is parent.table:
-        return 2 if _is_superior(own) and is_identity and theirs[-1] in _KEY_WORDS else None
+        return 2 if _names_a_superior(own) and is_identity and theirs[-1] in _KEY_WORDS else None
     subject = [word for word in own if word not in _KEY_WORDS and word != "name"]
     # A bare `store` may hold ids, but `stores` and `orders_per_store` hold counts.
     is_bare = child.column.name.casefold() == own[0]
@@ -166,7 +175,8 @@ def _rank(child: _Place, parent: _Place) -> int | None:
     return None
 
 
-def _is_superior(words: tuple[str, ...]) -> bool:
+def _names_a_superior(words: tuple[str, ...]) -> bool:
+    """Tell whether a name, such as `manager_id`, points at another row of its own table."""
     return words == ("report", "to") or (bool(_SUPERIORS & set(words)) and words[-1] in _KEY_WORDS)
 
 

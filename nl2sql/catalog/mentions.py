@@ -28,7 +28,10 @@ class _Phrase:
 
 
 def mentions(question: str, catalog: Catalog) -> list[Mention]:
-    """In the question's order. It looks only at what `catalog.values.fill` has indexed so far."""
+    """Return the stored values that the question names, in the question's order.
+
+    Only the values that have been indexed so far can be found.
+    """
     ordinary = COMMON_WORDS | catalog.words
     phrases = sorted(_phrases(question), key=lambda phrase: -len(phrase.words))
     found: dict[int, list[Mention]] = {}
@@ -50,7 +53,7 @@ def mentions(question: str, catalog: Catalog) -> list[Mention]:
 
 
 def named_columns(question: str, catalog: Catalog) -> list[tuple[Table, Column]]:
-    """Those whose words are all in the question, leaving aside their table's name."""
+    """Return the columns whose words are all in the question, apart from their table's name."""
     asked = set(map(singular, fold(question).split()))
 
     def is_named(table: Table, column: Column) -> bool:
@@ -84,35 +87,45 @@ def _is_ordinary(phrase: _Phrase, ordinary: frozenset[str]) -> bool:
 
 
 def _spelt_alike(phrase: _Phrase, index: ValueIndex, ordinary: frozenset[str]) -> list[Mention]:
+    """Find the stored values that are the phrase, or its singular, in any letter case."""
     folded = fold(phrase.text)
     # "in" is not Indiana's 'IN', nor is "name" a value wherever some row happens to hold it.
     if not phrase.is_name and (_is_ordinary(phrase, ordinary) or len(folded) < 2):
         return []
     if phrase.text == "I":
         return []
-    exact = _at(phrase, index, folded, exact=True)
+    exact = _mentions_of(phrase, index, folded, exact=True)
     if exact or len(folded) <= 3:
         return exact
-    return _at(phrase, index, singular(folded)) or _at(phrase, index, folded.removesuffix("s"))
+    return _mentions_of(phrase, index, singular(folded)) or _mentions_of(
+        phrase, index, folded.removesuffix("s")
+    )
 
 
 def _near(phrase: _Phrase, index: ValueIndex) -> list[Mention]:
+    """Find the stored values that are the phrase's initials, nearly match it, or contain it."""
     folded = fold(phrase.text)
     if len(phrase.words) > 1:
         initials = "".join(word[0] for word in folded.split())
-        if found := [m for m in _at(phrase, index, initials) if m.value.isupper()]:
+        if found := [m for m in _mentions_of(phrase, index, initials) if m.value.isupper()]:
             return found
     if len(folded) < 4:
         return []
     spellings = index.spellings()
     if best := process.extractOne(folded, spellings, scorer=fuzz.ratio, score_cutoff=_NEAR_SCORE):
-        return _at(phrase, index, best[0])
-    # A part of a few values names them. A part of many is a pattern to search for.
+        return _mentions_of(phrase, index, best[0])
+    # A phrase that is part of one or two values names them. In more, it is a pattern to search for.
     holders = [each for each in spellings if folded in each and f" {folded} " in f" {each} "]
-    return [m for each in holders for m in _at(phrase, index, each)] if len(holders) <= 2 else []
+    return (
+        [m for each in holders for m in _mentions_of(phrase, index, each)]
+        if len(holders) <= 2
+        else []
+    )
 
 
-def _at(phrase: _Phrase, index: ValueIndex, folded: str, exact: bool = False) -> list[Mention]:
+def _mentions_of(
+    phrase: _Phrase, index: ValueIndex, folded: str, exact: bool = False
+) -> list[Mention]:
     places = index.places(folded)
     return [Mention(phrase.text, *key, value, exact, phrase.is_name) for key, value in places]
 
@@ -123,7 +136,7 @@ def pinned(question: str, catalog: Catalog) -> list[Table]:
 
 
 def without_pins(question: str, catalog: Catalog) -> str:
-    """An @ before anything else may be part of a stored value."""
+    """Drop the @ from each pinned table. Any other @ stays, since it may be part of a value."""
     return _PIN.sub(lambda pin: pin[1] if _pinned_table(pin[1], catalog) else pin[0], question)
 
 

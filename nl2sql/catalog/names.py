@@ -1,4 +1,4 @@
-"""The real names nearest to a wrong one."""
+"""Find the real names that are nearest to a wrong one."""
 
 from collections.abc import Iterable
 
@@ -9,10 +9,12 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import fold, name_words
 
 _DATE_PARTS = frozenset({"date", "year", "quarter", "month", "day"})
-_SHORTEST_MISSPELT = 5  # letters, or one fewer beside other words. Less is one slip from too much.
+# A shorter word is one slip away from too many others to be taken for a misspelling.
+_SHORTEST_MISSPELT = 5  # letters, or one fewer in a name of several words
 
 
 def nearest(name: str, names: Iterable[str], limit: int = 3) -> list[str]:
+    """Return the `names` that look like `name`, the nearest first."""
     found = process.extract(
         name,
         list(names),
@@ -25,18 +27,21 @@ def nearest(name: str, names: Iterable[str], limit: int = 3) -> list[str]:
 
 
 def nearest_columns(name: str, catalog: Catalog, limit: int = 4) -> list[str]:
-    """As `table.column`. A name that exists, though elsewhere, gives only where it does."""
+    """Return the columns that `name` may have meant, each as `table.column`.
+
+    A name that some tables do have gives only those. Otherwise a word such as "year" gives dates.
+    """
     owners: dict[str, list[str]] = {}
     for table in catalog.tables:
         for column in table.columns:
             owners.setdefault(column.name.casefold(), []).append(f"{table.full_name}.{column.name}")
     wanted = name.casefold()
-    near = owners.get(wanted) or (_dated(catalog) if wanted in _DATE_PARTS else [])
+    near = owners.get(wanted) or (_date_columns(catalog) if wanted in _DATE_PARTS else [])
     return (near or [owner for real in nearest(name, owners) for owner in owners[real]])[:limit]
 
 
-def _dated(catalog: Catalog) -> list[str]:
-    """The biggest table's dates are the likeliest to be asked about."""
+def _date_columns(catalog: Catalog) -> list[str]:
+    """Return the date columns, the biggest table's first since they are the likeliest meant."""
     tables = sorted(catalog.tables, key=lambda table: -(table.row_count or 0))
     return [
         f"{t.full_name}.{column.name}" for t in tables for column in t.columns if column.is_date
@@ -44,7 +49,7 @@ def _dated(catalog: Catalog) -> list[str]:
 
 
 def respellings(name: str, names: Iterable[str]) -> list[str]:
-    """The names that are `name` but for its spacing, a plural or one slip of the hand."""
+    """Return the `names` that differ from `name` only by spacing, a plural or one typing slip."""
     names = list(names)
     words = name_words(name)
     letters = fold(name).replace(" ", "")
@@ -62,6 +67,7 @@ def _is_slip(written: tuple[str, ...], real: tuple[str, ...]) -> bool:
     if len(differing) != 1:
         return False
     a, b = differing[0]
-    is_long = max(len(a), len(b)) + (len(real) > 1) >= _SHORTEST_MISSPELT
+    shortest = _SHORTEST_MISSPELT - 1 if len(real) > 1 else _SHORTEST_MISSPELT
+    is_long = max(len(a), len(b)) >= shortest
     # Words that start differently are different words, as `height` and `weight` are.
     return is_long and (a + b).isalpha() and a[:2] == b[:2] and OSA.distance(a, b) == 1

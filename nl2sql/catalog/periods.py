@@ -1,4 +1,4 @@
-"""The dates that a phrase such as "last month" stands for."""
+"""Work out the dates that a phrase such as "last month" stands for."""
 
 import calendar
 import re
@@ -26,6 +26,8 @@ _PHRASE = re.compile(
 
 
 class Period(BaseModel):
+    """A period is a phrase of the question, with the first and the last day that it covers."""
+
     model_config = ConfigDict(frozen=True)
 
     phrase: str
@@ -38,6 +40,7 @@ class Period(BaseModel):
 
 
 def periods_in(question: str, today: date) -> list[Period]:
+    """Return the periods that a question names relative to `today`."""
     periods = []
     for found in _PHRASE.finditer(question):
         parts = {name: text.lower() for name, text in found.groupdict().items() if text}
@@ -48,21 +51,21 @@ def periods_in(question: str, today: date) -> list[Period]:
 
 def _days(parts: dict[str, str], today: date) -> tuple[date, date]:
     if "day" in parts:
-        return _whole("day", today, _DAYS[parts["day"]])
+        return _calendar_unit("day", today, _DAYS[parts["day"]])
     if "unit" in parts:
-        return _whole(parts["unit"], today, _STEPS[parts["step"]])
+        return _calendar_unit(parts["unit"], today, _STEPS[parts["step"]])
     if "ago" in parts:
-        return _whole(parts["ago"], today, -_number(parts["back"]))
+        return _calendar_unit(parts["ago"], today, -_number(parts["back"]))
     if "so_far" in parts or "ytd" in parts:
-        return _whole(parts.get("so_far", "year"), today, 0)[0], today
+        return _calendar_unit(parts.get("so_far", "year"), today, 0)[0], today
     unit, count = parts.get("units") or parts["rolling"], _number(parts.get("count", "1"))
     if parts.get("side") == "next":
         return today + timedelta(1), _moved(today, unit, count)
     return _moved(today, unit, -count) + timedelta(1), today
 
 
-def _whole(unit: str, today: date, steps: int) -> tuple[date, date]:
-    """The calendar's own unit, so many from today's. Weeks start on Monday."""
+def _calendar_unit(unit: str, today: date, steps: int) -> tuple[date, date]:
+    """Return the first and last day of the unit `steps` from today's. Weeks start on Monday."""
     if months := _MONTHS_IN.get(unit):
         start = date(today.year, today.month - (today.month - 1) % months, 1)
     else:

@@ -1,4 +1,4 @@
-"""What one column holds."""
+"""Count what one column holds: its rows, its NULLs and its commonest values."""
 
 import re
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _SECONDS_ON_A_SERVER = 5
 
 @dataclass(frozen=True)
 class ColumnProfile:
+    """A profile sums up the values of one column."""
+
     rows: int
     nulls: int
     distinct: int
@@ -24,6 +26,7 @@ class ColumnProfile:
 
 
 def profile_column(connection: Connection, table: Table, column: Column) -> ColumnProfile:
+    """Profile a column from every row, or on a server from its statistics or its first rows."""
     name, source, seconds = quote(column.name, table.dialect), table.sql_name, None
     if table.is_remote:
         if column.is_text and (table.row_count or 0) > SAMPLED_ROWS:
@@ -48,6 +51,7 @@ def profile_column(connection: Connection, table: Table, column: Column) -> Colu
 
 
 def _is_unordered(table: Table, column: Column) -> bool:
+    """Tell whether the engine cannot group or sort this column's type."""
     # A server's table has no dialect of its own where DuckDB queries a copy of it.
     types = dialect_named(table.dialect).unordered_types if table.dialect else None
     return bool(types and re.fullmatch(types, column.type))

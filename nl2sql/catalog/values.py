@@ -1,4 +1,4 @@
-"""An index of the text that a source stores, and a fuzzy search of it."""
+"""Index the text values that a source stores, and search them for near matches."""
 
 import threading
 import time
@@ -32,6 +32,8 @@ _MATCHES_PER_COLUMN = 3
 
 @dataclass(frozen=True)
 class ValueMatch:
+    """A match is a stored value that a search found, with a score of up to 100."""
+
     table: str
     column: str
     value: str
@@ -40,7 +42,7 @@ class ValueMatch:
 
 @dataclass(frozen=True)
 class Mention:
-    """This is a stored value that a phrase of the question names."""
+    """A mention is a stored value that a phrase of the question names."""
 
     phrase: str  # as the question has it
     table: str
@@ -52,13 +54,15 @@ class Mention:
 
 @dataclass(frozen=True)
 class ColumnValues:
+    """Each entry of the index holds the distinct values that were read from one column."""
+
     values: list[str]
-    folded: list[str]
-    complete: bool
+    folded: list[str]  # the same values, without letter case, accents or punctuation
+    complete: bool  # The column holds no others.
 
 
 class ValueIndex:
-    """The distinct values of each text column. One thread may fill it while others read."""
+    """The index holds each text column's values. One thread may fill it while others read."""
 
     def __init__(self) -> None:
         self.columns: dict[ColumnKey, ColumnValues] = {}
@@ -67,6 +71,7 @@ class ValueIndex:
         self._sampled: set[str] = set()  # tables on a server
 
     def add(self, key: ColumnKey, found: ColumnValues) -> None:
+        """Index a column's values, unless that column is indexed already."""
         with self._adding:
             if self.columns.setdefault(key, found) is found:
                 for value, folded in zip(found.values, found.folded, strict=True):
@@ -83,6 +88,7 @@ class ValueIndex:
                 self._places.setdefault(spelling, []).append((key, value))
 
     def fill(self, connection: Connection, tables: Sequence[Table]) -> None:
+        """Index the text columns, up to a limit. A server's tables are only sampled."""
         remote = [table for table in tables if table.is_remote]
         for key, known in text_statistics(connection, remote).items():
             if len(self._places) < _INDEXED_AHEAD:
@@ -103,21 +109,26 @@ class ValueIndex:
             self._sampled.add(table.full_name)
 
     def places(self, folded: str) -> list[tuple[ColumnKey, str]]:
-        """Where a folded text is stored, and how it is spelt there, as far as it is indexed."""
+        """Return each indexed column that stores a folded text, with its spelling there."""
         return list(self._places.get(folded, ()))
 
     def spellings(self) -> list[str]:
+        """Return every indexed value in its folded form."""
         with self._adding:
             return list(self._places)
 
     def is_complete(self, table: Table) -> bool:
+        """Tell whether the index has every value of every text column of a table."""
         found = (self.columns.get((table.full_name, c.name)) for _, c in _text_columns([table]))
         return all(each and each.complete for each in found)
 
     def search(
         self, connection: Connection, tables: Sequence[Table], term: str, limit: int = 8
     ) -> list[ValueMatch]:
-        """A server is asked only about the first of its `tables`, and only for a few seconds."""
+        """Return the stored values that are most like `term`, the best first.
+
+        A server is asked only about its first `MOST_SAMPLED_TABLES` tables, and for a few seconds.
+        """
         matches: list[ValueMatch] = []
         deadline = time.monotonic() + _SECONDS_TO_SEARCH_A_SERVER
         asked = [table.full_name for table in tables if table.is_remote][:MOST_SAMPLED_TABLES]
@@ -167,9 +178,10 @@ def _read(connection: Connection, table: Table, column: Column, containing: str)
 def _find_on_server(
     connection: Connection, table: Table, column: Column, term: str
 ) -> ColumnValues:
-    """Where a scan would cost too much, an index may still find the exact value."""
+    """Search a column for values that hold `term`. If that is too slow, seek the exact value."""
     name, wanted = quote(column.name, table.dialect), literal(term, table.dialect)
     holds = f"position(lower({wanted}) IN lower({as_sql_text(table, column)})) > 0"
+    # Where a scan would cost too much, an index of the server's may still find the exact value.
     for test in (holds, f"{name} = {wanted}"):
         with suppress(QueryError):
             sql = f"SELECT {name} FROM {table.sql_name} WHERE {test} LIMIT 200"

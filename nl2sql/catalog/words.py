@@ -1,4 +1,4 @@
-"""Text as people type it: without letter case, accents or punctuation."""
+"""Reduce text and names to plain words, so that they match however people type them."""
 
 import re
 import unicodedata
@@ -20,6 +20,7 @@ OPERATION_WORDS = frozenset(
 
 
 def fold(text: str) -> str:
+    """Return the words of a text without letter case, accents or punctuation."""
     if not text.isascii():
         letters = unicodedata.normalize("NFKD", text)
         text = "".join(c for c in letters if not unicodedata.combining(c))
@@ -27,6 +28,7 @@ def fold(text: str) -> str:
 
 
 def singular(word: str) -> str:
+    """Strip the ending of a regular English plural from a word in lower case."""
     if word in COMMON_WORDS:
         return word
     word = re.sub(r"(?<=..)ies$", "y", re.sub(r"(?<=ss|ch|sh|.x)es$", "", word))
@@ -34,17 +36,21 @@ def singular(word: str) -> str:
 
 
 def spaced(name: str) -> str:
+    """Write a name as folded words: `OrderItems` and `order_items` are "order items"."""
     return fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 
 @cache
 def name_words(name: str) -> tuple[str, ...]:
-    """In the singular: `OrderItems` is order, item."""
+    """Split a name into words in the singular: `OrderItems` gives "order" and "item"."""
     return tuple(map(singular, spaced(name).split()))
 
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    """What `shipped`, `shipping` and `shipments` share. Only ever compared with another stem."""
+    """Cut a word's ending, so that `shipped`, `shipping` and `shipments` become the same.
+
+    The stem need not be a word, so compare it only with another stem.
+    """
     word = re.sub(r"(?<=...)(ing|ed|ment|ion|er|or|e)$", "", singular(word))
     return re.sub(r"(?<=..)(.)\1$", r"\1", word)

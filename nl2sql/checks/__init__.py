@@ -1,1 +1,1 @@
-"""What the database can say about a query, with no model."""
+"""Check a query against the database and the question, without asking a model."""

@@ -1,6 +1,6 @@
-"""Say what came of checking a query, and check one that must run exactly as it was written.
+"""Hold what came of checking a query, and check SQL that must run exactly as it was written.
 
-This imports no mend or doubt, so that `nl2sql sql` starts quickly.
+This module imports no mend or doubt, so that `nl2sql sql` starts quickly.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Checked:
-    """A query has been checked, and has either its `result` or the `error` that stopped it."""
+    """A checked query has its verdicts, and either its `result` or the `error` that stopped it."""
 
     sql: str  # after any mends
     verdicts: list[Verdict]
@@ -38,7 +38,8 @@ def check_as_written(
 ) -> Checked:
     """Guard and run the user's own SQL, which is neither mended nor doubted.
 
-    A failure gives the nearest real names. Without a `catalog`, the tables are read only then.
+    A failure's verdict offers the nearest real names. They come from `catalog`, or else from the
+    tables, which are listed only if the query fails.
     """
     try:
         result = connection.run(sql)

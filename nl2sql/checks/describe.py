@@ -1,6 +1,6 @@
 """Say in plain words how a query gets its rows, with no model.
 
-Each clause is a sentence, in the order in which they act. What has no plain wording stays SQL.
+Each clause becomes a sentence, in the order in which they act. What has no plain wording stays SQL.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -12,18 +12,18 @@ from sqlglot.errors import SqlglotError
 from nl2sql.printable import one_line
 from nl2sql.sources.scopes import aliased_table
 
-_COMBINED = {
+_SET_OPERATION_WORDS = {
     "union": "Add the rows of",
     "intersect": "Keep those also in",
     "except": "Drop those in",
 }
-_UNMATCHED = {
+_OUTER_JOIN_WORDS = {
     "LEFT": ", keeping the rows that have no match in it",
     "RIGHT": ", keeping its rows that have no match",
     "FULL": ", keeping the rows of both that have no match",
 }
 
-_BETWEEN_SIDES: dict[type, str] = {
+_OPERATOR_WORDS: dict[type, str] = {
     exp.EQ: "is",
     exp.NEQ: "is not",
     exp.GT: "is over",
@@ -37,7 +37,7 @@ _BETWEEN_SIDES: dict[type, str] = {
     exp.Mul: "times",
     exp.Div: "divided by",
 }
-_OF_ONE: dict[type, str] = {
+_FUNCTION_WORDS: dict[type, str] = {
     exp.Sum: "the total of",
     exp.Avg: "the average of",
     exp.Min: "the lowest",
@@ -51,6 +51,7 @@ _DATE_FORMS = {"%Y": "the year of", "%m": "the month of", "%Y-%m": "the year and
 
 
 def how_computed(sql: str, dialect: str) -> list[str]:
+    """Return the steps of an answer's explanation, or none if the SQL does not parse."""
     try:
         steps = list(_steps(sqlglot.parse_one(sql, read=dialect), dialect))
     except (SqlglotError, RecursionError):
@@ -59,11 +60,14 @@ def how_computed(sql: str, dialect: str) -> list[str]:
 
 
 def listed(items: Iterable[str], last: str = "and") -> str:
+    """Join items as a sentence would: "a, b and c"."""
     *most, final = list(items) or [""]
     return f"{', '.join(most)} {last} {final}" if most else final
 
 
 class _Phrases:
+    """This puts the expressions of a query into words."""
+
     def __init__(
         self,
         dialect: str,
@@ -97,9 +101,9 @@ class _Phrases:
         return None
 
     def _value(self, node: exp.Expr) -> str:
-        if word := _BETWEEN_SIDES.get(type(node)):
+        if word := _OPERATOR_WORDS.get(type(node)):
             return f"{self.of(node.this)} {word} {self.of(node.expression)}"
-        if (words := _OF_ONE.get(type(node))) and not node.args.get("expressions"):
+        if (words := _FUNCTION_WORDS.get(type(node))) and not node.args.get("expressions"):
             return f"{words} {self.of(node.this)}"
         match node:
             case exp.Column() if not node.is_star:
@@ -140,7 +144,7 @@ def _steps(query: exp.Expr, dialect: str) -> Iterator[str]:
     if isinstance(query, exp.SetOperation):
         yield from _steps(query.this, dialect)
         repeats = ", without repeats" if query.args.get("distinct") else ""
-        yield f"{_COMBINED[query.key]} [{inner(query.expression)}]{repeats}"
+        yield f"{_SET_OPERATION_WORDS[query.key]} [{inner(query.expression)}]{repeats}"
     elif isinstance(query, exp.Select):
         yield from _selection(query, words)
     else:
@@ -181,7 +185,7 @@ def _join(join: exp.Join, words: _Phrases) -> str:
     else:
         return f"Pair each row with every row of {other}"
     verb = {"ANTI": "Drop the rows that match", "SEMI": "Keep the rows that match"}
-    return f"{verb.get(join.kind, 'Match')} {other} {how}{_UNMATCHED.get(join.side, '')}"
+    return f"{verb.get(join.kind, 'Match')} {other} {how}{_OUTER_JOIN_WORDS.get(join.side, '')}"
 
 
 def _order(query: exp.Expr, words: _Phrases) -> Iterator[str]:
@@ -200,7 +204,7 @@ def _order(query: exp.Expr, words: _Phrases) -> Iterator[str]:
 
 
 def _output(query: exp.Expr, key: exp.Expr) -> exp.Expr:
-    """What a position or an alias stands for."""
+    """Return the selected expression that a position or an alias stands for, or else `key`."""
     outputs = query.selects if isinstance(query, exp.Query) else []
     if key.is_int and 0 < int(key.name) <= len(outputs) and not query.is_star:
         return outputs[int(key.name) - 1]
@@ -216,7 +220,7 @@ def _source(source: exp.Expr, words: _Phrases) -> str:
 
 
 def _column(column: exp.Column) -> str:
-    """By its table's name and not its alias, unless only the alias tells two uses apart."""
+    """Name a column by its table, or by the table's alias where the query reads it twice."""
     if table := aliased_table(column):
         return f"{table.alias if _is_repeated(table) else table.name}.{column.name}"
     return ".".join(filter(None, [column.table, column.name]))

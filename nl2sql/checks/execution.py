@@ -1,4 +1,4 @@
-"""The validator's first layer: guard, bind and run, mend and run again, then doubts."""
+"""Guard, bind, run, mend and doubt a query. This is the validator's execution layer."""
 
 from collections.abc import Callable
 from functools import partial
@@ -50,7 +50,7 @@ def check_query(
         if not (mended := _first_mend(subject, verdicts)) or not mended.sql:
             break
         after, rows = attempt(mended.sql)
-        if _stage(after) < _stage(subject):
+        if _progress(after) < _progress(subject):  # A mend must not set a query back.
             break
         subject, result = after, rows
         verdicts.append(mended)
@@ -64,14 +64,15 @@ def check_query(
     return Checked(subject.sql, verdicts, result)
 
 
-def _stage(subject: Subject) -> int:
-    """How far it gets: a mend must not set a query back."""
+def _progress(subject: Subject) -> int:
+    """Score how far a query gets: 0 if the guard stops it, 1 if it fails later, 2 if it runs."""
     if not subject.error:
         return 2
     return 0 if subject.error.stage == "guard" else 1
 
 
 def _first_mend(subject: Subject, verdicts: list[Verdict]) -> Verdict | None:
+    """Return the first mend that applies, and add to `verdicts` any rule that was skipped."""
     error = subject.error
     state = When.RUNS if not error else When.FAILS
     if error and error.rule == "one-statement":
@@ -79,7 +80,7 @@ def _first_mend(subject: Subject, verdicts: list[Verdict]) -> Verdict | None:
     elif error and (error.is_refusal or error.rule in LIMIT_RULES):
         return None
     for mend, when in MENDS:
-        if state in when and (verdict := _apply(mend.__name__, partial(mend, subject))):
+        if state in when and (verdict := _try_rule(mend.__name__, partial(mend, subject))):
             if verdict.outcome == "mended":
                 return verdict
             if verdict not in verdicts:
@@ -92,14 +93,14 @@ def _doubts(subject: Subject, result: QueryResult) -> list[Verdict]:
     for rule in DOUBTS:
         doubted = sum(verdict.outcome == "doubt" for verdict in verdicts)
         if doubted < _MOST_DOUBTS and (
-            found := _apply(rule.__name__, partial(rule, subject, result))
+            found := _try_rule(rule.__name__, partial(rule, subject, result))
         ):
             verdicts.append(found)
     return verdicts
 
 
-def _apply(name: str, rule: Callable[[], Verdict | None]) -> Verdict | None:
-    """A fault in a rule shows in the trace, and costs the query nothing."""
+def _try_rule(name: str, rule: Callable[[], Verdict | None]) -> Verdict | None:
+    """Call a rule. A fault in it becomes a "skipped" verdict, so that the query goes on."""
     try:
         return rule()
     except NotInText:

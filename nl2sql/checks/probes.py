@@ -1,4 +1,4 @@
-"""Small questions that a rule puts to the database. One that fails or is slow has no answer."""
+"""Build and run probes, the small queries that a mend or a doubt puts to the database."""
 
 import time
 
@@ -11,12 +11,18 @@ from nl2sql.sources.schema import Column, Table
 from nl2sql.sources.scopes import StoredColumn
 from nl2sql.sources.source import Connection
 
+SAMPLED_VALUES = 200
+
 _SECONDS_EACH = 1.0
 _SECONDS_IN_ALL = 3.0  # for one candidate
-_SAMPLED_VALUES = 200
 
 
 class Probes:
+    """The probes of one candidate share a time limit, and each is run only once.
+
+    A probe that fails or runs out of time has no answer, which the methods give as None.
+    """
+
     def __init__(self, connection: Connection, catalog: Catalog) -> None:
         self._connection = connection
         self._catalog = catalog
@@ -24,6 +30,7 @@ class Probes:
         self._answers: dict[tuple[str, int], QueryResult | None] = {}
 
     def result(self, query: exp.Expr | str, most: int) -> QueryResult | None:
+        """Run a probe, and return its result with at most `most` rows."""
         sql = query if isinstance(query, str) else query.sql(self._catalog.dialect)
         if (sql, most) not in self._answers and self._seconds_left > 0:
             began = time.monotonic()
@@ -36,28 +43,29 @@ class Probes:
         return self._answers.get((sql, most))
 
     def rows(self, query: exp.Expr, most: int) -> list[Row] | None:
+        """Run a probe, and return at most `most` of its rows."""
         result = self.result(query, most)
         return result.rows if result else None
 
     def finds(self, query: exp.Select) -> bool | None:
-        """Whether it has a row."""
+        """Tell whether a query returns any row."""
         rows = self.rows(query if query.args.get("limit") else query.limit(1), 1)
         return None if rows is None else bool(rows)
 
     def holds(self, table: Table, column: Column, text: str) -> bool | None:
-        """Whether `column = text` is true of any row, as the engine compares them."""
+        """Tell whether `column = text` is true of any row, as the engine compares them."""
         indexed = self._catalog.values.columns.get((table.full_name, column.name))
         if indexed and text in indexed.values:
             return True
-        return self.finds(values_of(table, column).where(column_node(column).eq(string_node(text))))
+        return self.finds(
+            select_column(table, column).where(column_node(column).eq(string_node(text)))
+        )
 
     def values(self, stored: StoredColumn, test: exp.Expr | None = None) -> list[object]:
-        """Some of the different values of a column, among those that pass `test`."""
+        """Return some distinct values of a column that pass `test`, or [] if the probe fails."""
         test = test or column_node(stored.column).is_(exp.null()).not_()
-        query = values_of(stored.table, stored.column).where(test).distinct()
-        return [
-            value for (value,) in self.rows(query.limit(_SAMPLED_VALUES), _SAMPLED_VALUES) or ()
-        ]
+        query = select_column(stored.table, stored.column).where(test).distinct()
+        return [value for (value,) in self.rows(query.limit(SAMPLED_VALUES), SAMPLED_VALUES) or ()]
 
 
 def column_node(column: Column) -> exp.Column:
@@ -68,13 +76,14 @@ def string_node(text: str) -> exp.Literal:
     return exp.Literal.string(text)
 
 
-def values_of(table: Table, column: Column) -> exp.Select:
+def select_column(table: Table, column: Column) -> exp.Select:
+    """Build `SELECT column FROM table`, for a probe to add to."""
     source = exp.table_(table.name, db=table.namespace, quoted=True)
     return exp.select(column_node(column)).from_(source)
 
 
 def standalone(select: exp.Select, **clauses: object) -> exp.Select:
-    """A copy that can run outside its query, with the CTEs that it sees and `clauses` replaced."""
+    """Copy a subquery so that it can run alone, with the CTEs it sees and `clauses` replaced."""
     copy = select.copy()
     for name, clause in clauses.items():
         copy.set(name, clause)
@@ -87,6 +96,6 @@ def standalone(select: exp.Select, **clauses: object) -> exp.Select:
 
 
 def rows_under(select: exp.Select, **clauses: object) -> exp.Select:
-    """`SELECT 1` for each row that its FROM and WHERE give."""
+    """Build a `SELECT 1` over a query's FROM and WHERE, to probe its rows before any grouping."""
     dropped = dict.fromkeys(("distinct", "group", "having", "qualify", "order", "limit", "offset"))
     return standalone(select, **{**dropped, "expressions": [exp.Literal.number(1)], **clauses})

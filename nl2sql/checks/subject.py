@@ -1,4 +1,4 @@
-"""What a mend or a doubt rule is given to judge."""
+"""Give a mend or a doubt the query to judge, and the means to state its verdict."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -24,14 +24,16 @@ from nl2sql.sources.scopes import Relation, Scopes
 
 @dataclass(frozen=True)
 class QuestionContext:
-    """What a question asks for besides its own words."""
+    """The context holds what is known about a question besides its own words."""
 
-    periods: Sequence[Period] = ()
+    periods: Sequence[Period] = ()  # the dates of phrases such as "last month"
     earlier_sql: str = ""  # of the answer that it follows up
 
 
 @dataclass(frozen=True)
 class Subject:
+    """A subject is the query that a rule judges, with its question and its database."""
+
     question: str
     sql: str
     tree: exp.Expr  # an empty SELECT where the SQL does not parse
@@ -47,10 +49,12 @@ class Subject:
 
     @cached_property
     def text(self) -> QueryText:
+        """Return the query's text, in which a rule can find the parts of `tree`."""
         return QueryText(self.sql, self.catalog.dialect)
 
     @cached_property
     def scopes(self) -> Scopes:
+        """Return the query's scopes, which say what table each column belongs to."""
         return Scopes(self.tree, self.catalog.table)
 
     @property
@@ -63,30 +67,37 @@ class Subject:
 
     @cached_property
     def unknown_columns(self) -> list[exp.Column]:
-        """The innermost first. None unless the engine, which knows more names, missed one too."""
+        """Return the columns that no table in reach has, the innermost first.
+
+        The engine knows more names than the catalog does, so the list is empty unless its error
+        mentions one of them.
+        """
         unknown = [column for column in self.scopes.columns if self.scopes.is_unknown(column)]
-        if not any(self.error_names(part.name) for c in unknown for part in c.parts):
+        if not any(self.error_mentions(part.name) for c in unknown for part in c.parts):
             return []
         return sorted(unknown, key=lambda c: -len(list(self.scopes.visible(c))))
 
-    def error_names(self, word: str) -> bool:
+    def error_mentions(self, word: str) -> bool:
+        """Tell whether the first line of the query's error has `word`, in any letter case."""
         said = str(self.error).partition("\n")[0] if self.error else ""
         return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", said, re.IGNORECASE))
 
     def spelt(self, name: str) -> str:
-        """A real name as this engine needs it written."""
+        """Return a real name as this engine needs it written, in quotes if it must be."""
         return as_name(name, self.catalog.dialect)
 
     def spelt_table(self, table: Table) -> str:
+        """Return a table's full name as this engine needs it written."""
         return ".".join(self.spelt(part) for part in (table.namespace, table.name) if part)
 
     def qualifier(self, relation: Relation) -> str:
+        """Return the alias or name, as written, that goes before a relation's columns."""
         if relation.qualifier is None:
             raise NotInText
         return self.text.of(relation.qualifier)
 
     def shown(self, node: exp.Expr) -> str:
-        """A part of the query, short enough for a sentence."""
+        """Return a part of the query as text that is short enough for a message."""
         try:
             written = self.text.of(node)
         except NotInText:
@@ -94,7 +105,10 @@ class Subject:
         return one_line(" ".join(written.split()), 100)
 
     def mended(self, rule: str, message: str, edits: Iterable[Edit]) -> Verdict | None:
-        """None if the edits change nothing. The span is that of the first."""
+        """Make the edits and return a "mended" verdict, or None if they change nothing.
+
+        The verdict marks the first edit in the new SQL.
+        """
         edits = sorted(edits, key=lambda edit: edit[0])
         if (sql := self.text.edited(edits)) == self.sql:
             return None
@@ -103,7 +117,8 @@ class Subject:
         return _verdict("mended", rule, message, sql, span)
 
     def doubt(self, rule: str, message: str, at: exp.Expr | None = None) -> Verdict:
-        return _verdict("doubt", rule, message, self.sql, self.text.mark(at or self.tree))
+        """Return a "doubt" verdict that marks the part `at`, or else the whole query."""
+        return _verdict("doubt", rule, message, self.sql, self.text.span_to_show(at or self.tree))
 
 
 def _verdict(outcome: Outcome, rule: str, message: str, sql: str, span: Span | None) -> Verdict:

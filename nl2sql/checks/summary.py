@@ -1,4 +1,4 @@
-"""Hold a summary to the rows: it may use no number or name that they do not."""
+"""Check a model's summary against the rows, and write a plain one to stand in for it."""
 
 import re
 from decimal import Decimal
@@ -17,7 +17,10 @@ _SENTENCE_OPENERS = frozenset(
 
 
 def unsupported_claim(summary: str, question: str, result: QueryResult, count: int) -> str | None:
-    """The first number or name in `summary` that the rows and the question do not hold."""
+    """Return a number or a name in `summary` that neither the rows nor the question has, if any.
+
+    `count` is the number of rows, which the summary may also state.
+    """
     cells = (as_text(value) for row in result.rows for value in row)
     # One row holding 41 must not pass for "there is 1 customer".
     counts = [str(count)] if count != 1 else []
@@ -40,7 +43,7 @@ def unsupported_claim(summary: str, question: str, result: QueryResult, count: i
 
 
 def tidied(summary: str, question: str, result: QueryResult) -> str:
-    """A model puts a dollar sign on any amount, and copies SQL's doubled apostrophes."""
+    """Drop the currency signs that a model guessed, and undouble apostrophes copied from SQL."""
     known = "".join([question, *result.columns, *map(as_text, result.rows)])
     summary = summary if "''" in known else summary.replace("''", "'")
     return re.sub("[$€£¥]", lambda sign: sign[0] if sign[0] in known else "", summary)
@@ -51,7 +54,7 @@ def _number(written: str) -> Decimal:
 
 
 def plain_summary(result: QueryResult, count: int) -> str:
-    """A sentence built from the rows alone."""
+    """Write a summary from the count of rows and the first row, without a model."""
     if not result.rows:
         return "The query returned no rows."
     pairs = list(zip(result.columns, result.rows[0], strict=True))[:4]
@@ -63,12 +66,13 @@ def plain_summary(result: QueryResult, count: int) -> str:
 
 
 def with_row_count(summary: str, count: int) -> str:
+    """Add the count of rows to a summary that does not state it. A count of 1 is always added."""
     if count != 1 and Decimal(count) in map(_number, _NUMBER.findall(summary)):
         return summary
     return f"{summary} ({counted(count, 'row')})"
 
 
 def _short(text: str, width: int) -> str:
-    """Neither half a number nor a control character's code may pass for a value."""
+    """Shorten a value without leaving half a number, and blank out its control characters."""
     text = "".join(c if c.isprintable() else " " for c in text[: width + 1])
     return text if len(text) <= width else re.sub(r"[\d.,]+$", "", text[: width - 1]) + "…"

@@ -1,4 +1,4 @@
-"""What a check concluded."""
+"""Define the records of what a check concluded."""
 
 from typing import Literal
 
@@ -6,11 +6,14 @@ from pydantic import BaseModel, ConfigDict
 
 from nl2sql.sources.query_error import Span
 
+# The execution layer is the database and the rules. The meaning layer is the model's review.
 Layer = Literal["execution", "meaning"]
 Outcome = Literal["passed", "mended", "doubt", "failed", "refused", "skipped"]
 
 
 class Verdict(BaseModel):
+    """A verdict says what one check concluded about a query."""
+
     model_config = ConfigDict(frozen=True)
 
     layer: Layer
@@ -26,7 +29,7 @@ class Verdict(BaseModel):
 
 
 class Doubt(BaseModel):
-    """Why an answer that ran may still be wrong."""
+    """A doubt is a reason why a query that ran may still be wrong."""
 
     model_config = ConfigDict(frozen=True)
 

@@ -12,21 +12,22 @@ from nl2sql.sources.rows.result import Kind, QueryResult, as_text
 
 @dataclass(frozen=True)
 class Ballot:
-    """A candidate that ran."""
+    """A ballot holds what the vote needs to know about a candidate that ran."""
 
     candidate: int
-    digest: str
+    digest: str  # of its rows, so equal for candidates that agree
     doubts: int
     columns: int
 
 
 def ballot(candidate: int, digest: str, verdicts: Sequence[Verdict], columns: int) -> Ballot:
+    """Make a candidate's ballot, counting the doubts among its verdicts."""
     doubts = sum(verdict.outcome == "doubt" for verdict in verdicts)
     return Ballot(candidate, digest, doubts, columns)
 
 
 def digest(result: QueryResult, sql: str) -> str:
-    """Equal for the same bag of rows in any column order.
+    """Return a hash that is equal for results with the same rows, in any row or column order.
 
     Rows cut at the cap say nothing about the rest, so those agree only by their SQL.
     """
@@ -39,7 +40,7 @@ def digest(result: QueryResult, sql: str) -> str:
 
 
 def comparable_rows(result: QueryResult) -> list[tuple[str, ...]]:
-    """Rows in which 2, 2.0 and the decimal 2.00 are one value, and the text '2' another."""
+    """Return the rows in a form where 2, 2.0 and 2.00 are one value, and the text '2' another."""
     return [tuple(map(_comparable, row, result.kinds)) for row in result.rows]
 
 
@@ -53,7 +54,7 @@ def _comparable(value: Any, kind: Kind) -> str:
 
 
 def tally(ballots: Sequence[Ballot]) -> list[list[Ballot]]:
-    """Groups that agree, the winner first and each led by its least doubted member.
+    """Group the ballots that agree, the winning group first and each led by its least doubted.
 
     A doubt-free group beats any doubted one, so empty results cannot win by agreeing. A tie
     goes to the fewer columns, since a model that is unsure pads its answer.

@@ -45,7 +45,7 @@ def harbours(tmp_path_factory):
 
 @pytest.fixture
 def checker(harbours, new_database):
-    """A function that checks SQL on the harbour database in one engine."""
+    """Give a function that checks SQL on the harbour database in one engine."""
     with ExitStack() as stack:
 
         def on(dialect):
@@ -58,10 +58,10 @@ def checker(harbours, new_database):
             catalog = build_catalog(connection, dialect)
             catalog.values.fill(connection, catalog.tables)
 
-            def check(sql, question="", as_written=False, **switches):
+            def check(sql, question="", as_written=False, today=TODAY, **switches):
                 if as_written:
                     return check_as_written(connection, dialect, sql, catalog)
-                context = QuestionContext(periods_in(question, TODAY))
+                context = QuestionContext(periods_in(question, today))
                 checked = check_query(
                     connection, catalog, question, sql, context=context, **switches
                 )

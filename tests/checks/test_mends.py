@@ -16,7 +16,7 @@ def mends(checked):
 
 
 @pytest.mark.parametrize(("case", "dialect"), cases_by_engine(CASES, "mended"))
-def test_a_query_with_one_cure_is_mended_and_then_left_alone(checker, case, dialect):
+def test_a_query_with_one_correction_is_mended_and_then_left_alone(checker, case, dialect):
     check = partial(checker(dialect), question=case.get("question", ""))
     checked = check(case["sql"])
     assert (checked.sql, mends(checked)) == (case["to"], [case["rule"]])

@@ -1,1 +1,1 @@
-"""Query patterns that we wrote, and which of them are near a question."""
+"""Supply the example queries that a model is shown: general patterns, and some on its schema."""

@@ -22,21 +22,27 @@ from nl2sql.storage import read_toml
 
 _LOWEST_BY_MEANING = 0.66
 _LOWEST_BY_WORDS = 0.5
-_BEHIND_THE_BEST = 0.04  # Each example costs a slow model seconds to read.
+# Only scores this close to the best are kept, since a slow model takes seconds to read an example.
+_BEHIND_THE_BEST = 0.04
 
 
 class Example(BaseModel):
+    """An example shows one query pattern, as a question about a lending library and its SQL."""
+
     model_config = ConfigDict(frozen=True)
 
     name: str
     question: str
     sql: str
-    avoid: str | None = None
-    avoid_in_full: str | None = None
-    because: str | None = None
+    avoid: str | None = None  # a tempting piece of SQL that would be wrong
+    avoid_in_full: str | None = None  # that mistake as a whole query, which tests run
+    because: str | None = None  # why it would be wrong
 
     def sql_in(self, dialect: str) -> str:
-        """Only dates are spelt differently. A full transpile would add NULLS LAST and casts."""
+        """Return the example's SQL for an engine, translating only its date functions.
+
+        Nothing else differs, and a full transpile would add NULLS LAST and casts.
+        """
         return re.sub(
             r"strftime\(.*?\)",
             lambda call: sqlglot.transpile(call[0], "duckdb", dialect)[0],
@@ -45,20 +51,23 @@ class Example(BaseModel):
 
     @property
     def names(self) -> list[str]:
-        """Of the tables and columns that it uses."""
+        """Return the names of the tables and columns that the example uses."""
         return [node.name for node in sqlglot.parse_one(self.sql).find_all(exp.Table, exp.Column)]
 
 
 @cache
 def bank() -> tuple[Example, ...]:
+    """Return every example in `bank.toml`."""
     stored = read_toml(Path(__file__).with_name("bank.toml"))
     return tuple(Example(**entry) for entry in stored["example"])
 
 
 @dataclass(frozen=True)
 class Retrieved:
+    """A search of the bank gives the examples that are near a question, the nearest first."""
+
     examples: list[Example]
-    by_meaning: bool
+    by_meaning: bool  # They were ranked by the embedding model, and not by shared words.
 
 
 async def nearest_examples(
@@ -68,7 +77,10 @@ async def nearest_examples(
     embedder: Embedder | None,
     most: int,
 ) -> Retrieved:
-    """`names` are the schema's, and `values` the phrases of the question that it stores."""
+    """Return up to `most` examples whose questions are near this one in shape.
+
+    `names` are the schema's names, and `values` the phrases of the question that are stored values.
+    """
     shape = shape_of(question, names, values)
     by_meaning = await embedder.similarities(shape, _shapes()) if embedder else None
     scores = by_meaning or _by_words(shape)
@@ -79,7 +91,10 @@ async def nearest_examples(
 
 
 def shape_of(question: str, names: Iterable[str], values: Iterable[str] = ()) -> str:
-    """'Which towns have at least 2 members?' is 'which thing have at least 2 thing'."""
+    """Return a question's shape, which is its words with the schema's names and values masked.
+
+    "Which towns have at least 2 members?" becomes "which thing have at least 2 thing".
+    """
     for value in values:
         question = question.replace(value, "X")
     question = re.sub(r"""(?<!\w)['"][^'"]+['"](?!\w)""", "X", question)
@@ -95,17 +110,17 @@ def _shapes() -> tuple[str, ...]:
 
 
 def _by_words(shape: str) -> list[float]:
-    """The cosine over words and pairs of words, the rarer counting for more."""
-    known = [_terms(each) for each in _shapes()]
+    """Score each example by the cosine of its words and word pairs, weighting the rare ones."""
+    known = [_words_and_pairs(each) for each in _shapes()]
     holders = Counter(term for terms in known for term in terms)
 
     def weight(terms: set[Sequence[str]]) -> float:
         return sum(math.log(1 + len(known) / holders[t]) ** 2 for t in terms if t in holders)
 
-    asked = _terms(shape)
+    asked = _words_and_pairs(shape)
     return [weight(asked & own) / math.sqrt(weight(asked) * weight(own) or 1) for own in known]
 
 
-def _terms(shape: str) -> set[Sequence[str]]:
+def _words_and_pairs(shape: str) -> set[Sequence[str]]:
     words = shape.split()
     return {*words, *pairwise(words)}

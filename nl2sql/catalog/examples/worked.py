@@ -1,4 +1,4 @@
-"""A few questions answered on the source's own tables, written from its catalog.
+"""Write a few questions and their SQL about the source's own tables, from its catalog.
 
 A small model follows these better than any instruction, and in the prefix they are read once.
 """
@@ -14,6 +14,8 @@ from nl2sql.sources.schema import Column, Table
 
 
 class WorkedExample(NamedTuple):
+    """A worked example is a question about the source's own tables, with its SQL."""
+
     question: str
     sql: str
 
@@ -27,6 +29,7 @@ class _Key(NamedTuple):
 
 
 def worked_examples(catalog: Catalog) -> list[WorkedExample]:
+    """Write up to four examples: a highest value, a count for each, a NOT IN and a plain count."""
     keys = list(_keys(catalog))
     extremes = filter(None, map(_extreme, catalog.tables))
     found = [next(extremes, None)]
@@ -38,11 +41,11 @@ def worked_examples(catalog: Catalog) -> list[WorkedExample]:
 
 def _extreme(table: Table) -> WorkedExample | None:
     label = _label(table)
-    numbers = [c for c in _unkeyed(table) if c.is_number]
+    numbers = [c for c in _non_key_columns(table) if c.is_number]
     if not label or not numbers:
         return None
     return WorkedExample(
-        f"What is the {spaced(label.name)} of the {_said(table)} "
+        f"What is the {spaced(label.name)} of the {_singular(table)} "
         f"with the highest {spaced(numbers[-1].name)}?",
         f"SELECT {_written(label, table)} FROM {as_table_name(table)} "
         f"ORDER BY {_written(numbers[-1], table)} DESC LIMIT 1",
@@ -53,7 +56,7 @@ def _count_for_each(key: _Key) -> WorkedExample:
     parent, child = as_table_name(key.parent), as_table_name(key.child)
     label, target = f"{parent}.{_written(key.label, key.parent)}", f"{parent}.{key.target}"
     return WorkedExample(
-        f"Show the {spaced(key.label.name)} of each {_said(key.parent)} "
+        f"Show the {spaced(key.label.name)} of each {_singular(key.parent)} "
         f"and its number of {_plural(key.child)}.",
         f"SELECT {label}, count(*) FROM {parent} JOIN {child} "
         f"ON {child}.{key.column} = {target} GROUP BY {target}, {label}",
@@ -63,7 +66,7 @@ def _count_for_each(key: _Key) -> WorkedExample:
 def _without_any(key: _Key) -> WorkedExample:
     return WorkedExample(
         f"What is the {spaced(key.label.name)} of the {_plural(key.parent)} "
-        f"without any {_said(key.child)}?",
+        f"without any {_singular(key.child)}?",
         f"SELECT {_written(key.label, key.parent)} FROM {as_table_name(key.parent)} "
         f"WHERE {key.target} NOT IN (SELECT {key.column} FROM {as_table_name(key.child)} "
         f"WHERE {key.column} IS NOT NULL)",
@@ -92,18 +95,19 @@ def _written(column: Column, table: Table) -> str:
     return as_name(column.name, table.dialect)
 
 
-def _unkeyed(table: Table) -> list[Column]:
+def _non_key_columns(table: Table) -> list[Column]:
     return [column for column in table.columns if not (column.references or column.primary_key)]
 
 
 def _label(table: Table) -> Column | None:
-    return next((column for column in _unkeyed(table) if column.is_text), None)
+    """Return the column to name a table's rows by: its first text column that is not a key."""
+    return next((column for column in _non_key_columns(table) if column.is_text), None)
 
 
-def _said(table: Table) -> str:
+def _singular(table: Table) -> str:
     return " ".join(name_words(table.name))
 
 
 def _plural(table: Table) -> str:
-    said = re.sub(r"(?<=[^aeiou])y$", "ie", _said(table))
+    said = re.sub(r"(?<=[^aeiou])y$", "ie", _singular(table))
     return said + ("es" if said.endswith(("s", "x", "ch", "sh")) else "s")

@@ -1,1 +1,1 @@
-"""What the user knows about a source: their notes, terms and confirmed examples."""
+"""Keep what the user knows about a source: their notes, terms and confirmed examples."""

@@ -1,4 +1,4 @@
-"""A term and an example, and how each is matched to a question."""
+"""Define the terms and examples that a user saves, and match them to a question."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,8 @@ class _Entry(BaseModel):
 
 
 class Term(_Entry):
+    """A term is a phrase that the user has defined, such as "big order"."""
+
     section: ClassVar[str] = "terms"
     noun: ClassVar[str] = "term"
 
@@ -24,6 +26,7 @@ class Term(_Entry):
 
     @property
     def key(self) -> str:
+        """Return the form in which two spellings of the same term are equal."""
         return " ".join(map(singular, fold(self.term).split()))
 
     @property
@@ -32,6 +35,8 @@ class Term(_Entry):
 
 
 class SavedExample(_Entry):
+    """A saved example is a question with the SQL that the user has confirmed for it."""
+
     section: ClassVar[str] = "examples"
     noun: ClassVar[str] = "example"
 
@@ -52,12 +57,18 @@ Entry = Term | SavedExample
 
 
 def question_key(question: str) -> str:
-    """Only case, spacing and the closing mark may differ: `<` for `>` is another question."""
+    """Return the form in which questions are compared, to tell whether they are the same.
+
+    Only letter case, spacing and the closing mark may differ, since `<` for `>` changes a question.
+    """
     return " ".join(question.casefold().split()).rstrip("?.! ")
 
 
 def terms_in(question: str, terms: Iterable[Term]) -> list[tuple[str, Term]]:
-    """Each with its words as the question has them. A longer term wins over a part of it."""
+    """Return the terms that a question uses, as pairs of the question's own words and the term.
+
+    A longer term wins over one that is a part of it.
+    """
     words = list(re.finditer(r"[^\W_]+", question))
     keys = [singular(fold(word[0])) for word in words]
     found: dict[int, tuple[str, Term]] = {}
@@ -72,6 +83,7 @@ def terms_in(question: str, terms: Iterable[Term]) -> list[tuple[str, Term]]:
 
 
 def similar(question: str, examples: Sequence[SavedExample], most: int) -> list[SavedExample]:
+    """Return up to `most` examples that share enough words with the question, best first."""
     asked = telling_words(question)
 
     def overlap(example: SavedExample) -> float:
@@ -83,4 +95,5 @@ def similar(question: str, examples: Sequence[SavedExample], most: int) -> list[
 
 
 def telling_words(text: str) -> set[str]:
+    """Return the stems of a text's words, leaving out common ones such as "the"."""
     return {stem(word) for word in fold(text).split() if word not in COMMON_WORDS}

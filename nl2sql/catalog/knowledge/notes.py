@@ -1,4 +1,4 @@
-"""The user's Markdown notes on their data: the terms that they define, and their sections."""
+"""Read the user's Markdown notes on their data, and find the terms and sections in them."""
 
 from __future__ import annotations
 
@@ -28,23 +28,26 @@ def read_notes(path: Path) -> str:
 
 
 def notes_beside(source_names: Sequence[str]) -> list[Path]:
-    """The schema.md in each source's folder."""
+    """Find the schema.md, in any letter case, in the folder of each source."""
     named = [path for path in map(Path, source_names) if path.is_absolute()]
     folders = dict.fromkeys(path if path.is_dir() else path.parent for path in named)
     return [file for folder in folders for file in folder.glob("[Ss][Cc][Hh][Ee][Mm][Aa].[Mm][Dd]")]
 
 
 class Notes:
+    """The notes are the user's own description of the data, in Markdown, which the model reads."""
+
     def __init__(self, text: str = "") -> None:
         self.text = text
 
     @cached_property
     def words(self) -> set[str]:
+        """Return the stems of the uncommon words in the notes."""
         return telling_words(self.text)
 
     @cached_property
     def terms(self) -> list[Term]:
-        """The rows, items and lines under a heading such as "Terms", and any table of terms."""
+        """Return the terms defined under a heading such as "Terms", or in a table of terms."""
         pairs = (pair for headings, block in self._blocks for pair in _defined(headings, block))
         cleaned = (
             (term.strip(_MARKS), meaning.replace("`", "").strip()) for term, meaning in pairs
@@ -52,7 +55,7 @@ class Notes:
         return [Term(term=t, meaning=" ".join(m.split())) for t, m in cleaned if t and m]
 
     def sections_for(self, question: str, characters: int) -> list[str]:
-        """Those that share the rarest words with the question, as many as fit."""
+        """Return the sections that share the rarest words with the question, as many as fit."""
         asked = telling_words(question)
         shared = {section: words & asked for section, words in self._sections.items()}
         holders = Counter(word for words in shared.values() for word in words)
@@ -69,7 +72,7 @@ class Notes:
 
     @cached_property
     def _blocks(self) -> list[tuple[tuple[str, ...], SyntaxTreeNode]]:
-        """Each with the headings above it."""
+        """Return each Markdown block with the headings above it."""
         if not self.text:
             return []  # Most sources have no notes, and the parser is slow to import.
         from markdown_it import MarkdownIt
@@ -87,6 +90,7 @@ class Notes:
 
     @cached_property
     def _sections(self) -> dict[str, set[str]]:
+        """Split the notes by heading and by length, and map each section's text to its stems."""
         lines = [" ".join(line.split()) for line in self.text.split("\n")]
         sections: list[tuple[tuple[str, ...], str]] = []
         for headings, block in self._blocks:
@@ -102,6 +106,7 @@ class Notes:
 
 
 def _defined(headings: Sequence[str], block: SyntaxTreeNode) -> Iterator[tuple[str, str]]:
+    """Yield each term that a block defines, with its meaning."""
     is_glossary = bool(headings and _DEFINES.search(headings[-1]))
     if block.type == "table":
         header, *rows = (_inline(row) for row in block.walk() if row.type == "tr")

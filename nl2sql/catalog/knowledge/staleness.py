@@ -1,4 +1,4 @@
-"""Whether a term or an example still fits the schema."""
+"""Tell whether a saved term or example still fits the schema."""
 
 import re
 from contextlib import suppress
@@ -17,6 +17,7 @@ _REMARK = re.compile(r"\s+\([^()']* [a-z]+ [a-z]+ [^()']*\)$")
 
 
 def why_stale(entry: Entry, catalog: Catalog, connection: Connection) -> str | None:
+    """Say why an entry no longer fits the source, or return None if it still does."""
     if isinstance(entry, Term):
         return why_term_is_stale(entry, catalog)
     assert isinstance(entry, SavedExample)
@@ -28,6 +29,7 @@ def why_stale(entry: Entry, catalog: Catalog, connection: Connection) -> str | N
 
 
 def why_term_is_stale(term: Term, catalog: Catalog) -> str | None:
+    """Say which column in a term's meaning does not exist, or return None if they all do."""
     for dotted in _DOTTED.findall(term.meaning):
         owner, _, name = dotted.rpartition(".")
         table = catalog.table(owner)
@@ -36,7 +38,7 @@ def why_term_is_stale(term: Term, catalog: Catalog) -> str | None:
     known = {name.casefold() for name in catalog.names}
     with suppress(SqlglotError, RecursionError):
         tree = sqlglot.parse_one(without_remark(term.meaning), read=catalog.dialect)
-        # "revenue minus cost" is words, and so is "VIP or staff".
+        # Plain words such as "VIP or staff" may parse too, so this asks for surer signs of SQL.
         if tree.find(exp.Literal, exp.Null, exp.AggFunc) and tree.find(exp.Predicate, exp.AggFunc):
             for column in tree.find_all(exp.Column):
                 if column.name.casefold() not in known and not column.is_star:
@@ -45,5 +47,5 @@ def why_term_is_stale(term: Term, catalog: Catalog) -> str | None:
 
 
 def without_remark(meaning: str) -> str:
-    """A condition is often followed by a few words in brackets."""
+    """Drop the few words in brackets that often follow the SQL condition in a term's meaning."""
     return _REMARK.sub("", meaning)

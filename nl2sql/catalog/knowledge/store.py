@@ -1,4 +1,4 @@
-"""The TOML file of a source's terms and examples. The user's comments and layout are kept."""
+"""Read and edit the TOML file of a source's terms and examples."""
 
 import hashlib
 import re
@@ -23,6 +23,8 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Knowledge:
+    """The knowledge of a source is the terms and examples that the user has saved for it."""
+
     terms: Sequence[Term] = ()
     examples: Sequence[SavedExample] = ()
 
@@ -32,6 +34,8 @@ class Knowledge:
 
 
 class KnowledgeFile:
+    """The file holds a source's knowledge. Edits to it keep the user's comments and layout."""
+
     def __init__(self, settings: Settings, source_names: Sequence[str]) -> None:
         self._own_folder = settings.folders.data / "knowledge"
         label = "-".join(fold(Path(source_names[0]).stem).split())[:30] if source_names else "demo"
@@ -43,7 +47,7 @@ class KnowledgeFile:
         return self._load()[1]
 
     def put(self, entry: Entry, instead_of: Entry | None = None) -> None:
-        """It takes the place of `instead_of`, and of any entry for the same term or question."""
+        """Save an entry in place of `instead_of`, and of any for the same term or question."""
         self._change(instead_of or entry, entry)
 
     def delete(self, entry: Entry) -> None:
@@ -64,7 +68,7 @@ class KnowledgeFile:
                     tables.append(_fields(new))
                 for place in reversed(places):
                     del tables[place]
-                # Resolved, so that a link into the team's checkout stays a link.
+                # The path is resolved, so that a symbolic link to a shared file stays a link.
                 write_text(self.path.resolve(), tomlkit.dumps(document))
         except OSError as error:
             raise UsageError(
@@ -94,7 +98,8 @@ class KnowledgeFile:
                     field = "".join(map(str, problem["loc"])) or f"[[{shape.section}]]"
                     line = _line_of(text, shape.section, index)
                     raise self._damaged(line, f"`{field}`: {problem['msg']}") from None
-        for name in stored:
+        if stored:
+            name = next(iter(stored))
             raise self._damaged(_line_of(text, name), f"`{name}` is neither terms nor examples")
         terms = [entry for entry in entries if isinstance(entry, Term)]
         return document, Knowledge(terms, [e for e in entries if isinstance(e, SavedExample)])
@@ -114,5 +119,6 @@ def _fields(entry: Entry) -> dict[str, object]:
 
 
 def _line_of(text: str, name: str, index: int = 0) -> int:
+    """Return the line on which the table or key `name` starts, skipping `index` earlier ones."""
     found = list(re.finditer(rf"^[ \t\[]*{re.escape(name)}\s*[\]=]", text, re.M))
     return text.count("\n", 0, found[min(index, len(found) - 1)].start()) + 1 if found else 1

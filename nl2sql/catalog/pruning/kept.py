@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Kept(BaseModel):
+    """Each record names a table that was kept in a pruned schema, and says why."""
+
     model_config = ConfigDict(frozen=True)
 
     table: str

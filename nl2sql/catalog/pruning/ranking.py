@@ -10,25 +10,27 @@ from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, fold, name_words, stem
 from nl2sql.sources.schema import Table
 
-# How well a word points at a table, by where the table has it.
+# These weights say how strongly a word points at a table, by where the table has it.
 _IN_NAME, _AS_VALUE, _IN_COLUMN, _IN_PASSING = 1.0, 0.7, 0.55, 0.3
-_ONE_JOIN_AWAY = 0.8
-_OWN_SHARE = 0.35
-_MEANING_SHARE = 1.0
-_NOTES_SHARE = 0.5
+_ONE_JOIN_AWAY = 0.8  # the share of a table's weight that its neighbours get
+_OWN_SHARE = 0.35  # extra, for the table that has the word itself
+_MEANING_SHARE = 1.0  # of the best score, for nearness in meaning
+_NOTES_SHARE = 0.5  # of the best score, for being named in the notes
 
 Evidence = dict[str, float]  # by a table's full name
 
 
 @dataclass(frozen=True)
 class Ranked:
+    """A ranked table has its score for a question, and the reason that the trace shows."""
+
     table: Table
     score: float
     why: str
 
 
 class Ranking:
-    """Built once for a schema."""
+    """A ranking indexes a schema's words once, and then ranks its tables for any question."""
 
     def __init__(self, tables: Sequence[Table], keys: KeyGraph) -> None:
         self.tables = list(tables)
@@ -50,7 +52,11 @@ class Ranking:
         noted: Iterable[str] = (),
         similarities: Sequence[float] | None = None,
     ) -> list[Ranked]:
-        """`noted` are tables that the user's notes name, and `similarities` has one a table."""
+        """Return the tables that bear on a question, the best first.
+
+        `noted` are the tables that the user's notes name. `similarities` has, for each table, how
+        near its description is to the question in meaning.
+        """
         scores: Evidence = defaultdict(float)
         reasons: dict[str, list[str]] = defaultdict(list)
         for reason, weight, holders in self._clues(question, values):
@@ -79,6 +85,7 @@ class Ranking:
     def _clues(
         self, question: str, values: Sequence[Mention]
     ) -> Iterable[tuple[str, float, Evidence]]:
+        """Yield each word or stored value of the question, its weight and the tables with it."""
         words = {stem(w): w for w in fold(question).split() if w not in COMMON_WORDS}
         for root, word in words.items():
             if holders := self._holders.get(root):
@@ -89,6 +96,7 @@ class Ranking:
             yield f"stores '{phrase}'", weight, {each.table: _AS_VALUE for each in places}
 
     def _spread(self, evidence: Evidence) -> Evidence:
+        """Pass a share of each table's weight on to the tables that are one join away."""
         spread = dict(evidence)
         for name, share in evidence.items():
             for neighbour in self._neighbours.get(name, ()):
@@ -97,7 +105,7 @@ class Ranking:
 
 
 def _description(table: Table) -> str:
-    """What the embedding model reads."""
+    """Describe a table in words, for the embedding model to compare with a question."""
     columns = ", ".join(" ".join(name_words(column.name)) for column in table.columns[:20])
     return f"{' '.join(name_words(table.full_name))}: {table.comment or ''} {columns}"
 

@@ -14,7 +14,9 @@ from nl2sql.models.chat import CHARACTERS_PER_TOKEN
 from nl2sql.models.embedding import Embedder
 from nl2sql.sources.schema import Table
 
-_LEADERS = 6  # They keep their sample values and more columns, and are joined up.
+# The best tables lead: they keep their sample values and more columns, and the tables that join
+# them to each other are kept too.
+_LEADERS = 6
 _COLUMNS_OF_A_LEADER = 30
 _COLUMNS_OF_OTHERS = 12
 _MOST_TRIED = 80
@@ -22,6 +24,8 @@ _MOST_TRIED = 80
 
 @dataclass(frozen=True)
 class Pruned:
+    """A pruned schema is the DDL that the model is shown, with the reason for each table in it."""
+
     ddl: str
     kept: list[Kept]
 
@@ -35,24 +39,27 @@ async def choose_schema(
     first: Sequence[Ranked] = (),
     noted: Collection[str] = (),
 ) -> Pruned:
-    """`first` are tables that must be kept, and `noted` those that the user's notes point at."""
+    """Return the part of the schema that a question needs, in about `tokens` tokens at most.
+
+    The tables in `first` go before all others. `noted` are those that the user's notes name.
+    """
     ranking = await asyncio.to_thread(lambda: catalog.ranking)
     similarities = await embedder.similarities(question, ranking.descriptions) if embedder else None
     ranked = [*first, *ranking.ranked(question, values, noted, similarities)]
     if not ranked:
         by_links = sorted(catalog.tables, key=lambda table: -len(catalog.keys.links(table)))
         ranked = [Ranked(table, 0, "nothing matched, and it has many keys") for table in by_links]
-    return _filled(catalog, question, values, ranked, tokens)
+    return _fill_budget(catalog, question, values, ranked, tokens)
 
 
-def _filled(
+def _fill_budget(
     catalog: Catalog,
     question: str,
     values: Sequence[Mention],
     ranked: Sequence[Ranked],
     tokens: int,
 ) -> Pruned:
-    """`ranked` has the tables in the order in which they are wanted."""
+    """Write out the tables in the order of `ranked`, leaving out any that does not fit."""
     words = set(map(stem, fold(question).split()))
     holders = {(each.table, each.column) for each in values}
     room = tokens * CHARACTERS_PER_TOKEN
@@ -74,6 +81,7 @@ def _filled(
 
 
 def _in_order(catalog: Catalog, ranked: Sequence[Ranked]) -> Iterator[tuple[Table, str, bool]]:
+    """Yield each table to try, with the reason for it and whether it is a leader."""
     leaders: list[Table] = []
     for each in ranked[:_LEADERS]:
         yield each.table, each.why, True
@@ -85,6 +93,8 @@ def _in_order(catalog: Catalog, ranked: Sequence[Ranked]) -> Iterator[tuple[Tabl
 
 
 def _narrowed(table: Table, words: set[str], holders: set[tuple[str, str]], most: int) -> Table:
+    """Cut a table to `most` columns, preferring its keys and those that the question points at."""
+
     def worth(position: int) -> float:
         column = table.columns[position]
         own = [stem(word) in words for word in name_words(column.name)]

@@ -1,1 +1,1 @@
-"""How the rules read a query: its text, its names, its conditions and its grouping."""
+"""Take a query and its question apart, in the ways that several rules need."""

@@ -1,4 +1,4 @@
-"""The conditions of a query: what it filters on, and what it joins on."""
+"""Find the conditions of a query: what it filters on, and what it joins on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,14 +7,15 @@ from sqlglot import exp
 
 from nl2sql.sources.scopes import Relation, Scopes, StoredColumn, conjuncts, is_merged, select_of
 
-Slot = tuple[Relation, str]  # a column of a relation, by its folded name
+# A slot is one column of one entry in FROM, so a table that is joined twice has two of each.
+Slot = tuple[Relation, str]  # The name is case-folded.
 
 RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE)
 
 
 @dataclass(frozen=True)
 class TextFilter:
-    """A stored column that is tested for being, or not being, a string."""
+    """A text filter tests a stored column for being, or not being, a given string."""
 
     stored: StoredColumn
     literal: exp.Literal
@@ -22,13 +23,13 @@ class TextFilter:
 
 
 def conditions(select: exp.Select) -> list[exp.Expr]:
-    """All that its ON and WHERE clauses ask of a row."""
+    """Return the tests that a row must all pass, from a query's ON and WHERE clauses."""
     clauses = [join.args.get("on") for join in select.args.get("joins") or ()]
     return [part for clause in (*clauses, select.args.get("where")) for part in conjuncts(clause)]
 
 
 def sides(test: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:
-    """What a comparison compares, in both orders where either can be written first."""
+    """Return the pairs that a comparison compares, in both orders where either can come first."""
     if isinstance(test, exp.In):
         return [(test.this, value) for value in test.expressions]
     if isinstance(test, exp.Between):
@@ -39,6 +40,7 @@ def sides(test: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:
 
 
 def text_filters(tree: exp.Expr, scopes: Scopes) -> Iterator[TextFilter]:
+    """Yield each comparison of a stored column with a string by `=`, `<>` or IN."""
     for test in tree.find_all(exp.EQ, exp.NEQ, exp.In, bfs=False):
         for tested, value in sides(test):
             is_string = isinstance(value, exp.Literal) and value.is_string
@@ -48,13 +50,14 @@ def text_filters(tree: exp.Expr, scopes: Scopes) -> Iterator[TextFilter]:
 
 
 def slot(node: exp.Expr, scopes: Scopes) -> Slot | None:
+    """Return the slot that `node` names, or None unless it is a column of exactly one relation."""
     if isinstance(node, exp.Column) and (owner := scopes.owner(node)):
         return owner, node.name.casefold()
     return None
 
 
 def equal_slots(select: exp.Select, scopes: Scopes) -> list[set[Slot]]:
-    """The sets of columns that its joins make equal."""
+    """Return the sets of columns that a query's joins and conditions make equal."""
     pairs = [
         {left, right}
         for test in conditions(select)
@@ -74,7 +77,7 @@ def equal_slots(select: exp.Select, scopes: Scopes) -> list[set[Slot]]:
 
 
 def subquery_tests(tree: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr, exp.Select]]:
-    """Each comparison with a subquery of one column: the test, what is tested, the subquery."""
+    """Yield each comparison with a one-column subquery, as (test, what is tested, subquery)."""
     for test in tree.find_all(exp.In, exp.EQ, exp.NEQ, *RANGES):
         query = test.args.get("query") or test.args.get("expression")
         inner = query.unnest() if isinstance(query, exp.Subquery) else None
@@ -83,6 +86,7 @@ def subquery_tests(tree: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr, exp.Sel
 
 
 def is_negated(test: exp.Expr) -> bool:
+    """Tell whether a test is negative, as `<>`, NOT IN and IS NOT are."""
     parent = test.parent
     while isinstance(parent, exp.Paren):
         parent = parent.parent

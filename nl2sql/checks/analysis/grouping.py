@@ -12,7 +12,7 @@ from nl2sql.sources.scopes import Relation, Scopes, output_named, select_of
 
 
 def is_aggregate(node: exp.Expr) -> bool:
-    """Not a window function, nor SQLite's MAX of several values."""
+    """Tell whether a node aggregates rows. Window functions and SQLite's MAX(a, b) do not."""
     if not isinstance(node, exp.AggFunc):
         return isinstance(node, exp.Anonymous) and node.name.casefold() == "total"
     call = node.parent if isinstance(node.parent, exp.Filter) else node
@@ -21,19 +21,19 @@ def is_aggregate(node: exp.Expr) -> bool:
 
 
 def aggregates(part: exp.Expr) -> list[exp.Expr]:
-    """Those in a query or a part of it, but not in its subqueries."""
+    """Return the aggregates in a query or a part of it, but not those in its subqueries."""
     nodes = part.dfs(prune=lambda node: node is not part and isinstance(node, exp.Query))
     return [node for node in nodes if is_aggregate(node)]
 
 
 def bare_columns(part: exp.Expr) -> list[exp.Column]:
-    """Its columns that are outside any aggregate or subquery."""
+    """Return the columns in a part of a query that are outside any aggregate or subquery."""
     nodes = part.dfs(prune=lambda n: is_aggregate(n) or isinstance(n, exp.Query | exp.Filter))
     return [node for node in nodes if isinstance(node, exp.Column) and not node.is_star]
 
 
 def resolved_term(term: exp.Expr, scopes: Scopes) -> exp.Expr:
-    """What a term of GROUP BY or ORDER BY stands for, if it is a position or an output's name."""
+    """Return the expression that an item of GROUP BY or ORDER BY means by a position or alias."""
     outputs = select.expressions if (select := select_of(term)) else []
     output: exp.Expr | None = None
     if term.is_int and 0 < int(term.name) <= len(outputs):
@@ -44,6 +44,7 @@ def resolved_term(term: exp.Expr, scopes: Scopes) -> exp.Expr:
 
 
 def group_terms(select: exp.Select, scopes: Scopes) -> list[exp.Expr]:
+    """Return the expressions that a query groups by, with positions, aliases and ALL resolved."""
     group = select.args.get("group")
     if group and group.args.get("all"):
         return [output.unalias() for output in select.expressions if not aggregates(output)]
@@ -51,17 +52,19 @@ def group_terms(select: exp.Select, scopes: Scopes) -> list[exp.Expr]:
 
 
 def grouped_slots(select: exp.Select, scopes: Scopes) -> set[Slot]:
+    """Return the plain columns that a query groups by."""
     return {found for term in group_terms(select, scopes) if (found := slot(term, scopes))}
 
 
 def all_slots(relations: Iterable[Relation]) -> set[Slot]:
+    """Return every known column of the relations."""
     return {(relation, name) for relation in relations for name in relation.names or ()}
 
 
 def determined_slots(
     known: set[Slot], select: exp.Select, scopes: Scopes, keys: KeyGraph
 ) -> set[Slot]:
-    """The columns that have one value wherever `known` have, going by joins, filters and keys."""
+    """Return the columns whose values follow from `known`, by the joins, filters and keys."""
     known = known | {
         found
         for test in conditions(select)
@@ -69,6 +72,7 @@ def determined_slots(
         for tested, value in sides(test)
         if isinstance(value, exp.Literal) and (found := slot(tested, scopes))
     }
+    # Each rule says that if the first columns are known, then so are the second.
     rules = [({member}, group) for group in equal_slots(select, scopes) for member in group]
     for relation in scopes.relations(select):
         for key in keys.unique_keys(relation.table) if relation.table else ():
@@ -79,15 +83,20 @@ def determined_slots(
 
 
 def to_many_relations(subject: Subject, relation: Relation, known: set[Slot]) -> list[Relation]:
-    """The joined tables that, going by keys, can have several rows for one of `relation`."""
+    """Return the joined tables that, by their keys, can have several rows for one of `relation`.
+
+    `known` are other columns that have one value, such as those that the query groups by.
+    """
     select = relation.select
-    fixed = determined_slots(known | all_slots([relation]), select, subject.scopes, subject.keys)
+    determined = determined_slots(
+        known | all_slots([relation]), select, subject.scopes, subject.keys
+    )
     joined = subject.scopes.relations(select)
-    return [other for other in joined if other.table and not all_slots([other]) <= fixed]
+    return [other for other in joined if other.table and not all_slots([other]) <= determined]
 
 
 def repeating_relation(subject: Subject, relation: Relation, known: set[Slot]) -> Relation | None:
-    """The table that does repeat its rows within a group, as the data shows."""
+    """Return a joined table that can repeat the rows of `relation`, if a probe finds repeats."""
     keys = subject.keys.unique_keys(relation.table) if relation.table else []
     if not keys or not (many := to_many_relations(subject, relation, known)):
         return None

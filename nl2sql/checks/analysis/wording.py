@@ -1,4 +1,4 @@
-"""The words of a question. Patterns are English, so other languages match none."""
+"""Search the words of a question. The patterns are English, so other languages match none."""
 
 import re
 
@@ -12,23 +12,26 @@ _STEM = 5  # letters
 
 
 class Wording:
+    """The wording of a question is its text without letter case, accents or punctuation."""
+
     def __init__(self, question: str) -> None:
         self.folded = fold(re.sub(r"n['’]t\b", " not", question))
         self._singulars = " ".join(map(singular, self.folded.split()))
 
     def says(self, pattern: str) -> re.Match[str] | None:
-        """`pattern` is matched against whole words, in lower case and without punctuation."""
+        """Search for `pattern` as whole words. It must be in lower case, with no punctuation."""
         return re.search(rf"\b(?:{pattern})\b", self.folded)
 
-    def holds(self, text: str) -> bool:
+    def has_phrase(self, text: str) -> bool:
+        """Tell whether the question has the words of `text`, in a row."""
         return bool(fold(text)) and f" {fold(text)} " in f" {self.folded} "
 
-    def touches(self, name: str) -> bool:
-        """Whether any word of a name, or its stem, is in it."""
+    def shares_word_with(self, name: str) -> bool:
+        """Tell whether the question has any uncommon word of a name, or a word with its stem."""
         stems = (word[:_STEM] for word in name_words(name) if word not in COMMON_WORDS)
         return any(f" {stem}" in f" {self._singulars}" for stem in stems)
 
     def names(self, name: str) -> bool:
-        """Whether it has the words of a table's or column's name, in a row."""
+        """Tell whether the question has a table's or a column's whole name, singular or plural."""
         words = name_words(name)
         return bool(words) and f" {' '.join(words)} " in f" {self._singulars} "

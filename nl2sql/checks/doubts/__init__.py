@@ -1,4 +1,8 @@
-"""List the doubts, each of which flags a query that runs but looks wrong. Each has its own file."""
+"""List the doubts, each of which gives one reason why a query that runs may still be wrong.
+
+Each has its own file, which opens with an example. The tests run it on the harbour database of
+`tests/checks/conftest.py`: on the engine that it names, or else on both SQLite and DuckDB.
+"""
 
 from collections.abc import Callable
 
@@ -36,9 +40,10 @@ from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
 
+# A rule returns a "doubt" verdict, or None if it sees nothing wrong.
 DoubtRule = Callable[[Subject, QueryResult], Verdict | None]
 
-# The surest first, since only the first few doubts are kept.
+# The surest come first, since only the first few doubts are kept.
 DOUBTS: list[DoubtRule] = [
     no_table,
     data_ends,

@@ -1,4 +1,9 @@
-"""A column beside an aggregate that is not grouped. SQLite takes it from any one row."""
+"""Doubt a selected column that is neither grouped nor aggregated, where the engine allows one.
+
+Engine:   sqlite
+SQL:      SELECT flag, ship_name, count(*) FROM ships GROUP BY flag
+Doubt:    ship_name is not grouped, so it comes from any one of several rows.
+"""
 
 from sqlglot import exp
 
@@ -27,10 +32,10 @@ def bare_column(subject: Subject, result: QueryResult) -> Verdict | None:
             is_extreme and subject.dialect.ungrouped_columns_follow_extreme
         ):
             continue
-        fixed = determined_slots(grouped_slots(select, scopes), select, scopes, subject.keys)
+        determined = determined_slots(grouped_slots(select, scopes), select, scopes, subject.keys)
         outputs = [output for output in select.expressions if output.unalias() not in terms]
         for column in (column for output in outputs for column in bare_columns(output)):
-            if slot(column, scopes) in (None, *fixed) or not _varies(
+            if slot(column, scopes) in (None, *determined) or not _varies(
                 subject, select, column, terms
             ):
                 continue
@@ -44,6 +49,7 @@ def bare_column(subject: Subject, result: QueryResult) -> Verdict | None:
 def _varies(
     subject: Subject, select: exp.Select, column: exp.Column, terms: list[exp.Expr]
 ) -> bool:
+    """Tell whether the column really has several values within some group."""
     values = exp.Count(this=exp.Distinct(expressions=[column.copy()]))
     groups = rows_under(select, expressions=[values.copy()]).having(values > 1)
     return bool(subject.probes.finds(groups.group_by(*(term.copy() for term in terms))))

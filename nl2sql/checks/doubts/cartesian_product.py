@@ -1,4 +1,8 @@
-"""Tables that no condition connects, so that every row meets every other."""
+"""Doubt a query of several tables that no condition connects.
+
+SQL:      SELECT ship_name, country FROM ships, ports
+Doubt:    No condition connects ports to ships, so every row of one meets every row of the other.
+"""
 
 from sqlglot import exp
 
@@ -16,9 +20,9 @@ def cartesian_product(subject: Subject, result: QueryResult) -> Verdict | None:
         tables = [r for r in relations if r.table and r.table.row_count != 1]
         if len(tables) < 2:
             continue
-        ties = _ties(subject, select)
+        connections = _connections(subject, select)
         reached = {tables[0]}
-        while more := [tie for tie in ties if tie & reached and not tie <= reached]:
+        while more := [each for each in connections if each & reached and not each <= reached]:
             reached = reached.union(*more)
         if apart := next((relation for relation in tables if relation not in reached), None):
             names = f"{apart.node.name} to {tables[0].node.name}"
@@ -29,9 +33,10 @@ def cartesian_product(subject: Subject, result: QueryResult) -> Verdict | None:
     return None
 
 
-def _ties(subject: Subject, select: exp.Select) -> list[set[Relation]]:
+def _connections(subject: Subject, select: exp.Select) -> list[set[Relation]]:
+    """Return the sets of relations that a join or a condition connects."""
     scopes = subject.scopes
-    ties = [{relation for relation, _ in group} for group in equal_slots(select, scopes)]
+    connections = [{relation for relation, _ in group} for group in equal_slots(select, scopes)]
     for test in conditions(select):
-        ties.append({owner for c in test.find_all(exp.Column) for owner in scopes.owners(c)})
-    return ties
+        connections.append({owner for c in test.find_all(exp.Column) for owner in scopes.owners(c)})
+    return connections

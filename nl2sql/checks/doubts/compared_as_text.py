@@ -1,4 +1,8 @@
-"""Numbers or dates that are stored as text, and so are ordered by their spelling."""
+"""Doubt a query that sorts or compares numbers or dates by their spelling, as stored text.
+
+SQL:      SELECT max(crew) FROM ships
+Doubt:    ships.crew holds numbers as text, so '30' sorts before '9'.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +18,7 @@ from nl2sql.sources.rows.result import QueryResult
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _YEAR_LAST = re.compile(r"(?:\d\d?|[A-Z][a-z]+)[-/. ]+(?:\d\d?|[A-Za-z]{3,9})[-/., ]+(\d{4})\b.*")
-_MOSTLY = 0.9
+_LEAST_SHARE = 0.9  # of a column's values that must be numbers, or dates
 
 
 def compared_as_text(subject: Subject, result: QueryResult) -> Verdict | None:
@@ -33,7 +37,7 @@ def compared_as_text(subject: Subject, result: QueryResult) -> Verdict | None:
 
 
 def _ordered(subject: Subject) -> Iterator[tuple[exp.Expr, str | None]]:
-    """What the query puts in order, each with the literal that it is compared with."""
+    """Yield what the query sorts or compares, each with any literal that it is compared with."""
     for node in subject.tree.find_all(exp.Ordered, exp.Min, exp.Max):
         yield resolved_term(node.this, subject.scopes), None
     for test in subject.tree.find_all(exp.Between, *RANGES):
@@ -42,17 +46,17 @@ def _ordered(subject: Subject) -> Iterator[tuple[exp.Expr, str | None]]:
 
 
 def _misplaced(texts: list[str], bound: str | None) -> tuple[str, str, str] | None:
-    """Two values whose order as text is not their true one."""
+    """Find two values that sort wrongly as text, and return them after "numbers" or "dates"."""
     numbers = {text: float(text) for text in texts if _NUMBER.fullmatch(text)}
     years = {text: float(found[1]) for text in texts if (found := _YEAR_LAST.fullmatch(text))}
-    for kind, worth in (("numbers", numbers), ("dates", years)):
-        if not worth or len(worth) < _MOSTLY * len(texts):
+    for kind, true_values in (("numbers", numbers), ("dates", years)):
+        if not true_values or len(true_values) < _LEAST_SHARE * len(texts):
             continue
-        pairs = list(zip(sorted(worth), sorted(worth)[1:], strict=False))
+        pairs = list(zip(sorted(true_values), sorted(true_values)[1:], strict=False))
         if bound and kind == "numbers" and _NUMBER.fullmatch(bound):
-            pairs = [(min(text, bound), max(text, bound)) for text in worth]
-            worth[bound] = float(bound)
+            pairs = [(min(text, bound), max(text, bound)) for text in true_values]
+            true_values[bound] = float(bound)
         for first, second in pairs:
-            if worth[first] > worth[second]:
+            if true_values[first] > true_values[second]:
                 return kind, first, second
     return None

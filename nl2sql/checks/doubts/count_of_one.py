@@ -1,6 +1,7 @@
 """Doubt a count of different values that a filter has already cut down to one.
 
-SELECT count(DISTINCT flag) FROM ships WHERE flag = 'Malta'
+SQL:      SELECT count(DISTINCT flag) FROM ships WHERE flag = 'Malta'
+Doubt:    count(DISTINCT flag) is at most 1, since flag = 'Malta'.
 """
 
 from sqlglot import exp

@@ -1,7 +1,9 @@
 """Doubt an answer about a period that starts after the data ends.
 
--- How many ships were built last year? (The newest is from 2010, and it is 2026.)
-SELECT count(*) FROM ships WHERE built >= '2025-01-01'
+Today:    2011-06-15
+Question: How many ships were built last month?
+SQL:      SELECT count(*) FROM ships WHERE built BETWEEN '2011-05-01' AND '2011-05-31'
+Doubt:    ships.built ends on 2010-09-01, and "last month" is 2011-05-01 to 2011-05-31.
 """
 
 import re
@@ -9,7 +11,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from nl2sql.checks.probes import column_node, values_of
+from nl2sql.checks.probes import column_node, select_column
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult, as_text
@@ -20,8 +22,8 @@ DATA_ENDS = "data-ends"
 
 def data_ends(subject: Subject, result: QueryResult) -> Verdict | None:
     for period in subject.context.periods[:1]:
-        for node, stored in _filtered(subject):
-            column = values_of(stored.table, stored.column)
+        for node, stored in _tested_columns(subject):
+            column = select_column(stored.table, stored.column)
             query = column.select(exp.Max(this=column_node(stored.column)), append=False)
             [[latest]] = subject.probes.rows(query, 1) or [[None]]
             day = re.match(r"\d{4}-\d\d-\d\d", as_text(latest))
@@ -30,7 +32,8 @@ def data_ends(subject: Subject, result: QueryResult) -> Verdict | None:
     return None
 
 
-def _filtered(subject: Subject) -> Iterator[tuple[exp.Column, StoredColumn]]:
+def _tested_columns(subject: Subject) -> Iterator[tuple[exp.Column, StoredColumn]]:
+    """Yield the columns in the query's conditions that may hold dates."""
     for node in subject.scopes.columns:
         stored = subject.scopes.stored(node)
         may_be_date = stored and (stored.column.is_date or stored.column.is_text)

@@ -1,4 +1,9 @@
-"""The question asks for both of two values, and the query takes either."""
+"""Doubt a query that takes either of two values where the question asks for both.
+
+Question: Which ships took both coal and grain?
+SQL:      SELECT ship_id FROM voyages WHERE cargo IN ('coal', 'grain')
+Doubt:    The question says "both", but cargo IN ('coal', 'grain') takes either.
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,8 @@
-"""A result with nothing in it is more often a wrong filter than a true answer."""
+"""Doubt a result with nothing in it, which is more often a wrong filter than a true answer.
+
+SQL:      SELECT ship_name FROM ships WHERE tonnage > 900
+Doubt:    The query returned no rows: no row has tonnage > 900.
+"""
 
 from sqlglot import exp
 
@@ -19,7 +23,7 @@ def empty_result(subject: Subject, result: QueryResult) -> Verdict | None:
 
 
 def _cause(subject: Subject) -> tuple[str | None, exp.Expr | None]:
-    """The first condition that leaves no row, looking at the innermost query first."""
+    """Describe and return the first condition that leaves no row, from the innermost query out."""
     finds = subject.probes.finds
     for select in reversed(subject.scopes.selects):
         if not select.args.get("from_") or finds(rows_under(select)) is not False:

@@ -1,4 +1,9 @@
-"""A comparison with a subquery of several values, of which SQLite uses only the first."""
+"""Doubt a comparison with a subquery of several values, of which SQLite uses only the first.
+
+Engine:   sqlite
+SQL:      SELECT cargo FROM voyages WHERE days > (SELECT days FROM voyages)
+Doubt:    days is compared with only the first of the values that its subquery returns.
+"""
 
 from sqlglot import exp
 

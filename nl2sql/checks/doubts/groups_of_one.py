@@ -1,6 +1,7 @@
 """Doubt a count of groups that each hold one row, because the query groups by a key.
 
-SELECT ship_id, count(*) FROM ships GROUP BY ship_id
+SQL:      SELECT ship_id, count(*) FROM ships GROUP BY ship_id
+Doubt:    It groups by a key, so count(*) is never more than 1.
 """
 
 from sqlglot import exp

@@ -1,4 +1,11 @@
-"""A join that gives the query nothing, and yet repeats or drops its rows."""
+"""Doubt a join that the query takes nothing from, and that yet repeats or drops its rows.
+
+Question: How many ships are under 200 tons?
+SQL:      SELECT count(*) FROM ships s JOIN voyages v ON v.ship_id = s.ship_id
+          WHERE tonnage < 200
+Doubt:    The join to voyages changes the result, though neither the question nor the rest of the
+          query refers to that table.
+"""
 
 from sqlglot import exp
 
@@ -32,6 +39,7 @@ def idle_join(subject: Subject, result: QueryResult) -> Verdict | None:
 
 
 def _is_wanted(subject: Subject, relation: Relation) -> bool:
+    """Tell whether the query reads or filters a joined table, or the question mentions it."""
     assert relation.table
     is_read = any(
         relation in subject.scopes.owners(column)
@@ -39,4 +47,4 @@ def _is_wanted(subject: Subject, relation: Relation) -> bool:
         for column in subject.scopes.columns
     )
     is_filtered = relation.join and relation.join.find(exp.Literal)
-    return is_read or bool(is_filtered) or subject.wording.touches(relation.table.name)
+    return is_read or bool(is_filtered) or subject.wording.shares_word_with(relation.table.name)

@@ -1,7 +1,8 @@
 """Doubt a query that does not use a number which the question names.
 
--- Which ships are over 400 tons?
-SELECT ship_name FROM ships
+Question: Which ships are over 400 tons?
+SQL:      SELECT ship_name FROM ships
+Doubt:    The question names the number 400, but the query ignores it.
 """
 
 import re

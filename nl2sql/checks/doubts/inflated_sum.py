@@ -1,4 +1,8 @@
-"""A sum or an average of rows that a one-to-many join repeats."""
+"""Doubt a sum or an average of rows that a one-to-many join repeats.
+
+SQL:      SELECT sum(tonnage) FROM ships s JOIN voyages v ON v.ship_id = s.ship_id
+Doubt:    sum(tonnage) takes each row of ships once for every row of voyages that it is joined to.
+"""
 
 from sqlglot import exp
 

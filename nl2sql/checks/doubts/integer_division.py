@@ -1,4 +1,9 @@
-"""One whole number divided by another, where the engine drops the fraction."""
+"""Doubt a division of one whole number by another, where the engine drops the fraction.
+
+Engine:   sqlite
+SQL:      SELECT sum(days) / count(*) FROM voyages
+Doubt:    sum(days) / count(*) divides whole numbers, which drops the fraction.
+"""
 
 from sqlglot import exp
 
@@ -35,6 +40,6 @@ def _is_whole(subject: Subject, node: exp.Expr) -> bool:
         return all(_is_whole(subject, value) for value in values if value)
     if isinstance(node, exp.Window):
         return _is_whole(subject, node.this)
-    keeps = exp.Paren | exp.Sum | exp.Min | exp.Max | exp.Add | exp.Sub | exp.Mul | exp.Nullif
+    keeps_whole = exp.Paren | exp.Sum | exp.Min | exp.Max | exp.Add | exp.Sub | exp.Mul | exp.Nullif
     parts = node.iter_expressions()
-    return isinstance(node, keeps) and all(_is_whole(subject, part) for part in parts)
+    return isinstance(node, keeps_whole) and all(_is_whole(subject, part) for part in parts)

@@ -1,28 +1,32 @@
-"""Two columns that are matched to each other, though no key connects them."""
+"""Doubt a query that matches two columns which no key connects.
+
+SQL:      SELECT ship_name, country FROM ships JOIN ports ON ship_id = id
+Doubt:    It matches ships.ship_id with ports.id, which no key connects; the key is ships.home_id
+          = ports.id.
+"""
 
 from collections.abc import Iterator
 
 from sqlglot import exp
 
 from nl2sql.checks.analysis.conditions import subquery_tests
+from nl2sql.checks.probes import SAMPLED_VALUES
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.scopes import StoredColumn
 
-_SAMPLED = 200
-
 
 def join_off_key(subject: Subject, result: QueryResult) -> Verdict | None:
     keys = subject.keys
-    for test, left, right in _matched(subject):
+    for test, left, right in _matched_columns(subject):
         origins = {keys.origin(side.table, side.column) for side in (left, right)}
         if len(origins) == 1 or not any(keys.is_key(s.table, s.column) for s in (left, right)):
             continue
         links = [link for link in keys.links(left.table) if link.end is right.table]
-        # A database need not declare every key. One that it lacks has the name or the values.
+        # A database need not declare every key, so shared values or a shared name may pass for one.
         are_both_known = all(keys.is_key(side.table, side.column) for side in (left, right))
-        if not are_both_known and _overlap(subject, left, right):
+        if not are_both_known and _may_share_values(subject, left, right):
             continue
         is_alike = left.column.name.casefold() == right.column.name.casefold() != "id"
         if is_alike and not links:
@@ -37,7 +41,8 @@ def join_off_key(subject: Subject, result: QueryResult) -> Verdict | None:
     return None
 
 
-def _matched(subject: Subject) -> Iterator[tuple[exp.Expr, StoredColumn, StoredColumn]]:
+def _matched_columns(subject: Subject) -> Iterator[tuple[exp.Expr, StoredColumn, StoredColumn]]:
+    """Yield the pairs of columns that a comparison, a subquery, INTERSECT or EXCEPT matches."""
     pairs: list[tuple[exp.Expr, exp.Expr, exp.Expr]] = [
         (test, test.this, test.expression) for test in subject.tree.find_all(exp.EQ)
     ]
@@ -54,9 +59,9 @@ def _matched(subject: Subject) -> Iterator[tuple[exp.Expr, StoredColumn, StoredC
             yield test, left, right
 
 
-def _overlap(subject: Subject, left: StoredColumn, right: StoredColumn) -> bool:
-    """Whether they share values, as far as can be seen."""
+def _may_share_values(subject: Subject, left: StoredColumn, right: StoredColumn) -> bool:
+    """Tell whether two columns share a value, or have too many for a sample to rule it out."""
     first, second = (
         {str(value) for value in subject.probes.values(side)} for side in (left, right)
     )
-    return bool(first & second) or max(len(first), len(second)) >= _SAMPLED
+    return bool(first & second) or max(len(first), len(second)) >= SAMPLED_VALUES

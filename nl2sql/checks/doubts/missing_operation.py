@@ -1,4 +1,9 @@
-"""An operation that the question asks for in so many words, and that the query lacks."""
+"""Doubt a query that lacks an operation which the question names, such as a count or a sort.
+
+Question: What is the average tonnage?
+SQL:      SELECT sum(tonnage) FROM ships
+Doubt:    The question says "average", but the query takes no average.
+"""
 
 from dataclasses import dataclass
 
@@ -16,7 +21,7 @@ class _Operation:
     asked: str  # a pattern of words
     done_by: tuple[type[exp.Expr], ...]
     stored_as: str  # words of a column's name that say it holds the figure already
-    lack: str
+    lack: str  # how the message ends
 
 
 _OPERATIONS = [
@@ -71,7 +76,7 @@ def missing_operation(subject: Subject, result: QueryResult) -> Verdict | None:
 
 
 def _is_stored(subject: Subject, operation: _Operation, result: QueryResult) -> bool:
-    """A column may hold the count that is asked for, and a code may stand for "not"."""
+    """Tell whether the data does the work: a column holds the count, or a code means "not"."""
     if exp.Count in operation.done_by:
         outputs = subject.tree.selects if isinstance(subject.tree, exp.Query) else []
         stored = (subject.scopes.stored(output.unalias()) for output in outputs)

@@ -1,7 +1,8 @@
-"""Doubt one figure for all where the question asks for one for each.
+"""Doubt a query that gives one overall figure where the question asks for one for each group.
 
--- How many ships are there for each flag?
-SELECT count(*) FROM ships
+Question: How many ships are there for each flag?
+SQL:      SELECT count(*) FROM ships
+Doubt:    The question says "for each flag", but the query gives one figure for all.
 """
 
 from sqlglot import exp

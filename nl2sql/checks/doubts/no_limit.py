@@ -1,4 +1,9 @@
-"""The question asks for the one at an extreme, and the query lists them all."""
+"""Doubt a query that sorts and lists every row where the question asks for the top or bottom one.
+
+Question: Which ship is the largest?
+SQL:      SELECT ship_name FROM ships ORDER BY tonnage DESC
+Doubt:    The question says "largest", but the query only sorts, and keeps every row.
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,8 @@
-"""A query that reads no table can only repeat what the model put into it."""
+"""Doubt a query that reads no table, since it can only repeat what the model put into it.
+
+SQL:      SELECT 300 AS tonnage
+Doubt:    The query read no table, so its values come from the model and not from the data.
+"""
 
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict

@@ -1,4 +1,8 @@
-"""NOT IN over a subquery that returns a NULL, which makes it true of no row."""
+"""Doubt a NOT IN whose subquery returns a NULL, which makes it true of no row.
+
+SQL:      SELECT name FROM ports WHERE id NOT IN (SELECT home_id FROM ships)
+Doubt:    home_id holds a NULL, so NOT IN over it is true of no row.
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,9 @@
-"""`x IN (SELECT x FROM t)` where t has no x, so SQL compares the outer x with itself."""
+"""Doubt a subquery that selects a column which only the query around it has.
+
+SQL:      SELECT ship_name FROM ships WHERE ship_name IN (SELECT ship_name FROM voyages)
+Doubt:    The subquery selects ships.ship_name from the query around it, and nothing from its own
+          tables.
+"""
 
 from nl2sql.checks.analysis.conditions import subquery_tests
 from nl2sql.checks.subject import Subject

@@ -1,4 +1,9 @@
-"""Rows that repeat, where the question asks for different ones."""
+"""Doubt a result whose rows repeat where the question asks for different ones.
+
+Question: What are the different flags?
+SQL:      SELECT flag FROM ships
+Doubt:    The question says "different", but some rows repeat.
+"""
 
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict

@@ -1,4 +1,9 @@
-"""A comparison with a number of the question, in the other direction than the question's."""
+"""Doubt a comparison with a number that runs the opposite way to the question's.
+
+Question: Which ships are under 200 tons?
+SQL:      SELECT ship_name FROM ships WHERE tonnage > 200
+Doubt:    The question says "under 200", but the query has tonnage > 200.
+"""
 
 from sqlglot import exp
 

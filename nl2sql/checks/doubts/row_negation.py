@@ -1,4 +1,11 @@
-"""Having no X, written as `<> X` over a join, which any other joined row gets past."""
+"""Doubt "never X" written as `<> X` over a join, since any other joined row passes that test.
+
+Question: Which ships never took coal?
+SQL:      SELECT ship_name FROM ships s JOIN voyages v ON v.ship_id = s.ship_id
+          WHERE cargo <> 'coal'
+Doubt:    cargo <> 'coal' tests one joined row at a time, so a row of ships that has both kinds is
+          still returned.
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,9 @@
-"""A filter on a value that comes from the model, and not from the question."""
+"""Doubt a filter on a value that comes from the model, and not from the question.
+
+Question: List the ships.
+SQL:      SELECT ship_name FROM ships WHERE flag = 'Malta'
+Doubt:    It filters ships.flag on 'Malta', which the question does not name.
+"""
 
 import re
 

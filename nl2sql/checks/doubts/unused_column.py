@@ -1,4 +1,9 @@
-"""A column that the question names in full, and that the query never reads."""
+"""Doubt a query that never reads a column which the question names in full.
+
+Question: Show the flag of all ships.
+SQL:      SELECT ship_name FROM ships
+Doubt:    The question names ships.flag, but the query ignores it.
+"""
 
 from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, name_words
 from nl2sql.checks.subject import Subject

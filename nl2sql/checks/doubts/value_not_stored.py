@@ -1,4 +1,11 @@
-"""A filter on a value that its column does not hold."""
+"""Doubt a filter on a value that its column does not hold, and say if another column does.
+
+SQL:      SELECT ship_name FROM ships WHERE flag = 'Chile'
+Doubt:    ships.flag holds no 'Chile', only 'Malta', 'Panama'.
+
+SQL:      SELECT id FROM ports WHERE name = 'Norway'
+Doubt:    ports.name holds no 'Norway'; ports.country does.
+"""
 
 from nl2sql.catalog.ddl import quoted
 from nl2sql.catalog.names import nearest
@@ -31,11 +38,12 @@ def value_not_stored(subject: Subject, result: QueryResult) -> Verdict | None:
             return subject.doubt(
                 "value-elsewhere", f"{lacks}; {table}.{column} {found}.", each.test
             )
-        return subject.doubt("value-not-stored", f"{lacks}{_instead(subject, each)}.", each.test)
+        return subject.doubt("value-not-stored", f"{lacks}{_suggestion(subject, each)}.", each.test)
     return None
 
 
-def _instead(subject: Subject, each: TextFilter) -> str:
+def _suggestion(subject: Subject, each: TextFilter) -> str:
+    """Return the end of the message, with the column's few values or else its nearest one."""
     stored = each.stored
     indexed = subject.catalog.values.columns.get((stored.table.full_name, stored.column.name))
     if not indexed or not indexed.values:

@@ -1,7 +1,9 @@
 """Doubt a bound on single rows where the question puts it on their average or total.
 
--- Which flags have an average tonnage above 200?
-SELECT flag, avg(tonnage) FROM ships WHERE tonnage > 200 GROUP BY flag
+Question: Which flags have an average tonnage above 200?
+SQL:      SELECT flag, avg(tonnage) FROM ships WHERE tonnage > 200 GROUP BY flag
+Doubt:    The question bounds the average, but tonnage > 200 drops single rows before it is taken;
+          HAVING would test each group.
 """
 
 from sqlglot import exp

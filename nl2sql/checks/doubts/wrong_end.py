@@ -1,4 +1,9 @@
-"""The first rows of a sorted list, taken from the end that the question does not ask for."""
+"""Doubt a query that keeps the wrong end of a sorted list, such as the lowest for the highest.
+
+Question: Which ship is the largest?
+SQL:      SELECT ship_name FROM ships ORDER BY tonnage LIMIT 1
+Doubt:    The question says "largest", but the query takes the lowest tonnage.
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,8 @@
-"""List the mends, each of which corrects a slip that has only one cure. Each has its own file."""
+"""List the mends, each of which rewrites a query where the database allows only one correction.
+
+Each has its own file, which opens with an example. The tests run it on the harbour database of
+`tests/checks/conftest.py`: on the engine that it names, or else on both SQLite and DuckDB.
+"""
 
 from collections.abc import Callable
 from enum import Flag, auto
@@ -37,7 +41,11 @@ Mend = Callable[[Subject], Verdict | None]
 
 
 class When(Flag):
-    """The queries that a mend is tried on. Any other that the guard refuses stays refused."""
+    """These flags say which queries a mend is tried on.
+
+    No mend is tried on a query that hits a limit, or that the guard refuses for any reason but
+    seeming to be several statements.
+    """
 
     SEEMS_SEVERAL = auto()  # something follows a semicolon
     FAILS = auto()

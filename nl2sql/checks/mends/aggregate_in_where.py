@@ -1,4 +1,11 @@
-"""An aggregate in WHERE, which belongs in HAVING or in a subquery."""
+"""Move an aggregate out of WHERE, into HAVING or into a subquery.
+
+Before:   SELECT flag FROM ships WHERE count(*) > 1 GROUP BY flag
+After:    SELECT flag FROM ships GROUP BY flag HAVING count(*) > 1
+
+Before:   SELECT flag FROM ships WHERE tonnage > avg(tonnage)
+After:    SELECT flag FROM ships WHERE tonnage > (SELECT avg(tonnage) FROM ships)
+"""
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType

@@ -1,4 +1,8 @@
-"""A name that several joined tables have, where the join makes them equal."""
+"""Qualify a column that several joined tables have, where the join makes them equal.
+
+Before:   SELECT ship_id FROM ships s JOIN voyages v ON v.ship_id = s.ship_id
+After:    SELECT s.ship_id FROM ships s JOIN voyages v ON v.ship_id = s.ship_id
+"""
 
 from sqlglot import exp
 
@@ -27,7 +31,7 @@ def ambiguous_column(subject: Subject) -> Verdict | None:
 
 
 def _side_of_join(subject: Subject, column: exp.Column, owners: list[Relation]) -> Relation | None:
-    """`ON id = id` and `ON a.id = id` can only mean one of each."""
+    """Return the column's table in `ON id = id` or `ON a.id = id`, where each side has one."""
     test = column.parent
     if not isinstance(test, exp.EQ) or len(owners) != 2:
         return None
@@ -41,6 +45,7 @@ def _side_of_join(subject: Subject, column: exp.Column, owners: list[Relation]) 
 
 
 def _any_if_equal(subject: Subject, column: exp.Column, owners: list[Relation]) -> Relation | None:
+    """Return the first of `owners`, if the joins give the column the same value in them all."""
     select = owners[0].select
     slots = {(owner, column.name.casefold()) for owner in owners}
     if not any(slots <= group for group in equal_slots(select, subject.scopes)):

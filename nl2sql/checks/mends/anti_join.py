@@ -1,4 +1,10 @@
-"""An inner join whose key is then tested for NULL, which only a LEFT JOIN can pass."""
+"""Use a LEFT JOIN where an inner join's key is tested for NULL, which it can never be.
+
+Before:   SELECT ship_name FROM ships s JOIN voyages v ON v.ship_id = s.ship_id
+          WHERE v.ship_id IS NULL
+After:    SELECT ship_name FROM ships s LEFT JOIN voyages v ON v.ship_id = s.ship_id
+          WHERE v.ship_id IS NULL
+"""
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType

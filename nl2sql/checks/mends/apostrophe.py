@@ -1,4 +1,8 @@
-"""An apostrophe that ends its string too soon, as in 'O'Brien'."""
+"""Double an apostrophe that would end its string too soon.
+
+Before:   SELECT id FROM ports WHERE name = 'St John's'
+After:    SELECT id FROM ports WHERE name = 'St John''s'
+"""
 
 import re
 

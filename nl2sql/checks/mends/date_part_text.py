@@ -1,4 +1,9 @@
-"""STRFTIME compared with a number. In SQLite it gives text, which equals no number."""
+"""Cast STRFTIME where it is compared with a number, since its text never equals one in SQLite.
+
+Engine:   sqlite
+Before:   SELECT ship_name FROM ships WHERE strftime('%Y', built) = 2010
+After:    SELECT ship_name FROM ships WHERE CAST(strftime('%Y', built) AS INTEGER) = 2010
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,8 @@
-"""`= (subquery)` where the subquery has several values. SQLite would use only the first."""
+"""Use IN for `=` where a subquery returns several values, of which SQLite would use the first.
+
+Before:   SELECT ship_name FROM ships WHERE ship_id = (SELECT ship_id FROM voyages)
+After:    SELECT ship_name FROM ships WHERE ship_id IN (SELECT ship_id FROM voyages)
+"""
 
 import re
 

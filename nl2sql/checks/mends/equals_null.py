@@ -1,4 +1,8 @@
-"""`= NULL`, which is never true."""
+"""Test for NULL with IS, since `= NULL` is never true.
+
+Before:   SELECT ship_name FROM ships WHERE home_id = NULL
+After:    SELECT ship_name FROM ships WHERE home_id IS NULL
+"""
 
 from sqlglot import exp
 

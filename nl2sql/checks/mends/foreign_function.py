@@ -1,4 +1,9 @@
-"""A function of another dialect."""
+"""Translate a call of another dialect's function into this engine's SQL.
+
+Engine:   sqlite
+Before:   SELECT YEAR(built) FROM ships
+After:    SELECT CAST(STRFTIME('%Y', built) AS INTEGER) FROM ships
+"""
 
 import re
 
@@ -10,9 +15,9 @@ from sqlglot.tokenizer_core import TokenType
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 
-# Read as the wrong dialect's, a call would lose or swap arguments without a word. So each is
-# known by its name, and by the number of its arguments where dialects differ.
-_HOMES = {
+# A call that is parsed in the wrong dialect silently loses or swaps arguments. So this gives each
+# function's own dialect by its name, or by "name/number of arguments" where dialects differ.
+_HOME_DIALECTS = {
     call: dialect
     for dialect, calls in {
         "mysql": "concat curdate date_add/2 date_format date_sub/2 datediff/2 day dayofmonth "
@@ -39,7 +44,7 @@ def foreign_function(subject: Subject) -> Verdict | None:
         if text.tokens[index + 1].token_type != TokenType.L_PAREN or not name.isidentifier():
             continue
         ranges, closing = text.arguments(index + 1)
-        home = _HOMES.get(f"{name}/{len(ranges)}") or _HOMES.get(name)
+        home = _HOME_DIALECTS.get(f"{name}/{len(ranges)}") or _HOME_DIALECTS.get(name)
         arguments = [text.sql[slice(*text.between(*each))] for each in ranges]
         if home in (None, dialect) or not _is_at_fault(subject, name, arguments):
             continue
@@ -52,13 +57,13 @@ def foreign_function(subject: Subject) -> Verdict | None:
 
 
 def _is_at_fault(subject: Subject, name: str, arguments: list[str]) -> bool:
-    """The engine names the function, or the argument that it stumbled on."""
+    """Tell whether this call is why the query failed, as when the error names it or its unit."""
     has_interval = any(argument.upper().startswith("INTERVAL") for argument in arguments)
     dialect = subject.dialect
     if name in dialect.unparsed_functions or (has_interval and not dialect.has_date_types):
         return True  # These are errors of syntax, which name nothing.
     stumbles = [word.strip("'") for word in arguments if word.lower() in {*_UNITS, "'now'"}]
-    return any(map(subject.error_names, [name, *stumbles]))
+    return any(map(subject.error_mentions, [name, *stumbles]))
 
 
 def _shifted_date(name: str, arguments: list[str]) -> str | None:
@@ -72,12 +77,12 @@ def _shifted_date(name: str, arguments: list[str]) -> str | None:
 
 
 def _translated(name: str, arguments: list[str], home: str | None, dialect: str) -> str | None:
-    """Only the call is translated. Its arguments are in our dialect, and keep their text."""
+    """Translate a call with sqlglot, keeping its arguments, which are already in `dialect`."""
     if name in ("date", "extract", "julianday"):
         return None
-    stand_ins = [_stand_in(index, arguments) for index in range(len(arguments))]
+    placeholders = [_placeholder(index, arguments) for index in range(len(arguments))]
     try:
-        call = sqlglot.parse_one(f"{name}({', '.join(stand_ins)})", read=home)
+        call = sqlglot.parse_one(f"{name}({', '.join(placeholders)})", read=home)
         written = call.sql(dialect, unsupported_level=ErrorLevel.RAISE)
     except SqlglotError:
         return None
@@ -88,7 +93,8 @@ def _translated(name: str, arguments: list[str], home: str | None, dialect: str)
     return re.sub(r"argument_(\d+)_", lambda found: _operand(arguments[int(found[1])]), written)
 
 
-def _stand_in(index: int, arguments: list[str]) -> str:
+def _placeholder(index: int, arguments: list[str]) -> str:
+    """Return a name to stand for an argument, unless the translation needs to see the argument."""
     argument = arguments[index]
     if argument == "'now'":
         return "CURRENT_TIMESTAMP"
@@ -98,5 +104,6 @@ def _stand_in(index: int, arguments: list[str]) -> str:
 
 
 def _operand(argument: str) -> str:
+    """Put brackets around an argument unless it is a single name, number or call."""
     is_atom = re.fullmatch(r"""[\w.]+(\([^()]*\))?|([\w.]|"[^"]*")+""", argument)
     return argument if is_atom else f"({argument})"

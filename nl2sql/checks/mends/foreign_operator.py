@@ -1,4 +1,9 @@
-"""Operators that SQLite lacks: ILIKE, `::`, DATE '...' and INTERVAL."""
+"""Rewrite ILIKE, `::`, DATE '...' and INTERVAL for an engine that lacks them.
+
+Engine:   sqlite
+Before:   SELECT ship_name FROM ships WHERE flag ILIKE 'm%'
+After:    SELECT ship_name FROM ships WHERE LOWER(flag) LIKE LOWER('m%')
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,9 @@
-"""Quotes of another dialect, or of a word processor."""
+"""Replace the quotes of another dialect, or of a word processor, with this engine's own.
+
+Engine:   duckdb
+Before:   SELECT `Berth Count` FROM ports
+After:    SELECT "Berth Count" FROM ports
+"""
 
 import re
 

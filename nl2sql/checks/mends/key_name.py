@@ -1,4 +1,8 @@
-"""A key called by the name that it has at its other end."""
+"""Correct a key column that is called by the name that it has in the other table.
+
+Before:   SELECT ship_name, country FROM ships s JOIN ports p ON s.home_id = p.home_id
+After:    SELECT ship_name, country FROM ships s JOIN ports p ON s.home_id = p.id
+"""
 
 from collections.abc import Iterator
 
@@ -13,7 +17,7 @@ from nl2sql.sources.scopes import select_of
 
 def key_name(subject: Subject) -> Verdict | None:
     scopes = subject.scopes
-    for column, other in _suspects(subject):
+    for column, other in _misplaced_columns(subject):
         relations = scopes.relations(select_of(column))
         if column.table:
             relations = [r for r in relations if r.alias == column.table.casefold()]
@@ -25,7 +29,7 @@ def key_name(subject: Subject) -> Verdict | None:
             if link.end is not relation.table and other in (None, link.end)
             for own, theirs in link.pairs
             if theirs.casefold() == column.name.casefold()
-            # Alone, `id` is likelier the table's own than that of a table it points at.
+            # An `id` that is matched to nothing more likely means the table's own key.
             and (other or theirs.casefold() != "id")
         }
         if len(found) == 1:
@@ -38,8 +42,8 @@ def key_name(subject: Subject) -> Verdict | None:
     return None
 
 
-def _suspects(subject: Subject) -> Iterator[tuple[exp.Column, Table | None]]:
-    """Columns that are not where they are looked for, each with the table that it is matched to."""
+def _misplaced_columns(subject: Subject) -> Iterator[tuple[exp.Column, Table | None]]:
+    """Yield each column that its table lacks, with the table that it is matched to, if any."""
     scopes = subject.scopes
     matched: dict[int, exp.Expr] = {}
     for test in subject.tree.find_all(exp.EQ):

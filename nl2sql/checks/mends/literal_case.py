@@ -1,4 +1,8 @@
-"""A value that is stored in one other letter case, or with other accents or punctuation."""
+"""Spell a value as it is stored, where only its letter case, accents or punctuation differ.
+
+Before:   SELECT id FROM ports WHERE name IN ('bergen', 'Cadiz')
+After:    SELECT id FROM ports WHERE name IN ('Bergen', 'Cádiz')
+"""
 
 import re
 
@@ -31,6 +35,7 @@ def literal_case(subject: Subject) -> Verdict | None:
 
 
 def _spellings(subject: Subject, stored: StoredColumn, text: str) -> set[str]:
+    """Return a column's values that are `text` but for letter case, accents or punctuation."""
     same = exp.Lower(this=column_node(stored.column)).eq(exp.Lower(this=string_node(text)))
     found = {value for value in subject.probes.values(stored, same) if isinstance(value, str)}
     # The index also folds what SQLite's LOWER cannot, such as É.
@@ -38,10 +43,10 @@ def _spellings(subject: Subject, stored: StoredColumn, text: str) -> set[str]:
     indexed = {value for key, value in subject.catalog.values.places(fold(text)) if key == place}
     found |= {value for value in indexed if value.casefold() == text.casefold()}
     # 'C' is not 'C++', nor 'A' an 'A-', but a title is the same without its comma.
-    return found or {value for value in indexed if _letters(value) == _letters(text)}
+    return found or {value for value in indexed if _without_marks(value) == _without_marks(text)}
 
 
-def _letters(text: str) -> str:
-    """Without accents and the marks of a sentence. Other signs and all spaces still count."""
+def _without_marks(text: str) -> str:
+    """Drop letter case, accents and a sentence's punctuation, but keep other signs and spaces."""
     unmarked = re.sub(r"(?<=[^\W\d])[.,!?:'’]", "", text)
     return re.sub(r"[^\W_]+", lambda word: fold(word[0]), unmarked)

@@ -1,4 +1,9 @@
-"""Add a selected column to GROUP BY, where that cannot change what the query means."""
+"""Add a selected column to GROUP BY, where that cannot change what the query means.
+
+Engine:   duckdb
+Before:   SELECT flag, count(*) FROM ships
+After:    SELECT flag, count(*) FROM ships GROUP BY flag
+"""
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
@@ -15,7 +20,7 @@ from nl2sql.checks.verdict import Verdict
 
 
 def missing_group(subject: Subject) -> Verdict | None:
-    if not any(map(subject.error_names, ("GROUP BY", "aggregate"))) or subject.unknown_columns:
+    if not any(map(subject.error_mentions, ("GROUP BY", "aggregate"))) or subject.unknown_columns:
         return None
     for select in subject.scopes.selects:
         plain = [o.unalias() for o in select.expressions if bare_columns(o) and not aggregates(o)]
@@ -23,7 +28,7 @@ def missing_group(subject: Subject) -> Verdict | None:
             continue
         is_grouped = bool(select.args.get("group"))
         if is_grouped:
-            added = _determined(subject, select, plain)
+            added = _safe_to_add(subject, select, plain)
         else:
             added = plain if _is_per_group(select) else []
         if not added:
@@ -38,8 +43,8 @@ def missing_group(subject: Subject) -> Verdict | None:
     return None
 
 
-def _determined(subject: Subject, select: exp.Select, plain: list[exp.Expr]) -> list[exp.Expr]:
-    """The columns that have one value in each group, so that adding them splits none."""
+def _safe_to_add(subject: Subject, select: exp.Select, plain: list[exp.Expr]) -> list[exp.Expr]:
+    """Return the columns that have one value in each group, so that adding them splits none."""
     scopes = subject.scopes
     if subject.dialect.ungrouped_columns == "allowed":
         return []
@@ -49,7 +54,10 @@ def _determined(subject: Subject, select: exp.Select, plain: list[exp.Expr]) -> 
 
 
 def _is_per_group(select: exp.Select) -> bool:
-    """A name beside MAX(price) may mean the dearest row. Beside a count, it means a count each."""
+    """Tell whether a query without GROUP BY surely wants a figure for each value that it selects.
+
+    A name beside a count means a count for each name. Beside MAX(price) it may mean the top row.
+    """
     calls = [call for call in aggregates(select) if not call.find_ancestor(exp.Where)]
     return any(isinstance(call, exp.Count | exp.Sum | exp.Avg) for call in calls) and not any(
         bare_columns(part) and aggregates(part)

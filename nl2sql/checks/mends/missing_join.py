@@ -1,4 +1,8 @@
-"""A column of a table that the query never joined, where one path of keys leads there."""
+"""Join the table that has a missing column, where only one shortest path of keys leads there.
+
+Before:   SELECT ship_name, country FROM ships
+After:    SELECT ship_name, country FROM ships JOIN ports ON ships.home_id = ports.id
+"""
 
 from collections.abc import Iterator
 
@@ -37,7 +41,10 @@ def missing_join(subject: Subject) -> Verdict | None:
         taken = {r.alias for level in subject.scopes.visible(column) for r in level}
         if len(anchors) != 1 or any(link.end.name.casefold() in taken for link in path):
             continue
-        edits = [_joins(subject, select, anchors[0], path), *_kept(subject, select, path)]
+        edits = [
+            _added_joins(subject, select, anchors[0], path),
+            *_edits_to_keep_meaning(subject, select, path),
+        ]
         joined = " and ".join(link.end.full_name for link in path)
         message = f"Joined {joined} along the only key path, to reach {column.name}."
         return subject.mended("missing-join", message, edits)
@@ -47,7 +54,7 @@ def missing_join(subject: Subject) -> Verdict | None:
 def _through_equal_keys(
     subject: Subject, paths: list[list[Link]], relations: list[Relation]
 ) -> list[list[Link]]:
-    """Paths are one path if they start from columns that the query has already made equal."""
+    """Reduce the paths to one, if they differ only in starting from columns that are equal."""
     first = paths[0]
     starts = set()
     for path in paths:
@@ -60,7 +67,7 @@ def _through_equal_keys(
     return [first] if any(starts <= group for group in groups) else paths
 
 
-def _joins(subject: Subject, select: exp.Select, anchor: Relation, path: list[Link]) -> Edit:
+def _added_joins(subject: Subject, select: exp.Select, anchor: Relation, path: list[Link]) -> Edit:
     start, end = subject.text.clauses(select)[TokenType.FROM]
     line = subject.sql[:start].rpartition("\n")
     gap = f"\n{line[2]}" if line[1] and not line[2].strip() else " "
@@ -75,8 +82,10 @@ def _joins(subject: Subject, select: exp.Select, anchor: Relation, path: list[Li
     return (end, end), written
 
 
-def _kept(subject: Subject, select: exp.Select, path: list[Link]) -> Iterator[Edit]:
-    """Edits that keep the names and the `*` already there meaning what they did."""
+def _edits_to_keep_meaning(
+    subject: Subject, select: exp.Select, path: list[Link]
+) -> Iterator[Edit]:
+    """Qualify the bare names and the `*` whose meaning the new tables would change."""
     scopes = subject.scopes
     for column in select.find_all(exp.Column):
         owner = scopes.owner(column)

@@ -1,4 +1,9 @@
-"""A name in the wrong letter case, or without its quotes, where the engine minds."""
+"""Give a name its exact letter case, in quotes, where the engine would not find it otherwise.
+
+Engine:   postgres
+Before:   SELECT "Flag" FROM "Ships"
+After:    SELECT "flag" FROM "ships"
+"""
 
 from collections.abc import Iterator
 
@@ -14,17 +19,21 @@ def name_case(subject: Subject) -> Verdict | None:
         return None
     dialect = subject.dialect.grammar
 
-    def read(name: exp.Expr) -> str:
+    def normalized(name: exp.Expr) -> str:
         return dialect.normalize_identifier(name.copy()).name
 
-    wrong = [(node, real) for node, real in _names(subject) if read(node) != read(real)]
+    wrong = [
+        (node, real)
+        for node, real in _written_names(subject)
+        if normalized(node) != normalized(real)
+    ]
     edits = [(subject.text.span(node), real.sql(dialect)) for node, real in wrong]
     names = ", ".join(dict.fromkeys(new for _, new in edits))
     return subject.mended("name-case", f"Spelt {names} exactly, as this database needs.", edits)
 
 
-def _names(subject: Subject) -> Iterator[tuple[exp.Expr, exp.Expr]]:
-    """Each name as written, with the name that it stands for."""
+def _written_names(subject: Subject) -> Iterator[tuple[exp.Expr, exp.Expr]]:
+    """Yield each name as the query writes it, with the real name that it stands for."""
     scopes, minds_columns = subject.scopes, subject.dialect.column_names_mind_case
     for relation in (r for select in scopes.selects for r in scopes.relations(select)):
         if relation.table:
@@ -49,7 +58,7 @@ def _names(subject: Subject) -> Iterator[tuple[exp.Expr, exp.Expr]]:
 
 
 def _output(source: exp.Expr, name: str) -> exp.Expr | None:
-    """The name that a subquery or a CTE gives to a column."""
+    """Return the name that a subquery or a CTE gives to a column, in its exact spelling."""
     defined = cte_of(source) or source
     if isinstance(defined.this, exp.Query) and not defined.alias_column_names:
         for output in defined.this.selects:

@@ -1,4 +1,10 @@
-"""A key that is compared with the name of the row that it points at."""
+"""Look up a row's key, where the query compares a foreign key with that row's name.
+
+Question: Which cargo did Tern take?
+Before:   SELECT cargo FROM voyages WHERE ship_id = 'Tern'
+After:    SELECT cargo FROM voyages
+          WHERE ship_id IN (SELECT ship_id FROM ships WHERE ship_name = 'Tern')
+"""
 
 from itertools import groupby
 
@@ -43,11 +49,11 @@ def named_key(subject: Subject) -> Verdict | None:
 
 
 def _only_place(subject: Subject, each: TextFilter, parent: Table) -> tuple[str, str] | None:
-    """The one column of `parent` that holds the value, and its spelling there."""
+    """Return the one column of `parent` that holds the value, and the value's spelling there."""
     stored, text = each.stored, each.literal.name
     # A number may be meant as the key, and a code that the model made up may be another row's.
     is_name = any(map(str.isalpha, text)) and fold(text) not in COMMON_WORDS
-    if not is_name or not subject.wording.holds(text):
+    if not is_name or not subject.wording.has_phrase(text):
         return None
     places = [
         (column, value)

@@ -1,4 +1,8 @@
-"""A column's name that is nearly right."""
+"""Correct a column's name that is nearly right, where only one real name fits.
+
+Before:   SELECT tonage FROM ships
+After:    SELECT tonnage FROM ships
+"""
 
 from sqlglot import exp
 
@@ -16,7 +20,7 @@ def near_column(subject: Subject) -> Verdict | None:
         relations = subject.scopes.relations(select_of(column))
         if column.table:
             relations = [r for r in relations if r.alias == column.table.casefold()]
-        found = _meant(subject, column, relations)
+        found = _columns_meant(subject, column, relations)
         if len({name.casefold() for _, name in found}) != 1:
             continue
         relation, name = found[0]
@@ -29,25 +33,25 @@ def near_column(subject: Subject) -> Verdict | None:
     return subject.mended("near-column", message, edits)
 
 
-def _meant(
+def _columns_meant(
     subject: Subject, column: exp.Column, relations: list[Relation]
 ) -> list[tuple[Relation, str]]:
     places = [(r, r.table, c.name) for r in relations if r.table for c in r.table.columns]
     written, tables = name_words(column.name), subject.catalog.tables
     if own := [(r, name) for r, table, name in places if _is_same(written, name, table)]:
         return own
-    # A name that is real elsewhere means that column, and wants a join.
+    # A name that another table has is no slip: the query lacks a join.
     if not written or any(table.column(column.name) for table in tables):
         return []
     near = respellings(column.name, {name for _, _, name in places})
     if not near:
         near = [name for _, _, name in places if name_words(name)[-len(written) :] == written]
-        near = [name for name in near if subject.wording.holds(column.name)]
+        near = [name for name in near if subject.wording.has_phrase(column.name)]
     return [(relation, name) for relation, _, name in places if name in near]
 
 
 def _is_same(written: tuple[str, ...], name: str, table: Table) -> bool:
-    """In a table of stores, `name`, `store_name` and `store` are one thing."""
+    """Tell whether two names mean one column, as `name`, `store_name` and `store` do in stores."""
     real, entity = name_words(name), name_words(table.name)
     if not real or not entity:
         return False

@@ -1,4 +1,8 @@
-"""A table's name that is nearly right, or is in the wrong schema."""
+"""Correct a table's name that is nearly right, or that has the wrong schema before it.
+
+Before:   SELECT flag FROM ship
+After:    SELECT flag FROM ships
+"""
 
 from sqlglot import exp
 
@@ -15,7 +19,7 @@ def near_table(subject: Subject) -> Verdict | None:
             continue
         written = ".".join(part.name for part in node.parts)
         is_real = any(table.full_name.casefold() == written.casefold() for table in tables)
-        if is_real or not any(subject.error_names(part.name) for part in node.parts):
+        if is_real or not any(subject.error_mentions(part.name) for part in node.parts):
             continue
         names = respellings(node.name, {table.name for table in tables})
         found = [table for table in tables if table.name in names]

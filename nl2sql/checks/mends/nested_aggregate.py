@@ -1,4 +1,8 @@
-"""MAX(COUNT(*)) over groups, which takes two queries."""
+"""Work out an aggregate of an aggregate in two steps, since SQL does not let them nest.
+
+Before:   SELECT MAX(count(*)) FROM ships GROUP BY flag
+After:    SELECT MAX(value) FROM (SELECT count(*) AS value FROM ships GROUP BY flag) AS grouped
+"""
 
 from sqlglot import exp
 

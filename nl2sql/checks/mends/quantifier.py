@@ -1,4 +1,9 @@
-"""`> ALL (...)` and `= ANY (...)`, which SQLite lacks."""
+"""Rewrite a comparison with ALL or ANY as IN, MIN or MAX, for an engine that lacks those words.
+
+Engine:   sqlite
+Before:   SELECT name FROM ports WHERE id = ANY (SELECT home_id FROM ships)
+After:    SELECT name FROM ports WHERE id IN (SELECT home_id FROM ships)
+"""
 
 import re
 
@@ -28,7 +33,7 @@ def quantifier(subject: Subject) -> Verdict | None:
             word = "NOT IN" if is_all else "IN"
             message = f"Wrote {word} for {node.key.upper()}, which {subject.dialect.title} lacks."
             return subject.mended("quantifier", message, [(head, f" {word} (")])
-        # ALL of no rows is true, and no extreme can stand for that.
+        # ALL is true over no rows, where a comparison with their MIN or MAX would not be.
         if not isinstance(test, RANGES) or (is_all and not subject.probes.finds(standalone(inner))):
             continue
         extreme = "MAX" if isinstance(test, exp.GT | exp.GTE) == is_all else "MIN"

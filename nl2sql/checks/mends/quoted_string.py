@@ -1,4 +1,8 @@
-"""A value written as a name: in double quotes, or in none."""
+"""Put single quotes around a value that is written as a name, in double quotes or in none.
+
+Before:   SELECT ship_name FROM ships WHERE flag = "Malta"
+After:    SELECT ship_name FROM ships WHERE flag = 'Malta'
+"""
 
 import re
 
@@ -23,6 +27,7 @@ def quoted_string(subject: Subject) -> Verdict | None:
 
 
 def _is_value(subject: Subject, column: exp.Column) -> bool:
+    """Tell whether an unknown column's name was surely meant as a string."""
     text, is_quoted = column.name, column.this.quoted
     node = column.parent if isinstance(column.parent, exp.Lower | exp.Upper) else column
     pairs = sides(node.parent) if node.parent and node.arg_key != "this" else []
@@ -41,9 +46,9 @@ def _is_value(subject: Subject, column: exp.Column) -> bool:
         return (is_label and "_" not in text) or (
             is_format and not isinstance(node.parent, exp.Select)
         )
-    # "avg_price" is a column that the model made up, and as a string it would fail in silence.
+    # A name such as "avg_price" is a made-up column. As a string it would run, and be wrong.
     if stored and not stored.column.is_text:
         return bool(re.match(r"[-+]?\d", text)) or text.lower() in ("t", "f", "true", "false")
     if isinstance(tested, exp.AggFunc):
         return text.isdigit()
-    return "_" not in text or "%" in text or subject.wording.holds(text)
+    return "_" not in text or "%" in text or subject.wording.has_phrase(text)

@@ -1,4 +1,8 @@
-"""TOP n, or FETCH FIRST n ROWS, where the engine wants LIMIT n."""
+"""Write LIMIT in place of TOP, and in place of FETCH FIRST where the engine lacks that.
+
+Before:   SELECT TOP 2 ship_name FROM ships ORDER BY tonnage
+After:    SELECT ship_name FROM ships ORDER BY tonnage LIMIT 2
+"""
 
 import re
 from collections.abc import Iterator

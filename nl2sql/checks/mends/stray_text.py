@@ -1,4 +1,8 @@
-"""Prose or markup after the end of a query."""
+"""Drop the prose or markup that follows the end of a query.
+
+Before:   SELECT flag FROM ships; This query lists the flags
+After:    SELECT flag FROM ships
+"""
 
 import re
 

@@ -1,4 +1,8 @@
-"""A real name that needs quotes, as `Unit Price` and `order` do, and has none."""
+"""Put quotes around a real name that needs them, such as a keyword or a name with a space.
+
+Before:   SELECT max(Berth Count) FROM ports
+After:    SELECT max("Berth Count") FROM ports
+"""
 
 import re
 
@@ -7,7 +11,7 @@ from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 
 _SKIPPED = r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*"""
-# Where a keyword cannot be doing its own job.
+# A keyword that stands between these two patterns can only be a name.
 _BEFORE_NAME = re.compile(r"(?:[.,(=]|\b(?:select|from|join|where|and|or|by|on))\s*$", re.I)
 _AFTER_NAME = re.compile(
     r"\s*(?:$|[.,);=<>!]|(?:from|where|join|inner|left|on|as|in|is|like|between|group|order"
@@ -38,7 +42,7 @@ def _is_keyword_as_name(subject: Subject, found: re.Match[str]) -> bool:
     return bool(
         found[0].isascii()
         and found[0].lower() not in _VALUES
-        and (subject.error.stage == "guard" or subject.error_names("syntax"))
+        and (subject.error.stage == "guard" or subject.error_mentions("syntax"))
         and _BEFORE_NAME.search(subject.sql[max(found.start() - 40, 0) : found.start()])
         and _AFTER_NAME.match(subject.sql, found.end())
     )

@@ -1,4 +1,8 @@
-"""A column put on the wrong one of the query's tables."""
+"""Correct the table before a column's name, where another of the query's tables has the column.
+
+Before:   SELECT v.flag FROM ships s JOIN voyages v ON v.ship_id = s.ship_id
+After:    SELECT s.flag FROM ships s JOIN voyages v ON v.ship_id = s.ship_id
+"""
 
 from sqlglot import exp
 
