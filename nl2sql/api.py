@@ -1,4 +1,4 @@
-"""The Python interface.
+"""Let Python programs ask questions, through `connect` and the `Session` that it returns.
 
 A session works on an event loop in a thread of its own, so its plain methods also work inside a
 running loop, such as a notebook's.
@@ -32,7 +32,10 @@ EffortName = Literal["fast", "balanced", "thorough"]
 def connect(
     source: PathLike | Sequence[PathLike] = (), *, notes: PathLike | None = None, **settings: Any
 ) -> "Session":
-    """Open a source, several as one, or with none the demo. Keywords are settings, or `model`."""
+    """Open a source, or several as one, and return a session on it. With none, open the demo.
+
+    Any other keyword is the name of a setting, or `model`.
+    """
     if unknown := sorted(settings.keys() - {*Settings.model_fields, "model"}):
         raise UsageError(f"There is no setting `{unknown[0]}`. docs/settings.md lists them.")
     names = [source] if isinstance(source, str | os.PathLike) else source
@@ -40,11 +43,17 @@ def connect(
 
 
 class Session:
-    """Made by `connect`. Close it, or use it in a `with` block."""
+    """A session answers questions about one open source.
+
+    `connect` makes it. Close it, or use it in a `with` block:
+
+        with nl2sql.connect("shop.duckdb") as session:
+            answer = session.ask("How many orders are there?")
+    """
 
     def __init__(self, names: list[str], settings: Settings, notes: PathLike | None) -> None:
         self._loop = asyncio.new_event_loop()
-        thread = threading.Thread(target=_run, args=[self._loop], name="nl2sql", daemon=True)
+        thread = threading.Thread(target=_run_loop, args=[self._loop], name="nl2sql", daemon=True)
         thread.start()
         opened: list[Assistant] = []
         self._closing = weakref.finalize(self, _close, self._loop, thread, opened)
@@ -66,7 +75,12 @@ class Session:
         assume: bool = False,
         pipeline: bool = False,
     ) -> Answer:
-        """`continue_run` is the `run_id` of the answer that this follows or clarifies."""
+        """Answer a question.
+
+        `continue_run` is the `run_id` of the answer that it follows or clarifies. With `assume`, a
+        vague question is taken by its likeliest reading. With `pipeline`, it goes through the fixed
+        chain that plans, writes and repairs one query.
+        """
         return self._wait(self._ask(question, effort, continue_run, assume, pipeline))
 
     async def ask_async(
@@ -78,7 +92,7 @@ class Session:
         assume: bool = False,
         pipeline: bool = False,
     ) -> Answer:
-        """Cancelling the task cancels the run."""
+        """Answer a question as `ask` does. Cancelling the task cancels the run."""
         work = self._ask(question, effort, continue_run, assume, pipeline)
         return await asyncio.wrap_future(self._start(work))
 
@@ -91,7 +105,10 @@ class Session:
         assume: bool = False,
         pipeline: bool = False,
     ) -> Iterator[Event]:
-        """The run's events as they happen, ending with `run_finished`. Leaving early cancels it."""
+        """Ask a question, and yield its run's events as they happen, ending with `run_finished`.
+
+        Leaving the loop early cancels the run.
+        """
         events: queue.Queue[Event | None] = queue.Queue()
         future = self._start(
             self._ask(question, effort, continue_run, assume, pipeline, events.put)
@@ -112,6 +129,7 @@ class Session:
         assume: bool = False,
         pipeline: bool = False,
     ) -> AsyncIterator[Event]:
+        """Yield a run's events as `stream` does, for `async for`."""
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         loop = asyncio.get_running_loop()
 
@@ -133,9 +151,11 @@ class Session:
         return self._wait(self._assistant.query(sql))
 
     def schema(self) -> Schema:
+        """Return the source's tables as they are now."""
         return self._wait(self._assistant.schema())
 
     def close(self) -> None:
+        """Cancel any runs, and close the source and the models. Closing twice does no harm."""
         self._closing()
 
     def __enter__(self) -> Self:
@@ -170,17 +190,17 @@ class Session:
         try:
             return future.result()
         finally:
-            future.cancel()  # after Ctrl+C
+            future.cancel()  # After Ctrl+C, the work would otherwise go on.
 
 
 def _require_run(answer: Answer) -> None:
-    """With no model to start a run, there was no event to carry the error."""
+    """Raise the error of an answer that no run made, since no event carried it."""
     if answer.run_id is None:
         raise Nl2sqlError(answer.reason)
 
 
-def _run(loop: asyncio.AbstractEventLoop) -> None:
-    """On its way out, the runner cancels what is left and closes the loop."""
+def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
+    """Run the loop until it is stopped. The runner then cancels what is left, and closes it."""
     with asyncio.Runner(loop_factory=lambda: loop):
         loop.run_forever()
 

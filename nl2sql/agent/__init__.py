@@ -1,1 +1,1 @@
-"""The run: its stages, tools and prompts."""
+"""Answer questions: `assistant.py` is the way in, and `stages/` does the work."""

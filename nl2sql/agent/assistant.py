@@ -1,4 +1,4 @@
-"""Take a question from any front end to its answer. No other code has a question's lifecycle."""
+"""Take a question from any front end to its answer. Every question goes this way."""
 
 import asyncio
 import re
@@ -40,12 +40,13 @@ OnEvent = Callable[[PublicEvent], object]
 
 
 class SendsRuns(Protocol):
-    """Whatever takes runs to Langfuse has these methods."""
+    """A courier takes runs to Langfuse. The app and the commands each have their own kind."""
 
     def sending(self, run_id: str) -> AbstractContextManager[None]:
         """Queue a run on entry, so that a crash does not lose it, and send it on exit."""
 
-    async def aclose(self) -> None: ...
+    async def aclose(self) -> None:
+        """Stop, without waiting for the runs that are still to be sent."""
 
 
 class Assistant:
@@ -83,7 +84,7 @@ class Assistant:
         notes: Path | None,
         tell: Callable[[str], None],
     ) -> "Assistant":
-        """Open an assistant for a program. No model is called, so one that is down is no bar."""
+        """Open an assistant for a program. It calls no model, so it opens even if one is down."""
         courier = Courier(settings, on_problem=tell)
         assistant = cls(settings, Unattended(tell), courier)
         await assistant.sources.open(names, read_notes(notes) if notes else "")
@@ -154,7 +155,7 @@ class Assistant:
         return await self._execute(recorded_run(await self.sources.current(), request, replies))
 
     async def warm_up(self, draft: Request | None = None) -> None:
-        """Have a model on this machine read the schema now, and any `draft` of the question."""
+        """Have a local model read the schema now, and any `draft` of the question."""
         if (workspace := self.sources.workspace) and (models := await self.models.for_warm_up()):
             await warm_up(workspace, models, draft)
 
@@ -180,6 +181,7 @@ class Assistant:
             on_event(as_public(update))
 
     async def _clarified(self, run: Run) -> Request | None:
+        """Return the request that the user's answer makes, if the run asked back and got one."""
         previous = Previous.of(run.events)
         return await self._front_end.clarify(previous) if previous.asked_back else None
 
@@ -192,7 +194,7 @@ class Assistant:
     async def aclose(self) -> None:
         """Stop the runs, and close the source, the courier and the models."""
         self.stop_runs()
-        while self._running:  # Each writes its last event.
+        while self._running:  # Each still has to write its last event.
             await asyncio.sleep(0.01)
         if workspace := self.sources.workspace:
             workspace.close()
@@ -204,7 +206,7 @@ class Assistant:
     def request(
         self, question: str, continue_run: str | None = None, assume: bool = False
     ) -> Request:
-        """Return a program's request. What cannot be asked is refused here, before any work."""
+        """Turn a program's words into a request. What cannot be asked is refused before any work."""
         if continue_run is None:
             return Request(checked_question(question), assume=assume)
         previous = Previous.of(self.events_of(continue_run))

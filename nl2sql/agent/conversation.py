@@ -1,4 +1,7 @@
-"""What the user's next words mean, given the run before them. All of its state is in the trace."""
+"""Work out what the user's next words ask, given the run before them.
+
+A conversation keeps no state of its own: all that it needs is in the last run's trace.
+"""
 
 import uuid
 from collections.abc import Sequence
@@ -16,28 +19,31 @@ MOST_CLARIFICATIONS = 3
 # Each query carries all that went before it, so a few turns are as good as many.
 _TURNS_KEPT = 3
 _CHARACTERS_KEPT = 3000
-_OF_A_QUESTION = 500
+_CHARACTERS_OF_A_QUESTION = 500
 
 
 @dataclass(frozen=True)
 class Request:
+    """A request is a question to be answered, with its place in a conversation."""
+
     question: str
     conversation_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     thread: Thread = field(default_factory=Thread)
-    assume: bool = False  # It is not to be asked back.
-    sql: str | None = None  # of a reading that the user picked
+    assume: bool = False  # whether to take the likeliest reading, and never ask back
+    sql: str | None = None  # the query of a reading that the user picked
 
 
 @dataclass(frozen=True)
 class Previous:
-    """As much of a run as the next one needs."""
+    """This holds as much of a past run as is needed to continue from it."""
 
     start: RunStarted
-    answer: Answer | None
-    follows: bool
+    answer: Answer | None  # None if the run did not finish
+    follows: bool  # whether it built on the answers before it
 
     @classmethod
     def of(cls, events: Sequence[Event]) -> "Previous":
+        """Return what a run's events say of it, whether or not it finished."""
         start, last = events[0], events[-1]
         assert isinstance(start, RunStarted)
         follows = any(isinstance(event, Grounded) and event.follows for event in events)
@@ -46,14 +52,20 @@ class Previous:
 
     @property
     def asked_back(self) -> Clarification | None:
+        """Return the question that the run put to the user in place of an answer, if it did."""
         answer = self.answer
         return answer.clarification if answer and answer.status == "clarify" else None
 
     def then(self, typed: str) -> Request:
-        """An answer to what was asked back, a reading's number, or the next question."""
+        """Return the request that the user's next words make.
+
+        They may answer what was asked back, pick a reading by its number, or be the next question.
+        """
         typed, answer = checked_question(typed), self.answer
         if asked := self.asked_back:
-            meaning = asked.choices[_picked(typed, asked)] if _is_pick(typed, asked) else typed
+            meaning = (
+                asked.choices[_picked_index(typed, asked)] if _is_pick(typed, asked) else typed
+            )
             is_partial = asked.is_partial and meaning in asked.choices
             step = Clarified(
                 question=asked.question, answer=meaning, phrase=asked.phrase, is_partial=is_partial
@@ -61,7 +73,7 @@ class Previous:
             return self.again(asked.rewritten(self.start.question, meaning), [step])
         if answer and answer.clarification and _is_pick(typed, answer.clarification):
             readings = [answer.sql, *(other.sql for other in answer.alternatives)]
-            sql = readings[_picked(typed, answer.clarification)]
+            sql = readings[_picked_index(typed, answer.clarification)]
             return self.again(sql=sql)
         is_declined = answer and answer.status in ("off_topic", "unanswerable")
         if is_declined and question_key(typed) == question_key(self.start.question):
@@ -70,7 +82,7 @@ class Previous:
         return Request(typed, self.start.conversation_id, thread)
 
     def assuming(self) -> Request:
-        """The same question, by its likeliest reading."""
+        """Return a request for the same question, to be taken by its likeliest reading."""
         return self.again(assume=True)
 
     def again(
@@ -80,6 +92,7 @@ class Previous:
         assume: bool = False,
         sql: str | None = None,
     ) -> Request:
+        """Return a request that takes this run's place in the conversation, with these changes."""
         before = self.start.thread
         thread = Thread(
             run_id=self.start.run_id,
@@ -93,10 +106,11 @@ class Previous:
         )
 
     def _turns(self) -> list[Turn]:
+        """Return the latest answers that the next question may build on, oldest first."""
         earlier, answer = self.start.thread.earlier, self.answer
         if not answer or answer.status != "answered" or not answer.sql:
             return earlier
-        own = Turn(question=answer.question[:_OF_A_QUESTION], sql=answer.sql)
+        own = Turn(question=answer.question[:_CHARACTERS_OF_A_QUESTION], sql=answer.sql)
         turns = [*(earlier if self.follows else ()), own][-_TURNS_KEPT:]
         while turns[1:] and sum(len(t.question + t.sql) for t in turns) > _CHARACTERS_KEPT:
             del turns[0]
@@ -104,11 +118,11 @@ class Previous:
 
 
 def _is_pick(typed: str, asked: Clarification) -> bool:
-    """A longer number is an answer in itself, such as a year or a threshold."""
+    """Return whether one digit was typed. A longer number is an answer in itself, like a year."""
     return bool(asked.choices) and len(number := typed.rstrip(".)")) == 1 and number.isdecimal()
 
 
-def _picked(typed: str, asked: Clarification) -> int:
+def _picked_index(typed: str, asked: Clarification) -> int:
     if not 1 <= int(typed[0]) <= len(asked.choices):
         raise UsageError(
             f"There is no choice {typed[0]}. Give 1 to {len(asked.choices)}, or answer in words."
@@ -117,4 +131,5 @@ def _picked(typed: str, asked: Clarification) -> int:
 
 
 def stored_run(settings: Settings, name: str) -> Previous:
+    """Return the past run that `name` stands for: an id, a part of one, a file or `last`."""
     return Previous.of(read_trace(find_trace(settings.folders.traces, name)))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Reviews(Enum):
-    """This says when an effort has the model review its answer, unless `--review` decides."""
+    """An effort has the model review its answer at these times, unless `--review` decides."""
 
     NEVER = auto()
     ON_DOUBT = auto()  # or when the candidates disagree

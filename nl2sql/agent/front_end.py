@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 
 class FrontEnd:
-    """A front end is the app, the command line or a program. This one shows and answers nothing.
+    """A front end is the app, the command line or a program. This base shows and answers nothing.
 
-    Each overrides what it can do. A question that gets no answer leaves the matter open: the run
-    ends as `clarify`, the expensive query is refused, or the error is raised.
+    Each overrides what it can do. If one of these questions gets no answer, the run ends as
+    `clarify`, the expensive query is refused, or the error is raised.
     """
 
     waits_for_embedder = True  # Otherwise a question goes ahead while the embedding model loads.
@@ -34,13 +34,13 @@ class FrontEnd:
         """Show how far a download or a load has got. It may be called from any thread."""
 
     def run_starting(self, run: "Run") -> None:
-        """Take the chance to subscribe to a run, or to give it a debugger."""
+        """Prepare for a run that is about to start, as by subscribing or giving it a debugger."""
 
     def run_ended(self, run: "Run") -> None:
-        """Hear that a run is over, however it went."""
+        """React to the end of a run, however it went."""
 
     async def clarify(self, previous: "Previous") -> "Request | None":
-        """Put the question that a run asked back, and return the request that its answer makes."""
+        """Show what a run asked back, and return the request that the user's answer makes."""
         return None
 
     async def pick_model(self, missing: ModelNotPulled) -> str | None:

@@ -39,7 +39,7 @@ def mark_run(settings: Settings, run: Previous, is_right: bool) -> SavedExample 
 
 
 def terms_of(start: RunStarted) -> list[Term]:
-    """Return what the user said that the question's unclear words meant."""
+    """Return, as terms, what the user said that the question's unclear words meant."""
     meanings: dict[str, list[str]] = {}
     for step in start.thread.clarified:
         if step.phrase:

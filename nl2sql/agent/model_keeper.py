@@ -10,12 +10,12 @@ from nl2sql.settings import Effort, Settings
 
 
 class ModelKeeper:
-    """This chooses a provider and connects to it, asking the front end about a missing model."""
+    """The keeper chooses a provider, connects to it, and asks the front end about a missing model."""
 
     def __init__(
         self, settings: Settings, front_end: FrontEnd, given: Models | None = None
     ) -> None:
-        """Any `given` models answer every question, and then no provider is chosen."""
+        """If models are `given`, they answer every question and no provider is chosen."""
         self.provider: Provider | None = None
         self._settings = settings
         self._front_end = front_end
@@ -43,7 +43,7 @@ class ModelKeeper:
         provider, front_end = await self.chosen_provider(), self._front_end
         while True:
             try:
-                return await self._loaded(provider, front_end.downloads_embedder)
+                return await self._load(provider, front_end.downloads_embedder)
             except ModelNotPulled as missing:
                 if not provider.ollama or not (name := await front_end.pick_model(missing)):
                     raise
@@ -53,19 +53,19 @@ class ModelKeeper:
                     provider.switch_model(name, instead_of=missing.name)
 
     async def connect(self) -> None:
-        """Get ready ahead of the first question, as far as needs no download and no answer."""
+        """Get ready for the first question, without downloading anything or asking the user."""
         provider = await self.chosen_provider()
         provider.load_embedder(self._front_end.inform, download=False)
         if provider.server:  # The embedded model is neither fetched nor loaded until it is asked.
             await provider.models(self._front_end.show_progress)
 
     async def for_warm_up(self) -> Models | None:
-        """Return the models if they may be sent a prompt unasked. The user is asked nothing."""
+        """Return the models if they may be warmed up. The user is asked nothing."""
         if self.provider is None or not self.provider.may_warm_up:
             return None
-        return await self._loaded(self.provider, download=False)
+        return await self._load(self.provider, download=False)
 
-    async def _loaded(self, provider: Provider, download: bool) -> Models:
+    async def _load(self, provider: Provider, download: bool) -> Models:
         front_end = self._front_end
         if front_end.waits_for_embedder:
             return await provider.ready(front_end.show_progress, front_end.inform, download)

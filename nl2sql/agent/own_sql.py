@@ -19,7 +19,7 @@ from nl2sql.trace.answer import Answer
 if TYPE_CHECKING:
     from nl2sql.catalog.catalog import Catalog
 
-# It is given a server's estimate of a query's cost, and says whether the query may run.
+# This callback gets a server's estimate of a query's cost, and says whether the query may run.
 ConfirmCost = Callable[[str], Awaitable[bool]]
 
 _CORRECT_IT = "\nCorrect the query; `nl2sql schema` lists the names and types."
@@ -33,7 +33,7 @@ async def may_run(error: TooExpensive, source: Source, confirm: ConfirmCost | No
 async def check_with_consent(
     source: Source, check: Callable[[Connection], Checked], confirm: ConfirmCost | None
 ) -> Checked:
-    """Make a check, and make it again if its query was too expensive and is then allowed."""
+    """Check a query, and check it again if it was too expensive and is then allowed."""
     checked = await source.use(check)
     error = checked.error
     if not isinstance(error, TooExpensive) or not await may_run(error, source, confirm):

@@ -103,7 +103,7 @@ def _with_models(
     options: RunOptions,
     today: date,
     replay: Replay | None = None,
-    **particulars: Any,
+    **start_fields: Any,
 ) -> Run:
     source, catalog = workspace.source, workspace.catalog
     if not catalog.tables:
@@ -111,7 +111,7 @@ def _with_models(
     knowledge, context = workspace.knowledge.read(), workspace.settings.context_tokens
     prefixes = PrefixBuilder(catalog, workspace.notes.text, today, options, context).build(models)
     start = _start(
-        workspace, request, today=today, options=options, prefixes=prefixes, **particulars
+        workspace, request, today=today, options=options, prefixes=prefixes, **start_fields
     )
 
     async def flow(run: Run) -> Answer:
@@ -135,7 +135,7 @@ def _without_models(
     return Run(start, flow, _path(workspace, start))
 
 
-def _start(workspace: Workspace, request: Request, **particulars: Any) -> RunStarted:
+def _start(workspace: Workspace, request: Request, **start_fields: Any) -> RunStarted:
     return RunStarted(
         run_id=new_run_id(),
         conversation_id=request.conversation_id,
@@ -145,7 +145,7 @@ def _start(workspace: Workspace, request: Request, **particulars: Any) -> RunSta
         source_names=workspace.source.names,
         dialect=workspace.source.dialect,
         tables=workspace.catalog.tables,
-        **particulars,
+        **start_fields,
     )
 
 

@@ -12,15 +12,15 @@ from nl2sql.sources.source import Source
 
 
 class SourceKeeper:
-    """This opens workspaces, asking the front end about any file that can be read in two ways."""
+    """The keeper opens workspaces, and asks the front end how to read an ambiguous file."""
 
     def __init__(self, settings: Settings, front_end: FrontEnd) -> None:
         self.workspace: Workspace | None = None  # the one that was opened last
         self._settings = settings
         self._front_end = front_end
         self._opening = asyncio.Lock()
-        self._announced: Source | None = None  # whose notices have been told
-        self._put_off: set[str] = set()  # questions about files that got no answer
+        self._announced: Source | None = None  # the source whose notices were shown last
+        self._unanswered: set[str] = set()  # questions about files that got no answer
 
     async def open(self, names: Sequence[str], notes: str = "") -> Workspace:
         """Open a source in place of the present one, which stays open if this one cannot be."""
@@ -32,7 +32,7 @@ class SourceKeeper:
             self.workspace = opened
             return opened
 
-        return await self._settled(load)
+        return await self._load_and_settle(load)
 
     async def current(self) -> Workspace:
         """Return the open workspace, having read its source again if that has changed."""
@@ -42,9 +42,9 @@ class SourceKeeper:
             await self.workspace.refresh(self._show_opening)
             return self.workspace
 
-        return await self._settled(refresh)
+        return await self._load_and_settle(refresh)
 
-    async def _settled(self, load: Callable[[], Awaitable[Workspace]]) -> Workspace:
+    async def _load_and_settle(self, load: Callable[[], Awaitable[Workspace]]) -> Workspace:
         """Load a workspace, and load it again after each answer about how to read its files."""
         async with self._opening:
             while True:
@@ -55,7 +55,7 @@ class SourceKeeper:
                         continue
                     raise
                 unasked = [
-                    a for a in workspace.source.ambiguities if a.question not in self._put_off
+                    a for a in workspace.source.ambiguities if a.question not in self._unanswered
                 ]
                 if not await self._settle_one_of(unasked):
                     break
@@ -70,7 +70,7 @@ class SourceKeeper:
         for ambiguity in ambiguities:
             if await self._settle(ambiguity):
                 return True
-            self._put_off.add(ambiguity.question)
+            self._unanswered.add(ambiguity.question)
         return False
 
     async def _settle(self, ambiguity: Ambiguity) -> bool:

@@ -1,4 +1,7 @@
-"""The ReAct tools. Whatever a model gets wrong comes back as an observation that it can act on."""
+"""Define and run the tools with which a model looks at the data before it writes SQL (ReAct).
+
+Whatever a model gets wrong comes back as an observation that it can act on.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,8 +23,8 @@ _LISTED_TABLES = 10
 _LONGEST_OBSERVATION = 2000
 
 
-class Misuse(Exception):
-    """A call that cannot be carried out. The message is the observation."""
+class BadCall(Exception):
+    """A tool call cannot be carried out. The message becomes its observation."""
 
 
 def _search_value(connection: Connection, catalog: Catalog, term: str) -> str:
@@ -39,7 +42,7 @@ def _get_distinct_values(connection: Connection, catalog: Catalog, table: str, c
     name = _unquoted(column.removeprefix(f"{table}."))
     if (wanted := found.column(name)) is None:
         near = ", ".join(nearest_columns(name, catalog))
-        raise Misuse(
+        raise BadCall(
             f"{found.full_name} has no column {name}. "
             + (f"Nearest real names: {near}. " if near else "")
             + f"Its columns are {', '.join(c.name for c in found.columns)}."
@@ -70,7 +73,7 @@ def _run_query(connection: Connection, catalog: Catalog, sql: str) -> str:
     try:
         result = connection.run(sql, max_rows=_PEEKED_ROWS)
     except QueryError as error:
-        raise Misuse(failure_verdict(error, sql, catalog).message) from None
+        raise BadCall(failure_verdict(error, sql, catalog).message) from None
     return f"It returned {messages.rows_text(result, len(result.rows))}"
 
 
@@ -78,7 +81,7 @@ def _table(catalog: Catalog, name: str) -> Table:
     if table := catalog.table(name) or catalog.table(_unquoted(name)):
         return table
     names = [table.full_name for table in catalog.tables]
-    raise Misuse(f"There is no table {name}. Try {', '.join(nearest(name, names) or names[:30])}.")
+    raise BadCall(f"There is no table {name}. Try {', '.join(nearest(name, names) or names[:30])}.")
 
 
 def _unquoted(name: str) -> str:
@@ -114,16 +117,16 @@ TOOL_SPECS = {
 
 
 def tools_for(is_pruned: bool) -> list[ToolSpec]:
-    """With the whole schema in the prompt, there is no table to look for."""
+    """Return the tools to offer. `list_tables` is of use only where the schema is pruned."""
     return [spec for spec in TOOL_SPECS.values() if is_pruned or spec.name != "list_tables"]
 
 
 def run_tool(connection: Connection, catalog: Catalog, call: ToolCall) -> tuple[str, bool]:
-    """The observation, and whether the call worked."""
+    """Carry out a call, and return its observation and whether it worked."""
     try:
         arguments, remark = _checked_arguments(call)
         text, ok = remark + _TOOLS[call.name].run(connection, catalog, **arguments), True
-    except (Misuse, QueryError) as error:
+    except (BadCall, QueryError) as error:
         text, ok = str(error), False
     if len(text) > _LONGEST_OBSERVATION:
         text = f"{text[:_LONGEST_OBSERVATION]}\n(The rest is left out.)"
@@ -131,19 +134,19 @@ def run_tool(connection: Connection, catalog: Catalog, call: ToolCall) -> tuple[
 
 
 def _checked_arguments(call: ToolCall) -> tuple[dict[str, str], str]:
-    """The arguments to use, and a remark on any that were left out."""
+    """Return the arguments to use, and a remark for the model on any that were ignored."""
     if (spec := TOOL_SPECS.get(call.name)) is None:
         tools = ", ".join(map(messages.signature, tools_for(is_pruned=False)))
         if not call.name:
-            raise Misuse(f"The call cannot be read. Write {templates.CALL_FORM}. Tools: {tools}.")
+            raise BadCall(f"The call cannot be read. Write {templates.CALL_FORM}. Tools: {tools}.")
         guess = "".join(f" Did you mean {name}?" for name in nearest(call.name, TOOL_SPECS, 1))
-        raise Misuse(f"There is no tool {call.name}.{guess} Tools: {tools}.")
+        raise BadCall(f"There is no tool {call.name}.{guess} Tools: {tools}.")
     usage = f"Call it as {messages.signature(spec)}."
     extra = ", ".join(name for name in call.arguments if name not in spec.parameters)
     remark = f"{spec.name} takes no {extra}. " if extra else ""
     for name in spec.parameters:
         value = call.arguments.get(name)
         if not isinstance(value, str | int | float) or not str(value).strip():
-            raise Misuse(f"{remark}{spec.name} needs `{name}`, as text. {usage}")
+            raise BadCall(f"{remark}{spec.name} needs `{name}`, as text. {usage}")
     arguments = {name: str(call.arguments[name]) for name in spec.parameters}
     return arguments, f"({remark}That was ignored. {usage})\n" if extra else ""

@@ -17,16 +17,18 @@ from nl2sql.trace.answer import Answer
 
 
 async def warm_up(workspace: Workspace, models: Models, draft: Request | None = None) -> None:
-    """Send the prefix, and with `draft` all of its first request. Nothing is stored."""
+    """Send the model the prefix, or the whole first request for a `draft`. Nothing is stored."""
     with suppress(Nl2sqlError):  # The question itself meets the same fault, and reports it.
-        probes = models.wrapped(lambda model: _FirstRequestOnly(model, only_prefix=draft is None))
-        run = question_run(workspace, draft or Request("?", assume=True), probes, Effort.FAST)
+        cut_short = models.wrapped(
+            lambda model: _FirstRequestOnly(model, only_prefix=draft is None)
+        )
+        run = question_run(workspace, draft or Request("?", assume=True), cut_short, Effort.FAST)
         run.path = None
         await run.execute()
 
 
 class _FirstRequestOnly:
-    """This sends a run's first request for a reply of one token, and ends the run there."""
+    """This wrapper sends a run's first request for a reply of one token, and then ends the run."""
 
     def __init__(self, model: ChatModel, only_prefix: bool) -> None:
         self.info = model.info
@@ -43,4 +45,4 @@ class _FirstRequestOnly:
         raise Concluded(Answer(status="cancelled", question=""))
 
     async def close(self) -> None:
-        """The model's provider closes it."""
+        """Do nothing, since the provider closes the wrapped model."""

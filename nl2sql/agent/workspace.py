@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import date
 
 from nl2sql.agent.conversation import Previous, Request
-from nl2sql.agent.intent.follow_up import points_back
+from nl2sql.agent.intent.phrasing import points_back
 from nl2sql.catalog.cache import CatalogCache
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.knowledge.entries import question_key
@@ -52,7 +52,7 @@ class Workspace:
         return workspace
 
     async def refresh(self, progress: _OnProgress = lambda _: None) -> bool:
-        """Read the source again if it has changed on disk, and say whether it had."""
+        """Read the source again if it has changed, and return whether it had."""
         has_changed = self.source.fingerprint() != self._fingerprint
         if has_changed:
             await self._load(progress)

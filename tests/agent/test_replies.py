@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nl2sql.agent.replies.parts import without_thinking
 from nl2sql.agent.replies.sql_text import find_sql
-from nl2sql.agent.replies.thinking import without_thinking
 from nl2sql.agent.replies.tool_calls import text_tool_calls
 from nl2sql.agent.tools import TOOL_SPECS
 from nl2sql.models.chat import Reply

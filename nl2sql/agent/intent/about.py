@@ -1,8 +1,8 @@
-"""Questions about the database itself, which the catalog answers."""
+"""Answer questions about the database itself from the catalog, such as which tables it has."""
 
 import re
 
-from nl2sql.agent.intent.naming import named_tables
+from nl2sql.agent.intent.vocabulary import named_tables
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.examples.worked import worked_examples
 from nl2sql.catalog.words import COMMON_WORDS, fold, name_words, stem
@@ -32,11 +32,13 @@ _MOST_NAMED = 12
 
 
 def about_the_database(question: str, catalog: Catalog) -> Answer | None:
+    """Return the answer to a question about tables or columns, or None if it asks for data."""
     folded = fold(question)
     if _OVERVIEW.fullmatch(folded) and not catalog.table("tables"):
         return _overview(question, catalog)
     tables = [table for _, table in named_tables(question, catalog)]
     rest = [word for word in folded.split()[1:] if word not in ("the", "table")]
+    # "Describe the orders" is about the schema, but with more words it is about the rows.
     is_brief = not folded.startswith("describe") or len(rest) <= len(
         name_words(tables[0].name) if tables else ""
     )
@@ -49,23 +51,25 @@ def about_the_database(question: str, catalog: Catalog) -> Answer | None:
         [table] = tables
         summary = f"{table.full_name} has {counted(len(table.columns), 'column')}: "
         places = [(table, column) for column in table.columns]
-        return _columns(question, f"{summary}{_some(table.names[1:])}.", places)
+        return _answer_with_columns(
+            question, f"{summary}{_listed_briefly(table.names[1:])}.", places
+        )
     found = _WHERE.fullmatch(folded)
-    # "Where are the stores?" asks for their cities.
+    # "Where are the stores?" names a table, and asks for its rows' places.
     bare = None if tables else _BARE_WHERE.fullmatch(folded)
     if not (match := found or bare):
         return None
     topic = match[match.lastindex or 0]
-    if places := _places(topic, catalog):
-        names = _some([f"{table.full_name}.{column.name}" for table, column in places])
-        return _columns(question, f"Look in {names}.", places)
+    if places := _columns_holding(topic, catalog):
+        names = _listed_briefly([f"{table.full_name}.{column.name}" for table, column in places])
+        return _answer_with_columns(question, f"Look in {names}.", places)
     return None
 
 
 def _overview(question: str, catalog: Catalog) -> Answer:
     tables = catalog.tables
     tries = listed((f'"{each.question}"' for each in worked_examples(catalog)[:2]), "or")
-    names = _some([table.full_name for table in tables])
+    names = _listed_briefly([table.full_name for table in tables])
     return Answer(
         status="answered",
         question=question,
@@ -75,7 +79,7 @@ def _overview(question: str, catalog: Catalog) -> Answer:
     )
 
 
-def _places(topic: str, catalog: Catalog) -> list[tuple[Table, Column]]:
+def _columns_holding(topic: str, catalog: Catalog) -> list[tuple[Table, Column]]:
     wanted = {stem(word) for word in topic.split() if word not in COMMON_WORDS}
 
     def holds(table: Table, column: Column) -> bool:
@@ -85,7 +89,7 @@ def _places(topic: str, catalog: Catalog) -> list[tuple[Table, Column]]:
     return [(t, column) for t in catalog.tables for column in t.columns if holds(t, column)]
 
 
-def _columns(question: str, summary: str, places: list[tuple[Table, Column]]) -> Answer:
+def _answer_with_columns(question: str, summary: str, places: list[tuple[Table, Column]]) -> Answer:
     return Answer(
         status="answered",
         question=question,
@@ -95,5 +99,5 @@ def _columns(question: str, summary: str, places: list[tuple[Table, Column]]) ->
     )
 
 
-def _some(names: list[str]) -> str:
-    return listed([*names[:_MOST_NAMED], *["more"] * (len(names) > _MOST_NAMED)])
+def _listed_briefly(names: list[str]) -> str:
+    return listed([*names[:_MOST_NAMED], "more"] if len(names) > _MOST_NAMED else names)

@@ -1,15 +1,15 @@
-"""The ways in which the rows of a table could be ranked, as the schema offers them."""
+"""Find the measures by which a table's rows could be ranked, from the schema's names and keys."""
 
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from nl2sql.agent.intent.naming import said
+from nl2sql.agent.intent.vocabulary import spoken_name
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import name_words
 from nl2sql.sources.schema import Column, Table
 
-Kind = Literal["money", "count", "amount", "rating", "own"]
+MeasureKind = Literal["money", "count", "amount", "rating", "own"]  # "own" is a plain column
 
 _ROLES = {
     "quantity": "quantity|qty|unit|volume|hour|minute|duration|point|goal",
@@ -21,18 +21,21 @@ _ROLES = {
 
 
 class Measure(NamedTuple):
-    kind: Kind
-    words: str  # as in "the highest …"
+    """A measure is one way to rank rows, such as the total of an amount."""
+
+    kind: MeasureKind
+    words: str  # They follow "the highest" in a choice.
 
 
 def measures_of(table: Table, catalog: Catalog) -> list[Measure]:
+    """Return a table's measures: totals and counts of the rows under it, then its own figures."""
     children = _children(table, catalog)
     below = [*children, *(each for child in children for each in _children(child, catalog))]
     return list(
         dict.fromkeys(
             [
                 *(measure for each in below for measure in totals_of(each)),
-                *(Measure("count", f"number of {said(child)}") for child in children),
+                *(Measure("count", f"number of {spoken_name(child)}") for child in children),
                 *(Measure("own", f"{table.name}.{c.name}") for c in figures_of(table)),
             ]
         )
@@ -40,6 +43,7 @@ def measures_of(table: Table, catalog: Catalog) -> list[Measure]:
 
 
 def totals_of(table: Table) -> Iterator[Measure]:
+    """Yield the totals and averages that a table's column names suggest."""
     by_role = {_role(column): f"{table.name}.{column.name}" for column in figures_of(table)[::-1]}
     if "quantity" in by_role and "price" in by_role:
         yield Measure("money", f"total of {by_role['quantity']} * {by_role['price']}")
@@ -52,22 +56,25 @@ def totals_of(table: Table) -> Iterator[Measure]:
 
 
 def figures_of(table: Table) -> list[Column]:
+    """Return a table's columns that measure something, unlike keys, codes and years."""
     plain = (c for c in table.columns if c.is_number and not c.primary_key and not c.references)
     return [column for column in plain if _role(column) != "label"]
 
 
 def prices_of(table: Table) -> list[Column]:
+    """Return a table's columns that are named like a price."""
     return [column for column in figures_of(table) if _role(column) == "price"]
 
 
 def _role(column: Column) -> str | None:
+    """Return what a column holds, going by the last word of its name that tells."""
     last_first = name_words(column.name)[::-1]
     roles = (r for word in last_first for r, words in _ROLES.items() if re.fullmatch(words, word))
     return next(roles, None)
 
 
 def _children(table: Table, catalog: Catalog) -> list[Table]:
-    """The biggest first."""
+    """Return the tables that have a foreign key to this one, the biggest first."""
     found = {
         link.end.full_name: link.end
         for link in catalog.keys.links(table)

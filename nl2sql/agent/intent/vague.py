@@ -1,11 +1,10 @@
-"""A word such as "best" with nothing to say how it is measured, and the question to ask back."""
+"""Find vague words, such as "best" with nothing to measure it by, and what to ask about them."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from nl2sql.agent.intent.measures import Kind, figures_of, measures_of, prices_of, totals_of
-from nl2sql.agent.intent.naming import named_tables, said
-from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL
+from nl2sql.agent.intent.measures import MeasureKind, figures_of, measures_of, prices_of, totals_of
+from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL, named_tables, spoken_name
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import fold, name_words, singular, stem
 from nl2sql.checks.analysis.wording import EXTREMES
@@ -13,22 +12,22 @@ from nl2sql.sources.schema import Table
 from nl2sql.trace.answer import Clarification
 
 _MOST_CHOICES = 4
-_BY_WORTH: Sequence[Kind] = ("money", "count", "rating", "own", "amount")
-_BY_USE: Sequence[Kind] = ("count", "amount", "money", "rating", "own")
+_BY_WORTH: Sequence[MeasureKind] = ("money", "count", "rating", "own", "amount")
+_BY_USE: Sequence[MeasureKind] = ("count", "amount", "money", "rating", "own")
 _SIZES = {"size", "area", "population", "capacity", "length", "height", "weight"}
-_WORTHY = (
+_HIGH_WORTH = (
     "best|top|good|great|leading|strong|strongest|important|valuable|key|major|main|productive"
     "|better|big|biggest|large|largest|significant|(?<=st )successful|(?<=ing )well|(?<=do )well"
 )
-_USED = "popular|(?<=st )active|loyal|busy|busiest|frequent|favou?rite|trending|engaged"
+_HIGH_USE = "popular|(?<=st )active|loyal|busy|busiest|frequent|favou?rite|trending|engaged"
 _LOW = (
     "worst|bottom|bad|badly|poor|poorly|weak|weakest|underperforming|struggling|unpopular"
     "|quiet|quietest|small|smallest"
 )
 _RANKING = re.compile(
-    rf"\b(?:(most|least) )?(?:({_WORTHY})|({_USED})|({_LOW}))(?:[ -]performing)?\b", re.I
+    rf"\b(?:(most|least) )?(?:({_HIGH_WORTH})|({_HIGH_USE})|({_LOW}))(?:[ -]performing)?\b", re.I
 )
-_TIMELY = re.compile(r"(?<!most )\b(?:recent(?:ly)?|lately|new(?= [a-z]))\b", re.I)
+_RECENT = re.compile(r"(?<!most )\b(?:recent(?:ly)?|lately|new(?= [a-z]))\b", re.I)
 _PRICED = re.compile(
     r"(?<!most )(?<!least )\b(?:(cheap|affordable|inexpensive)|expensive|costly)\b", re.I
 )
@@ -38,12 +37,17 @@ _SAYS_HOW = re.compile(
 _SAYS_WHEN = re.compile(r"\b(?:\d+|since|after|last|this|past)\b")
 
 
-def ambiguities(question: str, catalog: Catalog, settled: Sequence[str]) -> Iterator[Clarification]:
-    """`settled` are its phrases that have a meaning already: terms and stored values."""
+def clarifications_for(
+    question: str, catalog: Catalog, settled: Sequence[str]
+) -> Iterator[Clarification]:
+    """Yield a question to ask back for each kind of vague word, the likeliest choice first.
+
+    `settled` holds the phrases that have a meaning already, such as terms and stored values.
+    """
     plain = question
     for phrase in settled:
         plain = plain.replace(phrase, "_" * len(phrase))
-    for pattern, ask in ((_RANKING, _how), (_TIMELY, _when), (_PRICED, _how_much)):
+    for pattern, ask in ((_RANKING, _ask_measure), (_RECENT, _ask_period), (_PRICED, _ask_price)):
         found = pattern.search(plain)
         is_a_name = found and singular(fold(found[0]).split()[-1]) in catalog.words
         if found and not is_a_name and (asked := ask(found, catalog)) and asked.choices[1:]:
@@ -53,13 +57,14 @@ def ambiguities(question: str, catalog: Catalog, settled: Sequence[str]) -> Iter
         stem(w) in NEUTRAL - MEASURES and singular(w) not in catalog.words for w in words
     )
     if is_empty and not settled and not _RANKING.search(plain):
-        tables = _central(catalog)
+        tables = _most_linked_tables(catalog)
         choices = [f"the {each.words}" for table in tables for each in totals_of(table)][:1]
-        choices += [f"the number of {said(table)}" for table in tables]
+        choices += [f"the number of {spoken_name(table)}" for table in tables]
         yield Clarification(question="What would you like to see?", choices=choices[:_MOST_CHOICES])
 
 
-def _how(found: re.Match[str], catalog: Catalog) -> Clarification | None:
+def _ask_measure(found: re.Match[str], catalog: Catalog) -> Clarification | None:
+    """Ask how a word like "best" is measured, or first of which table it is said."""
     rest = fold(f"{found.string[: found.start()]} {found.string[found.end() :]}")
     figures = {stem(w) for t in catalog.tables for c in figures_of(t) for w in name_words(c.name)}
     nouns = {stem(word) for table in catalog.tables for word in name_words(table.name)}
@@ -71,7 +76,7 @@ def _how(found: re.Match[str], catalog: Catalog) -> Clarification | None:
     if table is None:
         if any(stem(word) not in NEUTRAL for word in rest.split()):
             return None
-        choices = [f"among the {said(each)}" for each in _central(catalog)]
+        choices = [f"among the {spoken_name(each)}" for each in _most_linked_tables(catalog)]
         return Clarification(
             question=f'"{phrase}" of what?', choices=choices, phrase=phrase, is_partial=True
         )
@@ -81,8 +86,8 @@ def _how(found: re.Match[str], catalog: Catalog) -> Clarification | None:
     order = _BY_USE if found[3] else _BY_WORTH
     measures = measures_of(table, catalog)
     # One of each kind comes before a second of any.
-    turn = {m: [o for o in measures if o.kind == m.kind].index(m) for m in measures}
-    measures.sort(key=lambda each: (turn[each], order.index(each.kind)))
+    place_in_kind = {m: [o for o in measures if o.kind == m.kind].index(m) for m in measures}
+    measures.sort(key=lambda each: (place_in_kind[each], order.index(each.kind)))
     end = "lowest" if bool(found[4]) != ((found[1] or "").lower() == "least") else "highest"
     return Clarification(
         question=f'How should "{phrase}" be measured?',
@@ -91,7 +96,8 @@ def _how(found: re.Match[str], catalog: Catalog) -> Clarification | None:
     )
 
 
-def _when(found: re.Match[str], catalog: Catalog) -> Clarification | None:
+def _ask_period(found: re.Match[str], catalog: Catalog) -> Clarification | None:
+    """Ask how far back a word like "recent" goes."""
     phrase, table = _subject(found, catalog)
     columns = table.columns if table else ()
     dates = [c for c in columns if c.is_date and not {"birth", "dob"} & {*name_words(c.name)}]
@@ -107,7 +113,8 @@ def _when(found: re.Match[str], catalog: Catalog) -> Clarification | None:
     )
 
 
-def _how_much(found: re.Match[str], catalog: Catalog) -> Clarification | None:
+def _ask_price(found: re.Match[str], catalog: Catalog) -> Clarification | None:
+    """Ask what counts as "cheap" or "expensive"."""
     phrase, table = _subject(found, catalog)
     prices = prices_of(table) if table else []
     if not table or not prices or re.search(r"\d|\b(?:how|than|more|less)\b", fold(found.string)):
@@ -122,7 +129,7 @@ def _how_much(found: re.Match[str], catalog: Catalog) -> Clarification | None:
 
 
 def _subject(found: re.Match[str], catalog: Catalog) -> tuple[str, Table | None]:
-    """The table that the word is said of, and the word with the table's name if that follows."""
+    """Return the vague word, with any table's name after it, and the table it is said of."""
     after = found.string[found.end() :]
     for place, table in named_tables(after, catalog)[:1]:
         name = re.match(rf"(?:\W+[^\W_]+){{{place.stop}}}", after)
@@ -132,5 +139,5 @@ def _subject(found: re.Match[str], catalog: Catalog) -> tuple[str, Table | None]
     return found[0], named[0][1] if named else None
 
 
-def _central(catalog: Catalog) -> list[Table]:
+def _most_linked_tables(catalog: Catalog) -> list[Table]:
     return sorted(catalog.tables, key=lambda t: -len(catalog.keys.links(t)))[:_MOST_CHOICES]

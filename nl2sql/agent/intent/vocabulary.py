@@ -1,8 +1,10 @@
-"""English words that ask for data of any kind, and so say nothing of its topic."""
+"""Sort a question's words into those that name a table and those that fit any data."""
 
 import re
 
-from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, fold, stem
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, fold, name_words, singular, stem
+from nl2sql.sources.schema import Table
 
 
 def _stems(words: str) -> frozenset[str]:
@@ -14,6 +16,7 @@ MEASURES = _stems(
     """revenue sales sold sell earn earning income turnover profit margin spend spent bought buy
     purchase paid pay cost price expensive cheap cheapest value worth volume unit growth"""
 )
+# These ask for data of any kind, and so say nothing of a question's topic.
 NEUTRAL = (
     MEASURES
     | _stems(" ".join(COMMON_WORDS | OPERATION_WORDS))
@@ -48,5 +51,23 @@ _ENGLISH = re.compile(
 
 
 def is_english(question: str) -> bool:
-    """The rules that go by unknown words would find every word of another language unknown."""
+    """Return whether a question is in English. In another language, every word seems unknown."""
     return bool(_ENGLISH.search(fold(question)))
+
+
+def named_tables(question: str, catalog: Catalog) -> list[tuple[range, Table]]:
+    """Return the tables that a question names, in its order, each after its words' positions."""
+    words = tuple(map(singular, fold(question).split()))
+    found: dict[int, tuple[range, Table]] = {}
+    for table in catalog.tables:
+        own = name_words(table.name)
+        for first in range(len(words)) if own and own[0] in words else ():
+            is_longer = first not in found or len(found[first][0]) < len(own)
+            if words[first : first + len(own)] == own and is_longer:
+                found[first] = range(first, first + len(own)), table
+    return [found[first] for first in sorted(found)]
+
+
+def spoken_name(table: Table) -> str:
+    """Return a table's name as a sentence would have it, such as "order items"."""
+    return table.name.replace("_", " ")

@@ -17,30 +17,37 @@ from nl2sql.trace.events import Grounded
 
 
 def dialect_name(dialect: str) -> str:
+    """Return a dialect's name as people write it, such as "PostgreSQL"."""
     return dialect_named(dialect).title
 
 
 def instructions(dialect: str) -> str:
+    """Return the instructions that open the system message."""
     return INSTRUCTIONS.format(dialect=dialect_name(dialect))
 
 
 def text_tools(tools: Sequence[ToolSpec]) -> str:
-    """The tools, for a model whose server cannot offer them."""
+    """Describe the tools in words, for a model whose server cannot offer them natively."""
     lines = [f"- {signature(tool)}: {tool.description}" for tool in tools]
     ending = f"To call one, reply with only {CALL_FORM}"
     return "\n".join(["You may look at the data first, with these tools:", *lines, ending])
 
 
 def signature(tool: ToolSpec) -> str:
+    """Return a tool as it is called, such as `get_columns(table)`."""
     return f"{tool.name}({', '.join(tool.parameters)})"
 
 
 def user(content: str) -> Message:
+    """Return a turn in the user's role."""
     return Message(role="user", content=content)
 
 
 def question_turn(question: str, grounded: Grounded, columns: bool, examples: bool) -> Message:
-    """`columns` and `examples` say whether this candidate is shown those."""
+    """Return the turn that asks the question, with its grounding.
+
+    `columns` and `examples` say whether this candidate is shown the named columns and the patterns.
+    """
     saved = [f"-- {' '.join(each.question.split())}\n{each.sql};" for each in grounded.saved]
     blocks = {
         "Schema:": [grounded.ddl] if grounded.ddl else [],
@@ -64,26 +71,30 @@ def question_turn(question: str, grounded: Grounded, columns: bool, examples: bo
 def answered_turns(
     examples: Sequence[WorkedExample | Turn], ending: str = ""
 ) -> tuple[Message, ...]:
+    """Return each question and its SQL as two turns, as if the model had answered it."""
     pairs = ((user(f"Question: {e.question}"), sql_turn(e.sql + ending)) for e in examples)
     return tuple(turn for pair in pairs for turn in pair)
 
 
 def hint_text(mention: Mention, dialect: str) -> str:
+    """Return a stored value that the question names, written as a filter."""
     place = f"{as_path(mention.table, dialect)}.{as_name(mention.column, dialect)}"
     return f"{place} = {quoted(mention.value)}"
 
 
 def example_text(example: Example, dialect: str) -> str:
+    """Return a pattern as the model reads it: its question, its SQL and any mistake to avoid."""
     pitfall = f" -- not {example.avoid}: {example.because}" if example.avoid else ""
     return f"-- {example.question}\n{example.sql_in(dialect)};{pitfall}"
 
 
 def sql_turn(sql: str) -> Message:
+    """Return a turn in which the model replies with this query."""
     return Message(role="assistant", content=f"```sql\n{sql}\n```")
 
 
 def as_text_turns(messages: Sequence[Message]) -> tuple[Message, ...]:
-    """Tool calls and results as plain turns, for a model that is not offered tools natively."""
+    """Rewrite tool calls and results as plain turns, for a model with no native tools."""
     turns: list[Message] = []
     for message in messages:
         if message.tool_calls:
@@ -98,12 +109,13 @@ def as_text_turns(messages: Sequence[Message]) -> tuple[Message, ...]:
 
 
 def calls_text(calls: Sequence[ToolCall]) -> str:
+    """Return tool calls in the text form that the model is asked to use."""
     written = (json.dumps(call.model_dump(), ensure_ascii=False) for call in calls)
     return "\n".join(f"<tool_call>{call}</tool_call>" for call in written)
 
 
 def rows_text(result: QueryResult, count: int, shown: int = 10) -> str:
-    """A result, small enough for any prompt. `count` is how many rows there are in all."""
+    """Return a result as text that fits any prompt. `count` is the number of rows in all."""
     heading = ("over " if result.truncated else "") + counted(count, "row")
     if not result.rows:
         return f"{heading}."

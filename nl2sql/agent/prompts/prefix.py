@@ -1,6 +1,6 @@
-"""The one prompt prefix of a source and a model, and the context that it is given.
+"""Build the prefix that starts every prompt to a model, and choose the size of its context.
 
-It never varies between calls, so the model server reads it once and keeps it.
+The prefix never varies between calls, so the model's server reads it once and keeps it.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from nl2sql.models.chat import CHARACTERS_PER_TOKEN, ModelInfo
 from nl2sql.models.provider import Models
 from nl2sql.trace.events import Prefix, RunOptions
 
-_ROOM_FOR_TURNS = 4096
+_ROOM_FOR_TURNS = 4096  # tokens
 _SMALLEST_CONTEXT = 8192
 _LARGEST_CONTEXT = 32_768  # unless the user asks: context costs the server memory
 _LONGEST_NOTES = 4000  # tokens, and at most a quarter of the context
@@ -23,6 +23,8 @@ _LONGEST_NOTES = 4000  # tokens, and at most a quarter of the context
 
 @dataclass(frozen=True)
 class PrefixBuilder:
+    """The builder fits the schema, the notes and worked examples into each model's context."""
+
     catalog: Catalog
     notes: str
     today: date
@@ -30,8 +32,11 @@ class PrefixBuilder:
     context_tokens: int | None  # the user's choice, if they made one
 
     def build(self, models: Models) -> list[Prefix]:
-        """The main model's first. What does not fit one model is left out for all."""
-        room = min(self._ceiling(model.info) for model in models.all)
+        """Return each model's prefix, the main one's first.
+
+        What does not fit one model is left out for all.
+        """
+        room = min(self._largest_context(model.info) for model in models.all)
         has_notes = len(self.notes) // CHARACTERS_PER_TOKEN <= min(_LONGEST_NOTES, room // 4)
 
         def with_schema(schema: str | None) -> list[Prefix]:
@@ -46,7 +51,7 @@ class PrefixBuilder:
                 for model in models.all
             ]
 
-        # A column takes a few tokens at the least, which spares writing out a huge schema.
+        # A column takes 3 tokens at the least, so a huge schema is ruled out unwritten.
         if 3 * sum(len(table.columns) for table in self.catalog.tables) < room:
             for samples in dict.fromkeys([self.options.sample_values, False]):
                 prefixes = with_schema(schema_ddl(self.catalog, samples))
@@ -54,7 +59,7 @@ class PrefixBuilder:
                     return prefixes
         return with_schema(None)
 
-    def _ceiling(self, model: ModelInfo) -> int:
+    def _largest_context(self, model: ModelInfo) -> int:
         return min(model.max_context, self.context_tokens or _LARGEST_CONTEXT)
 
     def _prefix(
@@ -70,7 +75,7 @@ class PrefixBuilder:
             else f"Schema:\n{schema}",
             "notes": f"Notes on the data:\n{self.notes}" if self.notes and has_notes else "",
         }
-        # They call no tool, which would be a poor lead for a model that is there for that.
+        # Worked examples call no tool, so they would mislead a model that is only for tools.
         has_examples = options.examples and is_main and not is_pruned
         prefix = Prefix(
             model=model,
@@ -80,7 +85,9 @@ class PrefixBuilder:
             worked=messages.answered_turns(worked_examples(catalog), ";") if has_examples else (),
             is_pruned=is_pruned,
         )
-        needed = prefix.tokens + _ROOM_FOR_TURNS + options.schema_tokens * is_pruned
-        # Few and round sizes, since a change of size makes Ollama reload the model.
+        needed = prefix.tokens + _ROOM_FOR_TURNS + (options.schema_tokens if is_pruned else 0)
+        # Sizes are powers of two, since each change of size makes Ollama reload the model.
         wanted = self.context_tokens or max(_SMALLEST_CONTEXT, 1 << needed.bit_length())
-        return prefix.model_copy(update={"context_tokens": min(wanted, self._ceiling(model))})
+        return prefix.model_copy(
+            update={"context_tokens": min(wanted, self._largest_context(model))}
+        )

@@ -1,4 +1,4 @@
-"""These are the instructions in the prefix, and the requests that the stages make of a model.
+"""Hold the instructions in the prefix, and the requests that the stages make of a model.
 
 A model also reads the headings in `messages.py`, the descriptions and observations in
 `agent/tools.py`, and the messages of failed checks and of doubts.

@@ -14,7 +14,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from nl2sql.agent.replies.json_text import json_objects
+from nl2sql.agent.replies.parts import json_objects
 from nl2sql.sources.guard.read_only import CHANGING_WORDS
 
 _FENCE = re.compile(
@@ -36,7 +36,7 @@ _START = re.compile(
     re.I | re.X | re.M,
 )
 _CLAUSE_WORDS = "select|from|where|group by|order by|having|limit|(left |right |inner )?join|union"
-# A sentence, a heading or a list item, as opposed to a clause typed with a capital letter.
+# This matches a sentence, a heading or a list item, but not a clause with a capital letter.
 _PROSE = re.compile(
     rf"(?!(?i:{_CLAUSE_WORDS}|and|or|on|when|then|else|case|end)\b)"
     r"(?:(?:\d\. |[-*] )?[A-Z][a-z']*(?:,?(?: [A-Za-z']+){3}|(?: [a-z']+)*[:!])|\*\*\w|#+ \w|</)"
@@ -46,7 +46,7 @@ _ENGLISH = re.compile(r"\w+ (?:\w+ )?(?:the|an|your|which|what)\b", re.I)
 
 
 def find_sql(text: str, dialect: str) -> str | None:
-    """The statement that the reply ends on, or None. Thinking must be taken out first."""
+    """Return the last statement in a reply, if it has one. Thinking must be taken out first."""
     for found in json_objects(text) if text.lstrip("`json \n").startswith("{") else ():
         if isinstance(inner := found.get("sql", found.get("query")), str):
             return find_sql(inner, dialect)
@@ -69,11 +69,12 @@ def _in_fence(body: str, dialect: str) -> str | None:
 
 def _in_prose(text: str, dialect: str) -> str | None:
     found = list(_statements_in_prose(text, dialect))
-    # The best-looking one, and among equals the last.
+    # The highest score wins. A tie goes to the last, since models correct themselves.
     return max(reversed(found), key=lambda pair: pair[0])[1] if found else None
 
 
 def _statements_in_prose(text: str, dialect: str) -> Iterator[tuple[tuple[bool, ...], str]]:
+    """Yield each statement in a text, after a score of how likely it is to be the answer."""
     position = 0
     while match := _START.search(text, position):
         start = match.end() - len(match[0].lstrip())
@@ -83,15 +84,15 @@ def _statements_in_prose(text: str, dialect: str) -> Iterator[tuple[tuple[bool, 
         sql = _statement(rest, dialect)
         stands_apart = not before or before[-1] in "\n:`>"
         parses, is_upper = _parses(sql, dialect), sql.lstrip("( \n")[:3].isupper()
-        if not _ENGLISH.match(sql) and _reads_as_sql(sql, parses, is_upper, stands_apart):
-            # An explanation quotes parts of its query in backticks.
+        if not _ENGLISH.match(sql) and _looks_like_sql(sql, parses, is_upper, stands_apart):
+            # Prose about a query quotes parts of it in backticks, so those score less.
             yield (stands_apart, is_upper, not before.endswith("`")), sql
             position = start + len(sql)
         else:
             position = match.end()
 
 
-def _reads_as_sql(sql: str, parses: bool, is_upper: bool, stands_apart: bool) -> bool:
+def _looks_like_sql(sql: str, parses: bool, is_upper: bool, stands_apart: bool) -> bool:
     if parses:
         return is_upper or stands_apart or sql[0].islower()
     has_from = re.search(r"\bfrom\b", sql, re.I) is not None
@@ -101,11 +102,14 @@ def _reads_as_sql(sql: str, parses: bool, is_upper: bool, stands_apart: bool) ->
 
 
 def _statement(text: str, dialect: str) -> str:
-    """`text` up to the end of the statement that it starts with."""
+    """Return `text` up to the end of the statement that it starts with."""
     tokens = _tokens(text, dialect)
     depth = 0
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
-        depth += (token.token_type == TokenType.L_PAREN) - (token.token_type == TokenType.R_PAREN)
+        if token.token_type == TokenType.L_PAREN:
+            depth += 1
+        elif token.token_type == TokenType.R_PAREN:
+            depth -= 1
         rest = text[following.start :] if following else ""
         gap = text[token.end + 1 : len(text) - len(rest)]
         if token.token_type == TokenType.SEMICOLON:
@@ -127,7 +131,7 @@ def _ends_sentence(token: Token, gap: str, rest: str) -> bool:
 
 
 def _tokens(text: str, dialect: str) -> list[Token]:
-    """As far as the text is tokens: an apostrophe in the prose after it opens an endless string."""
+    """Tokenize as far as possible: an apostrophe in later prose opens a string with no end."""
     tokenizer = sqlglot.Dialect.get_or_raise(dialect).tokenizer()
     with suppress(SqlglotError):
         tokenizer.tokenize(text)

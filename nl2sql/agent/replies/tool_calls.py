@@ -1,11 +1,11 @@
-"""Tool calls written as text: by a model with no native tools, or one that missed their form."""
+"""Find the tool calls that a model wrote as text, having no native tools or missing their form."""
 
 import ast
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from nl2sql.agent.replies.json_text import json_objects
+from nl2sql.agent.replies.parts import json_objects
 from nl2sql.models.chat import ToolCall, ToolSpec
 
 _REACT_ACTION = re.compile(r"^Action: *`?(\w+)`? *\nAction Input: *(.*)", re.M)
@@ -14,6 +14,10 @@ _LOOSE_CALL = re.compile(r"\{? *(\w+) +\"")  # search_value "Lyon"
 
 
 def text_tool_calls(text: str, tools: Sequence[ToolSpec]) -> list[ToolCall]:
+    """Return the calls in a reply, written as JSON, as ReAct actions, as Python or loosely.
+
+    A call that cannot be read comes back with no name.
+    """
     parameters = {tool.name: list(tool.parameters) for tool in tools}
     calls = [call for found in json_objects(text) if (call := _from_json(found))]
     calls = calls or [
@@ -29,7 +33,7 @@ def text_tool_calls(text: str, tools: Sequence[ToolSpec]) -> list[ToolCall]:
         given = zip(parameters[loose[1]], re.findall(r'"([^"]*)"', text), strict=False)
         return [ToolCall(name=loose[1], arguments=dict(given))]
     if not calls and "<tool_call>" in text:
-        return [ToolCall(name="", arguments={})]  # It tried; the observation shows it how.
+        return [ToolCall(name="", arguments={})]  # Its observation shows the right form.
     return calls
 
 
@@ -44,6 +48,7 @@ def _from_json(found: dict[str, Any]) -> ToolCall | None:
 
 
 def _arguments(given: Any, sole_name: str) -> dict[str, Any]:
+    """Return a call's arguments as a dict. A lone value goes under `sole_name`."""
     if isinstance(given, str):
         given = next(json_objects(given), given.strip("\"' "))
     return given if isinstance(given, dict) else {sole_name: given}

@@ -1,4 +1,4 @@
-"""Take the three actions that a run can: call a model, call a tool, and check a query."""
+"""Take a run's three kinds of action: call a model, call a tool, and check a query."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from nl2sql.agent.own_sql import check_own_sql, check_with_consent
 from nl2sql.agent.prompts import messages
-from nl2sql.agent.replies.thinking import without_thinking
+from nl2sql.agent.replies.parts import without_thinking
 from nl2sql.agent.runtime.retry import BusyRetry
 from nl2sql.agent.runtime.run import Run
 from nl2sql.agent.runtime.state import Candidate, RunState
@@ -41,7 +41,7 @@ _REPEATED = "You already made this call, and its result is above. Use it, or wri
 
 
 class Actions:
-    """All of a run's input and output goes through here, so that it can be paused or replayed.
+    """The stages reach models and run their queries through this, so a run can pause or replay.
 
     It remembers only what saves repeating an action: the calls made, and the queries checked.
     """
@@ -67,7 +67,7 @@ class Actions:
         shape: type[BaseModel] | None = None,
         without_tools: bool = False,
     ) -> Reply:
-        """Return the model's reply. Thinking and `shape` are asked for only where it has them."""
+        """Return a model's reply. Thinking and `shape` are asked for only if it supports them."""
 
         async def send(model: ChatModel) -> ModelReplied:
             has_tools = bool(self._run.start.prefix(model.info.name).tools) and not without_tools
@@ -104,7 +104,7 @@ class Actions:
             return ModelReplied(reply=Reply(), busy=str(busy), retry_after=busy.retry_after)
 
     async def call_tool(self, candidate: int, round: int, call: ToolCall) -> tuple[ToolCall, str]:
-        """Return the call as it was made, which a fork may have edited, and its observation."""
+        """Call a tool, and return the call (which a fork may have edited) and its observation."""
 
         async def observe(action: ToolRequested) -> ToolReturned:
             if action.call in self._calls:
@@ -153,7 +153,7 @@ class Actions:
         check = partial(
             check_query,
             catalog=self._state.catalog,
-            question=self._spelt_out,
+            question=self._question_with_meanings,
             sql=action.sql,
             mends=self._state.options.mends,
             doubts=self._state.options.doubts,
@@ -166,7 +166,7 @@ class Actions:
         return await check_with_consent(self._source, check, self._run.confirm)
 
     @property
-    def _spelt_out(self) -> str:
+    def _question_with_meanings(self) -> str:
         """Return the question with its terms' meanings, so that the checks hold a query to them."""
         question = self._state.question
         for phrase, meaning in self._state.grounded.terms.items():

@@ -48,13 +48,13 @@ class Debugger:
 
     def step(self) -> None:
         """Take the pending action, and stop before the next."""
-        self._go(stepping=True)
+        self._proceed(stepping=True)
 
     def resume(self) -> None:
         """Go on to the end, or to a breakpoint."""
-        self._go(stepping=False)
+        self._proceed(stepping=False)
 
-    def _go(self, stepping: bool) -> None:
+    def _proceed(self, stepping: bool) -> None:
         self.stepping = stepping
         if self._release:
             self._release.set()
@@ -66,7 +66,7 @@ class Debugger:
             self._saw_failure |= any(verdict.is_failure for verdict in verdicts)
 
     async def before(self, action: Action, on_pause: Callable[[bool], None]) -> None:
-        """Wait until the action may be taken. `on_pause` hears when a wait begins and ends."""
+        """Wait until the action may be taken. `on_pause` is told when a wait begins and ends."""
         reasons = {_breakpoint_of(action), *(["failure"] if self._saw_failure else [])}
         self._saw_failure = False
         if not self.stepping and not reasons & self.breakpoints:

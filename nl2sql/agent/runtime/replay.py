@@ -24,6 +24,7 @@ class Replay:
 
     @property
     def is_active(self) -> bool:
+        """Return whether recorded actions, or the edited one, are still to be handed out."""
         return bool(self._steps)
 
     def take(self, proposed: Action) -> tuple[Action, ActionFinished | None]:

@@ -1,4 +1,4 @@
-"""Wait for a busy model server, and then turn to the fallback model. The trace shows each."""
+"""Wait for a busy model server, and then turn to the fallback model. The trace shows both."""
 
 from asyncio import sleep
 from collections.abc import Awaitable, Callable
@@ -24,7 +24,7 @@ Send = Callable[[ChatModel], Awaitable[ModelReplied]]
 
 
 class BusyRetry:
-    """Call a model again while its server is busy, and remember a model that was given up on."""
+    """This calls a model again while its server is busy, and remembers any that it gave up on."""
 
     def __init__(self, run: Run, fallback: ChatModel | None) -> None:
         self._run = run

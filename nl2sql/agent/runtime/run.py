@@ -1,4 +1,4 @@
-"""Drive one flow: stamp and store its events, feed subscribers, and end it whatever happens."""
+"""Execute one run: number and store its events, publish them, and end it whatever happens."""
 
 import asyncio
 import time
@@ -55,12 +55,12 @@ class Run:
         replay: Replay | None = None,
     ) -> None:
         self.start = start
-        self.path = path  # of the trace file; None once it cannot be written
+        self.path = path  # of the trace file; None if it has none, or it cannot be written
         self.replay = replay or Replay()
         self.debugger = Debugger()
         self.confirm: ConfirmCost | None = None  # None where there is nobody to ask
         self.events: list[Event] = []
-        self.failure: Exception | None = None  # what ended it, where something did
+        self.failure: Exception | None = None  # the error that ended it, if one did
         self._flow = flow
         self._subscribers: list[Callable[[Update], None]] = []
         self._task: asyncio.Task[Answer] | None = None
@@ -77,7 +77,7 @@ class Run:
         self._subscribers.append(subscriber)
 
     def cancel(self) -> None:
-        """End the run as cancelled, or have it end so as soon as it starts."""
+        """End the run as cancelled, now or as soon as it starts."""
         self._cancelled = True
         if self._task:
             self._task.cancel()

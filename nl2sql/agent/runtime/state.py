@@ -11,7 +11,7 @@ from nl2sql.trace.events import Grounded, RowSample, RunOptions, RunStarted
 
 @dataclass
 class RunState:
-    """The stages of one run share this. It is plain data, and does no input or output."""
+    """The stages of one run share this state. It is plain data, and does no input or output."""
 
     start: RunStarted
     catalog: Catalog

@@ -49,7 +49,7 @@ class Grounder:
         self._recorded = replay.groundings
         self._source, self._notes = workspace.source, workspace.notes
         self._knowledge = knowledge
-        self._indexed = workspace.indexed
+        self._start_indexing = workspace.indexed
         self._embedder = embedder
         self._pruner = Pruner(state, embedder)
 
@@ -63,6 +63,7 @@ class Grounder:
             await self._adopt(lambda: self._pruner.pruned(self._state.grounded))
 
     async def _adopt(self, find: Callable[[], Awaitable[Grounded]]) -> None:
+        """Make the next recorded grounding the run's own, or else the one that `find` gives."""
         if self._recorded:
             grounded = self._recorded.popleft()
         else:
@@ -73,7 +74,7 @@ class Grounder:
         self._actions.emit(grounded)
 
     async def _look_up(self) -> Grounded:
-        await asyncio.wait([self._indexed()], timeout=_WAIT_FOR_INDEX)
+        await asyncio.wait([self._start_indexing()], timeout=_WAIT_FOR_INDEX)
         state, actions, start = self._state, self._actions, self._state.start
         understood = await triage(state, actions, self._terms(), self._notes.words, self._embedder)
         question = understood.question
@@ -84,7 +85,7 @@ class Grounder:
             follows=understood.follows,
             terms=understood.terms,
             periods=periods_in(" ".join([question, *understood.terms.values()]), start.today),
-            saved=await self._saved(question),
+            saved=await self._saved_examples(question),
             notes=[] if has_notes else self._notes.sections_for(question, _CHARACTERS_OF_NOTES),
             assumptions=understood.assumptions,
             doubts=understood.doubts,
@@ -93,7 +94,7 @@ class Grounder:
             grounded = await self._pruner.pruned(grounded)
         if state.options.grounding:
             grounded = self._with_names(grounded, understood)
-        # The query that it builds on is a better pattern than any of ours.
+        # For a follow-up, the query that it builds on is a better pattern than any of ours.
         if state.options.examples and not understood.follows:
             grounded = await self._with_patterns(grounded, understood)
         return grounded
@@ -105,7 +106,7 @@ class Grounder:
         catalog = self._state.catalog
         return [term for term in used if self._is_usable(term, why_term_is_stale(term, catalog))]
 
-    async def _saved(self, question: str) -> list[Turn]:
+    async def _saved_examples(self, question: str) -> list[Turn]:
         state = self._state
         near = similar(question, self._knowledge.examples, min(_MOST_SAVED, state.options.examples))
         if not near:
@@ -117,6 +118,7 @@ class Grounder:
         return [Turn(question=each.question, sql=each.sql) for each in usable]
 
     def _is_usable(self, entry: Entry, why_not: str | None) -> bool:
+        """Return whether a saved entry still fits the schema, and tell the user if not."""
         if why_not:
             what = f"The {entry.noun} '{entry.texts[0]}'"
             message = f"{what} no longer fits the schema, and is left out: {why_not}"
@@ -124,6 +126,7 @@ class Grounder:
         return not why_not
 
     def _with_names(self, grounded: Grounded, understood: Understood) -> Grounded:
+        """Add the stored values and the columns that the question names."""
         catalog, kept = self._state.catalog, {each.table for each in grounded.kept}
         values = [each for each in understood.values if not kept or each.table in kept]
         columns = [
@@ -135,6 +138,7 @@ class Grounder:
         return grounded.model_copy(update=names)
 
     async def _with_patterns(self, grounded: Grounded, understood: Understood) -> Grounded:
+        """Add the query patterns that are nearest to the question."""
         catalog, room = self._state.catalog, self._state.options.examples - len(grounded.saved)
         phrases = [mention.phrase for mention in understood.values]
         near = await nearest_examples(

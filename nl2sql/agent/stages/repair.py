@@ -1,4 +1,4 @@
-"""Repair: a draft goes through the checks, and back to the model for as long as it fails."""
+"""Repair: a draft goes through the checks, and back to the model a few times while it fails."""
 
 from dataclasses import replace
 
@@ -19,14 +19,14 @@ NO_SQL = "no-sql"
 async def write_candidate(
     state: RunState, actions: Actions, writer: Writer, number: int, method: Method
 ) -> Candidate:
-    """Return the candidate as it stands after its last repair, whether it runs or not.
+    """Write a candidate, and return it as it stands after its last repair, whether it runs or not.
 
     A query that would change data ends the run.
     """
     question = state.question
     tail: list[Message] = []
     failed: set[str] = set()
-    is_users = False
+    was_edited = False
     for attempt in range(state.options.repairs + 1):
         purpose: Purpose = "repair" if attempt else "act"
         draft = await writer.draft(number, method, purpose, tail)
@@ -54,8 +54,8 @@ async def write_candidate(
             ]
             continue
         candidate = await actions.check(number, attempt, draft.sql)
-        is_users |= candidate.edited  # A slip in the user's query must not cost them their edit.
-        candidate = replace(candidate, edited=is_users)
+        was_edited |= candidate.edited  # Once repaired, the user's query is still theirs.
+        candidate = replace(candidate, edited=was_edited)
         verdict = candidate.verdicts[-1]
         if verdict.rule == READ_ONLY:
             raise Concluded(Answer.stopped_by(verdict, question, candidate.sql))

@@ -1,4 +1,4 @@
-"""Review: the model reads the question, the SQL and some rows, and may object and fix it.
+"""Review: the model reads the question, the SQL and some rows, and may object and write a fix.
 
 This is the validator's second layer, which judges meaning where the first judges execution.
 """
@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from nl2sql.agent.efforts import BUDGETS, Reviews
 from nl2sql.agent.prompts import messages, templates
-from nl2sql.agent.replies.json_text import first_valid
+from nl2sql.agent.replies.parts import first_valid
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.state import Candidate, RunState
 from nl2sql.agent.stages.vote import Contender, Vote
@@ -24,7 +24,7 @@ _SAMPLING = Sampling(temperature=0, max_tokens=150)
 
 
 # A reply's shape has no docstring, since that would be sent to the model's server.
-class Review(BaseModel):
+class Review(BaseModel):  # noqa: D101
     correct: bool
     problem: str | None = None
 
@@ -48,7 +48,7 @@ class Reviewer:
             self._judge(chosen, "skipped", reason)
             return chosen, []
         await self._vote.show(chosen, provisional=True)
-        review = await self._read(chosen)
+        review = await self._ask_for_review(chosen)
         if review is None or review.correct:
             return chosen, []
         problem = _problem(review)
@@ -56,22 +56,24 @@ class Reviewer:
             self._judge(chosen, "doubt", problem)
         else:
             self._judge(chosen, "failed", problem)
-            if better := await self._approved_rival(chosen) or await self._fixed(chosen, problem):
+            if better := await self._approved_rival(chosen) or await self._approved_fix(
+                chosen, problem
+            ):
                 return better, []
         objection = Doubt(rule=REVIEW, message=f"The model's review objects: {problem}")
         return self._vote.contender(chosen.candidate), [objection]
 
-    async def _fixed(self, chosen: Contender, problem: str) -> Contender | None:
-        """Return a fix that the review passes. One that it also objects to is no better a bet."""
+    async def _approved_fix(self, chosen: Contender, problem: str) -> Contender | None:
+        """Return a fix that the review passes. One that it also objects to is no improvement."""
         for _ in range(self._budget.fixes):
-            fixed = await self._fix(chosen, problem)
+            fixed = await self._write_fix(chosen, problem)
             if fixed is None or not _improves(fixed, chosen):
                 break
             self._vote.candidates.append(fixed)
             chosen = self._vote.contender(fixed)
             if fixed.edited:
                 return chosen
-            if (review := await self._read(chosen)) is None:
+            if (review := await self._ask_for_review(chosen)) is None:
                 break
             if review.correct:
                 return chosen
@@ -88,7 +90,7 @@ class Reviewer:
             or rival.candidate.doubts
         ):
             return None
-        review = await self._read(rival)
+        review = await self._ask_for_review(rival)
         if review and not review.correct:
             self._judge(rival, "failed", _problem(review))
         return rival if review and review.correct else None
@@ -106,7 +108,7 @@ class Reviewer:
             return "The candidates agree and carry no doubt."
         return None
 
-    async def _read(self, chosen: Contender) -> Review | None:
+    async def _ask_for_review(self, chosen: Contender) -> Review | None:
         """Return the model's review, if it gave one. The caller records any objection."""
         candidate = chosen.candidate
         request = templates.REVIEW.format(
@@ -129,7 +131,7 @@ class Reviewer:
             self._judge(chosen, "passed", "The model finds that the query answers the question.")
         return review
 
-    async def _fix(self, chosen: Contender, problem: str) -> Candidate | None:
+    async def _write_fix(self, chosen: Contender, problem: str) -> Candidate | None:
         number = len(self._vote.candidates) + 1
         request = templates.FIX.format(problem=problem, question=self._state.question)
         tail = [messages.sql_turn(chosen.candidate.sql), messages.user(request)]
@@ -145,13 +147,13 @@ class Reviewer:
 
 
 def _problem(review: Review) -> str:
-    if not review.problem or not review.problem.strip(". "):  # It may copy the form's dots.
+    if not review.problem or not review.problem.strip(". "):  # It may copy the prompt's "...".
         return "The query may not answer the question."
     return one_line(review.problem, 300)
 
 
 def _improves(fixed: Candidate, chosen: Contender) -> bool:
-    """A fix must run, change the rows, and draw no more doubts than the query it replaces."""
+    """Return whether a fix runs, changes the rows, and draws no more doubts than before."""
     if fixed.rows is None:
         return False
     is_different = fixed.rows.digest != chosen.rows.digest

@@ -16,19 +16,19 @@ class Reviser:
         self._state = state
         self._actions = actions
         self._writer = writer
-        self._told: set[str] = set()  # Candidates often share a doubt.
+        self._sent: set[str] = set()  # the doubts sent back, which candidates often share
 
     async def revise(self, candidate: Candidate, method: Method) -> Candidate:
         """Return a better candidate if the model writes one, and otherwise the same one."""
         state, actions, number = self._state, self._actions, candidate.number
         doubts = [doubt.message for doubt in candidate.doubts]
-        if not candidate.rows or not state.options.repairs or self._told.issuperset(doubts):
+        if not candidate.rows or not state.options.repairs or self._sent.issuperset(doubts):
             return candidate
         if candidate.edited:
             return candidate
         if any(doubt.rule == DATA_ENDS for doubt in candidate.doubts):
             return candidate  # The query is not at fault, and other dates would be no answer.
-        self._told.update(doubts)
+        self._sent.update(doubts)
         request = templates.REVISE.format(doubts="\n".join(doubts), question=state.question)
         tail = [messages.sql_turn(candidate.sql), messages.user(request)]
         try:

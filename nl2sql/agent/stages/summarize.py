@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from nl2sql.agent.prompts import messages, templates
-from nl2sql.agent.replies.json_text import first_valid
+from nl2sql.agent.replies.parts import first_valid
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.state import RunState
 from nl2sql.agent.stages.vote import Contender
@@ -21,7 +21,7 @@ _MOST_ROWS, _TOP_ROWS = 5, 3
 
 
 # A reply's shape has no docstring, since that would be sent to the model's server.
-class Summary(BaseModel):
+class Summary(BaseModel):  # noqa: D101
     summary: str
 
 

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nl2sql.agent.intent.about import about_the_database
-from nl2sql.agent.intent.change import asks_for_change
-from nl2sql.agent.intent.follow_up import lacks_a_subject, points_back
-from nl2sql.agent.intent.topic import misfit
-from nl2sql.agent.intent.vague import ambiguities
+from nl2sql.agent.intent.phrasing import asks_for_change, lacks_a_subject, points_back
+from nl2sql.agent.intent.topic import find_mismatch
+from nl2sql.agent.intent.vague import clarifications_for
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import RunState
@@ -21,17 +20,17 @@ from nl2sql.trace.answer import Answer, Status
 from nl2sql.trace.events import INTENT
 
 _ONLY_READS = "This asks for a change to the data, and nl2sql only reads. Ask to see rows instead."
-_WAY_ON = "Use the schema's words, or ask what can be asked."
+_ADVICE = "Use the schema's words, or ask what can be asked."
 
 
 @dataclass
 class Understood:
-    """This is what triage made of a question that goes on to the model."""
+    """Triage hands on these findings about a question that goes on to the model."""
 
     question: str
-    terms: dict[str, str]
-    values: list[Mention]
-    follows: bool = False
+    terms: dict[str, str]  # each defined phrase, with its meaning
+    values: list[Mention]  # the stored values that it names
+    follows: bool = False  # whether it builds on the last answer
     assumptions: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
 
@@ -40,30 +39,32 @@ async def triage(
     state: RunState,
     actions: Actions,
     terms: Sequence[Term],
-    noted: set[str],
+    note_stems: set[str],
     embedder: Embedder | None,
 ) -> Understood:
-    """Return what the question means here. `noted` holds the word stems of the user's notes."""
+    """Return what the question means here. `note_stems` holds the words of the user's notes."""
     catalog, thread = state.catalog, state.start.thread
     question = plain = without_pins(state.question, catalog)
     defined = {phrase: term.meaning for phrase, term in terms_in(question, terms)}
     for phrase in defined:  # A defined term wins over a stored value.
         plain = plain.replace(phrase, "thing")
-    found = Understood(question, defined, await asyncio.to_thread(mentions, plain, catalog))
+    understood = Understood(question, defined, await asyncio.to_thread(mentions, plain, catalog))
     may_follow = bool(thread.earlier) and thread.is_follow_up is not False
-    found.follows = may_follow and (thread.is_follow_up or points_back(question, catalog))
+    understood.follows = may_follow and (thread.is_follow_up or points_back(question, catalog))
     if state.options.intent:
-        _answer_unaided(state, actions, question, may_follow)
-        if not found.follows and not defined and not thread.clarified:
-            await _check_topic(state, actions, found, noted, embedder, may_follow)
+        _refuse_or_answer_from_schema(state, actions, question, may_follow)
+        if not understood.follows and not defined and not thread.clarified:
+            await _check_topic(state, actions, understood, note_stems, embedder, may_follow)
     is_fragment = lacks_a_subject(question, catalog) and not defined
-    found.follows |= may_follow and is_fragment
-    if state.options.intent and not found.follows:
-        _settle_vague_words(state, actions, found)
-    return found
+    understood.follows |= may_follow and is_fragment
+    if state.options.intent and not understood.follows:
+        _settle_vague_words(state, actions, understood)
+    return understood
 
 
-def _answer_unaided(state: RunState, actions: Actions, question: str, may_follow: bool) -> None:
+def _refuse_or_answer_from_schema(
+    state: RunState, actions: Actions, question: str, may_follow: bool
+) -> None:
     if asks_for_change(question, may_follow):
         refused = Answer(status="refused", question=state.question, error=_ONLY_READS)
         raise _concluded(actions, "refused", _ONLY_READS, refused)
@@ -74,34 +75,45 @@ def _answer_unaided(state: RunState, actions: Actions, question: str, may_follow
 async def _check_topic(
     state: RunState,
     actions: Actions,
-    found: Understood,
-    noted: set[str],
+    understood: Understood,
+    note_stems: set[str],
     embedder: Embedder | None,
     may_follow: bool,
 ) -> None:
-    values = [each.phrase for each in found.values]
-    if not (problem := await misfit(found.question, state.catalog, values, noted, embedder)):
+    """End the run if the question surely does not fit the data, or else note any doubt."""
+    values = [each.phrase for each in understood.values]
+    if not (
+        mismatch := await find_mismatch(
+            understood.question, state.catalog, values, note_stems, embedder
+        )
+    ):
         return
     # After an answer, a word or two is more likely a change to it than a new topic.
-    if may_follow and len(found.question.split()) <= 3:
+    if may_follow and len(understood.question.split()) <= 3:
         return
-    if problem.is_sure and not state.options.assume:
-        status: Status = problem.status
-        reason = f"{problem.message} {_WAY_ON}"
+    if mismatch.is_sure and not state.options.assume:
+        status: Status = mismatch.status
+        reason = f"{mismatch.message} {_ADVICE}"
         declined = Answer(status=status, question=state.question, summary=reason)
-        raise _concluded(actions, "doubt", problem.message, declined)
-    found.doubts.append(Doubt(rule=problem.status.replace("_", "-"), message=problem.message))
+        raise _concluded(actions, "doubt", mismatch.message, declined)
+    understood.doubts.append(
+        Doubt(rule=mismatch.status.replace("_", "-"), message=mismatch.message)
+    )
 
 
-def _settle_vague_words(state: RunState, actions: Actions, found: Understood) -> None:
+def _settle_vague_words(state: RunState, actions: Actions, understood: Understood) -> None:
     """Ask about the first unclear word, or take the likeliest reading of each."""
     history = state.start.thread.clarified
     # A pick of a table leaves open how its rows are measured. Any other answer settles its phrase.
     settled = [step.phrase for step in history if step.phrase and not step.is_partial]
-    settled += [*found.terms, *(each.phrase for each in found.values)]
+    settled += [*understood.terms, *(each.phrase for each in understood.values)]
     done = {step.question for step in history}
     while asked := next(
-        (a for a in ambiguities(found.question, state.catalog, settled) if a.question not in done),
+        (
+            a
+            for a in clarifications_for(understood.question, state.catalog, settled)
+            if a.question not in done
+        ),
         None,
     ):
         if not state.options.assume:
@@ -109,12 +121,13 @@ def _settle_vague_words(state: RunState, actions: Actions, found: Understood) ->
             answer = Answer(status="clarify", question=state.question, clarification=asking)
             raise _concluded(actions, "doubt", asked.question, answer)
         done.add(asked.question)
-        found.question = asked.rewritten(found.question, asked.choices[0])
-        found.assumptions.append(
+        understood.question = asked.rewritten(understood.question, asked.choices[0])
+        understood.assumptions.append(
             f'"{asked.phrase or state.question}" is taken as: {asked.choices[0]}'
         )
 
 
 def _concluded(actions: Actions, outcome: Outcome, message: str, answer: Answer) -> Concluded:
+    """Record a verdict on the question, and return the exception that ends the run."""
     actions.judge(0, "meaning", outcome, INTENT, message)
     return Concluded(answer)

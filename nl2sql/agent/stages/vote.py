@@ -21,6 +21,7 @@ from nl2sql.trace.answer import Agreement, Alternative, Answer, Clarification
 from nl2sql.trace.events import ResultChosen, RowSample
 from nl2sql.trace.live import RowsFetched
 
+# Each candidate in turn is written by the next of these.
 METHODS = [
     Method(temperature=0, examples=True),
     Method(temperature=0.3, think=True, columns=True),
@@ -34,7 +35,7 @@ _MOST_DIFFERENCES = 2  # sentences
 
 @dataclass(frozen=True)
 class Contender:
-    """A contender is a candidate that ran, with its rows and how many others agree with it."""
+    """A contender is a candidate that ran, with its rows and how many candidates gave them."""
 
     candidate: Candidate
     rows: RowSample
@@ -84,6 +85,7 @@ class Vote:
         return self.contender(self.candidates[groups[1][0] - 1]) if len(groups) > 1 else None
 
     def contender(self, candidate: Candidate) -> Contender:
+        """Return a candidate that ran, with its agreement as the vote now stands."""
         assert candidate.rows
         agree = next(len(group) for group in self.groups if candidate.number in group)
         return Contender(candidate, candidate.rows, Agreement(agree=agree, of=len(self.candidates)))
@@ -191,10 +193,13 @@ def offered_readings(sql: str, others: Sequence[Alternative], dialect: str) -> C
     The answer's own comes first, and then the alternatives in their order.
     """
     rivals = list(takewhile(lambda other: not other.doubts, others))
-    told = [how_computed(each, dialect) for each in (sql, *(other.sql for other in rivals))]
-    if not rivals or not all(told):
+    explanations = [how_computed(each, dialect) for each in (sql, *(other.sql for other in rivals))]
+    if not rivals or not all(explanations):
         return None
-    differences = [[s for s in steps if not all(s in other for other in told)] for steps in told]
+    differences = [
+        [s for s in steps if not all(s in other for other in explanations)]
+        for steps in explanations
+    ]
     if any(len(steps) > _MOST_DIFFERENCES for steps in differences):
         return None
     choices = [" ".join(steps) or "Without that step." for steps in differences]

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel
 
 from nl2sql.agent.prompts import messages, templates
-from nl2sql.agent.replies.declining import find_decline
-from nl2sql.agent.replies.json_text import first_valid
+from nl2sql.agent.replies.parts import find_decline, first_valid
 from nl2sql.agent.replies.sql_text import find_sql
 from nl2sql.agent.replies.tool_calls import text_tool_calls
 from nl2sql.agent.runtime.actions import Actions
@@ -24,11 +23,11 @@ _REPLY_TOKENS = 700
 _PLAN_TOKENS = 300
 _THINKING_TOKENS = 2000
 _THINKING_TEMPERATURE = 0.6  # at least. Colder thinking goes round in circles.
-_THINKING_RECALLED = 1500  # characters
+_THINKING_RECALLED = 1500  # characters of unfinished thinking that are shown back to the model
 
 
 # A reply's shape has no docstring, since that would be sent to the model's server.
-class Query(BaseModel):
+class Query(BaseModel):  # noqa: D101
     sql: str
 
 
@@ -43,10 +42,11 @@ class Method:
     think: bool = False
     plan: bool = False
     examples: bool = False  # whether it is shown the nearest patterns
-    columns: bool = False  # and the columns that the question names
+    columns: bool = False  # whether it is shown the columns that the question names
 
     @property
     def direct(self) -> "Method":
+        """Return the same method with no thinking and no plan."""
         return replace(self, think=False, plan=False)
 
 
@@ -70,12 +70,12 @@ class Writer:
     ) -> None:
         self.grounder = grounder
         self._plans: dict[int, list[Message]] = {}  # by candidate
-        self._looked: list[Message] = []  # the tool rounds
+        self._tool_turns: list[Message] = []
         self._state = state
         self._actions = actions
         self._models = models
         self._rounds = 0
-        self._is_looking = True  # until the model first stops calling tools
+        self._is_exploring = True  # until the model first stops calling tools
 
     def turns(self, method: Method = _PLAIN) -> list[Message]:
         """Return the question and the tool rounds, which every later turn follows."""
@@ -83,7 +83,7 @@ class Writer:
         question = messages.question_turn(
             state.question, state.grounded, method.columns, method.examples
         )
-        return [*messages.answered_turns(state.earlier), question, *self._looked]
+        return [*messages.answered_turns(state.earlier), question, *self._tool_turns]
 
     async def draft(
         self, candidate: int, method: Method, purpose: Purpose, tail: Sequence[Message] = ()
@@ -92,18 +92,18 @@ class Writer:
         main, react = self._models.main, self._models.react
         if method.plan:
             tail = [*await self._planned(candidate, method), *tail]
-        while self._has_rounds and (self._is_looking or react is main):
+        while self._has_rounds and (self._is_exploring or react is main):
             reply = await self._ask(react, purpose, candidate, tail, method)
             if calls := self._calls_in(reply):
                 await self._run_round(candidate, calls)
                 continue
-            self._is_looking = False
+            self._is_exploring = False
             if react is main:
-                return await self._read(reply, candidate, method, tail)
+                return await self._draft_or_insist(reply, candidate, method, tail)
         if self._rounds and not tail:
             return await self._insist(candidate, method, tail, self._answer_now)
         reply = await self._ask(main, purpose, candidate, tail, method)
-        return await self._read(reply, candidate, method, tail)
+        return await self._draft_or_insist(reply, candidate, method, tail)
 
     async def _planned(self, candidate: int, method: Method) -> list[Message]:
         """Return the turns in which the candidate's plan is made and its SQL asked for."""
@@ -116,8 +116,8 @@ class Writer:
                 state.plan = plan
                 actions.emit(Planned(candidate=candidate, plan=plan))
                 said = Message(role="assistant", content=reply.text)
-                compile_it = messages.user(templates.COMPILE.format(question=state.question))
-                self._plans[candidate] = [asked, said, compile_it]
+                ask_for_sql = messages.user(templates.COMPILE.format(question=state.question))
+                self._plans[candidate] = [asked, said, ask_for_sql]
             else:
                 message = "The model's plan could not be read, so the SQL is written without one."
                 actions.judge(candidate, "meaning", "skipped", "plan", message)
@@ -134,15 +134,18 @@ class Writer:
     async def _run_round(self, candidate: int, calls: Sequence[ToolCall]) -> None:
         self._rounds += 1
         made = [await self._actions.call_tool(candidate, self._rounds, call) for call in calls]
-        self._looked.append(Message(role="assistant", tool_calls=tuple(call for call, _ in made)))
-        self._looked += [
+        self._tool_turns.append(
+            Message(role="assistant", tool_calls=tuple(call for call, _ in made))
+        )
+        self._tool_turns += [
             Message(role="tool", tool_name=call.name or "the call", content=observation)
             for call, observation in made
         ]
 
-    async def _read(
+    async def _draft_or_insist(
         self, reply: Reply, candidate: int, method: Method, tail: Sequence[Message]
     ) -> Draft:
+        """Return a reply's draft, asking again if the model only thought or called a tool."""
         draft = self._draft_of(reply)
         if draft.sql or draft.decline:
             return draft
@@ -156,7 +159,7 @@ class Writer:
     async def _insist(
         self, candidate: int, method: Method, tail: Sequence[Message], demand: str
     ) -> Draft:
-        """Leave the model no way but to answer.
+        """Ask for the SQL in a way that leaves the model nothing else to reply.
 
         The tools stay in the prefix, for the server's cache, unless it calls one even now.
         """
