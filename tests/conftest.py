@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+import anyio
 import hypothesis
 import pytest
 
@@ -158,3 +159,16 @@ def fake_ollama(monkeypatch):
             return server
 
         yield start
+
+
+@pytest.fixture
+def slow_to_connect(monkeypatch):
+    """Make each connection outlast the limit for a host elsewhere, as a busy machine can."""
+    connect = anyio.connect_tcp
+
+    async def delayed(*arguments, **options):
+        await anyio.sleep(0.05)
+        return await connect(*arguments, **options)
+
+    monkeypatch.setattr("nl2sql.models.address._CONNECT_SECONDS", 0.001)
+    monkeypatch.setattr(anyio, "connect_tcp", delayed)

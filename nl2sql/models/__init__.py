@@ -1,1 +1,1 @@
-"""Chat models, and the choice between their providers."""
+"""Talk to chat and embedding models, whichever provider runs them."""

@@ -1,4 +1,4 @@
-"""What the agent needs of a chat model, whoever provides it."""
+"""Define what the agent needs of a chat model, whoever provides it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ class _Frozen(BaseModel):
 
 
 class ModelInfo(_Frozen):
+    """This names a model and says what it can do."""
+
     name: str
     provider: str
     max_context: int
@@ -26,13 +28,15 @@ class ModelInfo(_Frozen):
 
 
 class ToolSpec(_Frozen):
+    """This describes a tool to the model."""
+
     name: str
     description: str
     parameters: dict[str, str]  # each is a required string, given here with its description
 
     @property
     def as_function(self) -> dict[str, Any]:
-        """In the form that Ollama and OpenAI share."""
+        """Return the tool in the form that Ollama and OpenAI share."""
         properties = {
             name: {"type": "string", "description": about}
             for name, about in self.parameters.items()
@@ -42,11 +46,15 @@ class ToolSpec(_Frozen):
 
 
 class ToolCall(_Frozen):
+    """A model asks for a tool to be run with these arguments."""
+
     name: str
     arguments: dict[str, Any]
 
 
 class Message(_Frozen):
+    """A message is one turn of the chat that is sent to a model."""
+
     role: Literal["system", "user", "assistant", "tool"]
     content: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
@@ -54,6 +62,8 @@ class Message(_Frozen):
 
 
 class Sampling(_Frozen):
+    """These settings say how a model is to write its reply."""
+
     temperature: float
     max_tokens: int
     think: bool = False
@@ -62,6 +72,8 @@ class Sampling(_Frozen):
 
 
 class ChatRequest(_Frozen):
+    """A request holds everything that one model call sends."""
+
     messages: tuple[Message, ...]
     tools: tuple[ToolSpec, ...] = ()
     sampling: Sampling
@@ -69,6 +81,8 @@ class ChatRequest(_Frozen):
 
 
 class Reply(_Frozen):
+    """A reply holds all that a model wrote in one call, and the tokens that it took."""
+
     text: str = ""
     thinking: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
@@ -79,7 +93,7 @@ class Reply(_Frozen):
 
 @dataclass(frozen=True)
 class Delta:
-    """A piece of a reply as it streams. Shown, never stored."""
+    """A delta is a piece of a reply as it streams. It is shown, but never stored."""
 
     text: str
     is_thinking: bool = False
@@ -87,9 +101,10 @@ class Delta:
 
 @dataclass(frozen=True)
 class Progress:
-    """News of a model being fetched or loaded.
+    """This reports how far a model has been fetched or loaded.
 
-    `total` is in bytes: 0 for work of unknown length, and None for a statement that should stay.
+    `total` is in bytes. It is 0 for work of unknown length, and None for a statement that should
+    stay on the screen.
     """
 
     message: str
@@ -106,15 +121,19 @@ OnProgress = Callable[[Progress], None]
 
 
 class ChatModel(Protocol):
+    """Each provider implements this for its chat models."""
+
     info: ModelInfo
 
     async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
-        """Cancelling the awaiting task stops the generation."""
+        """Stream a reply to `on_delta` and return it. Cancelling the task stops the model."""
 
     async def close(self) -> None: ...
 
 
 class PromptTooLong(ModelError):
+    """The prompt does not fit the model's context."""
+
     def __init__(self, model: ModelInfo, context_tokens: int) -> None:
         way_out = (
             f"Raise NL2SQL_CONTEXT_TOKENS (up to {model.max_context:,})"
@@ -138,6 +157,8 @@ class ModelBusy(ModelError):
 
 
 class ModelNotPulled(ModelError):
+    """The Ollama server does not have the model, so a front end may offer to pull it."""
+
     def __init__(self, name: str, address: str, installed: list[str]) -> None:
         other = f", or pick an installed one with --model: {', '.join(installed)}"
         super().__init__(

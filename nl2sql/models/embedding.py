@@ -1,4 +1,4 @@
-"""Compare texts by meaning, in a child process. Nothing waits for it unless it chooses to."""
+"""Compare texts by meaning, with an embedding model in a child process."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -8,12 +8,14 @@ from nl2sql.errors import ModelError
 from nl2sql.models.embedded.child import Child
 from nl2sql.models.embedded.client import locate
 
-_PATIENCE = 10  # seconds for one comparison
+_SECONDS_FOR_A_COMPARISON = 10
 _PREPARE = "Examples are matched by words until `nl2sql doctor --prepare` fetches it."
 _INSTEAD = "Examples are matched by words instead. NL2SQL_EMBEDDING_MODEL=none keeps it so."
 
 
 class Embedder:
+    """This loads the embedding model in the background, so that no caller has to wait for it."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self._worker: Child | None = None
@@ -29,9 +31,9 @@ class Embedder:
     def start(
         self, tell: Callable[[str], object], download: bool, is_needed: bool = False
     ) -> "asyncio.Task[None]":
-        """Load it in the background. With `download` it is fetched if need be, one try at most.
+        """Begin to load the model. With `download` it is fetched if need be, one try at most.
 
-        With `is_needed`, a question waits, and so it is said if the model is not there.
+        `is_needed` means that a question is waiting, so the user is told if the model is missing.
         """
         earlier = self._loading
         if earlier is None or (download and not self._has_tried_download):
@@ -41,14 +43,14 @@ class Embedder:
         return earlier
 
     async def similarities(self, text: str, others: Sequence[str]) -> list[float] | None:
-        """The cosine to each of `others`, or None while the model is loading or reading them."""
+        """Return the cosine of `text` to each of `others`, or None if the model is not ready."""
         async with self._turn:
             if self._worker is None or not self.is_ready:
                 return None
             self._requests += 1
             self._worker.send({"number": self._requests, "text": text, "others": list(others)})
             with suppress(ModelError, TimeoutError):
-                async with asyncio.timeout(_PATIENCE):
+                async with asyncio.timeout(_SECONDS_FOR_A_COMPARISON):
                     while (packet := await self._worker.receive())["number"] != self._requests:
                         pass  # the reply to a run that was cancelled
                     return list(packet["similarities"] or ()) or None
@@ -86,7 +88,7 @@ class Embedder:
             tell(f"The embedding model {self.name} cannot be fetched or loaded. {_INSTEAD}")
 
     async def _open(self) -> bool:
-        """Whether the model was on this machine."""
+        """Start the child process, and return whether it found the model on this machine."""
         # Set before the import, this is the only switch that keeps it off the network.
         worker = await Child.start("embedding_worker", self.name, env={"HF_HUB_OFFLINE": "1"})
         try:

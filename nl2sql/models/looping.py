@@ -6,7 +6,7 @@ _FEWEST_CHARACTERS = 200
 
 
 def is_looping(text: str) -> bool:
-    """Whether it ends in one piece, written over and over with nothing between."""
+    """Return whether the text ends in one piece, written over and over with nothing between."""
     before = text.rfind(text[-_ENDING:], 0, -1)
     if before < 0 or len(text) < _FEWEST_CHARACTERS:
         return False

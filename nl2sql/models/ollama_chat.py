@@ -1,4 +1,4 @@
-"""A chat model on an Ollama server."""
+"""Chat with a model on an Ollama server."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -22,12 +22,14 @@ from nl2sql.models.ollama_server import OllamaServer
 
 
 class OllamaChat:
+    """This is the `ChatModel` for one model on an Ollama server."""
+
     def __init__(self, server: OllamaServer, info: ModelInfo) -> None:
         self.info = info
         self._server = server
 
     async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
-        with self._server.explained():
+        with self._server.translated_errors():
             try:
                 reply = await self._stream(request, on_delta)
             except ollama.ResponseError as error:
@@ -54,7 +56,7 @@ class OllamaChat:
                 num_predict=sampling.max_tokens,
                 temperature=sampling.temperature,
                 seed=sampling.seed,
-                repeat_penalty=1,  # None. The default steers away from names that SQL must repeat.
+                repeat_penalty=1,  # Any penalty steers away from names that SQL must repeat.
             ),
         )
         text = thinking = ""
@@ -89,7 +91,7 @@ class OllamaChat:
         raise ModelError(f"Ollama at {self._server.address} sent no reply. See its log, and retry.")
 
     async def close(self) -> None:
-        """The server is shared between models, and is closed by its owner."""
+        """Do nothing, since the server is shared between models and its owner closes it."""
 
 
 def _message(message: Message) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""An Ollama server: whether it answers, what it holds, and what its failures mean."""
+"""Ask an Ollama server what it holds, and put its failures into plain words."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,26 +9,25 @@ import ollama
 from pydantic import SecretStr
 
 from nl2sql.errors import ModelError, UsageError
-from nl2sql.models.address import without_login
+from nl2sql.models.address import seconds_to_connect, without_login
 from nl2sql.models.chat import ModelBusy, ModelInfo, ModelNotPulled, OnProgress, Progress
 
 DEFAULT_HOST = "http://127.0.0.1:11434"
 
-_CONNECT_SECONDS = 5
-_LOOKUP_SECONDS = 15
-_PROBE_SECONDS = 2
+# These requests take the server no work, so they are given less time than a reply is.
+_SECONDS_BY_PATH = {"/api/ps": 2, "/api/show": 15, "/api/tags": 15}
 
 
 class _Client(ollama.AsyncClient):
-    """Adds two things that the package has no argument for."""
+    """This adds two things that the package has no argument for: no cutting, and short waits."""
 
     async def _request(self, cls: Any, method: str, path: str, **options: Any) -> Any:  # type: ignore[override]
         if path == "/api/chat":
             # Left alone, the server drops the start of an over-long prompt and answers anyway.
             options["json"] |= {"truncate": False, "shift": False}
-        elif path != "/api/pull":
-            wait = _PROBE_SECONDS if path == "/api/ps" else _LOOKUP_SECONDS
-            options["timeout"] = httpx.Timeout(wait, connect=min(wait, _CONNECT_SECONDS))
+        wait = _SECONDS_BY_PATH.get(path, self._client.timeout.read)
+        connect = seconds_to_connect(self._client.base_url.host, wait)
+        options["timeout"] = httpx.Timeout(wait, connect=connect)
         return await super()._request(cls, method, path, **options)
 
     @property
@@ -37,13 +36,15 @@ class _Client(ollama.AsyncClient):
 
 
 class OllamaServer:
+    """This holds the connection to one Ollama server, which all of its models share."""
+
     def __init__(self, host: str | None, api_key: SecretStr | None, timeout: float) -> None:
         self._key = api_key.get_secret_value().strip() if api_key else ""
         try:
             self.client = _Client(
                 host or DEFAULT_HOST,
                 headers={"Authorization": f"Bearer {self._key}"} if self._key else None,
-                timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
+                timeout=timeout,
                 # Prompts go to the server that the user named: through no proxy, and no further.
                 transport=httpx.AsyncHTTPTransport(),
                 follow_redirects=False,
@@ -56,14 +57,14 @@ class OllamaServer:
         self.address = without_login(self.client.address)
 
     async def _raise_if_busy(self, response: httpx.Response) -> None:
-        """The package's own error does not keep Retry-After."""
+        """Raise ModelBusy here, since the package's own error does not keep Retry-After."""
         if response.status_code in ModelBusy.STATUSES:
             wait = response.headers.get("Retry-After")
             raise ModelBusy(f"Ollama at {self.address}", response.status_code, wait)
 
     async def answers(self) -> bool:
         try:
-            with self.explained():
+            with self.translated_errors():
                 await self.client.ps()
         except ModelBusy:
             return True
@@ -72,11 +73,11 @@ class OllamaServer:
         return True
 
     async def installed(self) -> list[str]:
-        with self.explained():
+        with self.translated_errors():
             return [model.model for model in (await self.client.list()).models if model.model]
 
     async def describe(self, name: str) -> ModelInfo:
-        with self.explained():
+        with self.translated_errors():
             try:
                 shown = await self.client.show(name)
             except ollama.ResponseError as error:
@@ -98,7 +99,9 @@ class OllamaServer:
         )
 
     async def pull(self, name: str, on_progress: OnProgress) -> None:
-        with self.explained(f"Check the name {name} and the network, or pick an installed model."):
+        with self.translated_errors(
+            f"Check the name {name} and the network, or pick an installed model."
+        ):
             async for step in await self.client.pull(name, stream=True):
                 on_progress(Progress(f"Pulling {name}", step.completed or 0, step.total or 0))
 
@@ -106,7 +109,9 @@ class OllamaServer:
         await self.client.close()  # type: ignore[no-untyped-call]
 
     @contextmanager
-    def explained(self, next_step: str = "See the server's log, and try again.") -> Iterator[None]:
+    def translated_errors(
+        self, next_step: str = "See the server's log, and try again."
+    ) -> Iterator[None]:
         """Turn the client's errors into a ModelError that names the address."""
         where = f"Ollama at {self.address}"
         try:

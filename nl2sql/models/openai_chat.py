@@ -1,4 +1,4 @@
-"""A chat model on an OpenAI-compatible server."""
+"""Chat with a model on an OpenAI-compatible server."""
 
 import json
 import re
@@ -29,13 +29,15 @@ _MOST_CHARACTERS_PER_TOKEN = 7
 
 
 class OpenAIChat:
+    """This is the `ChatModel` for one model on an OpenAI-compatible server."""
+
     def __init__(self, server: OpenAIServer, info: ModelInfo) -> None:
         self.info = info
         self._server = server
         self._refused: set[str] = set()
 
     async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
-        with self._server.explained():
+        with self._server.translated_errors():
             async with await self._open(request) as stream:
                 reply = await self._read(stream, on_delta)
         sent = sum(len(" ".join(message.content.split())) for message in request.messages)
@@ -114,7 +116,7 @@ class OpenAIChat:
         )
 
     async def close(self) -> None:
-        """The server is shared between models, and is closed by its owner."""
+        """Do nothing, since the server is shared between models and its owner closes it."""
 
 
 def _call(name: str, arguments: str) -> ToolCall:
@@ -125,7 +127,7 @@ def _call(name: str, arguments: str) -> ToolCall:
 
 
 def _messages(messages: Sequence[Message]) -> Iterator[dict[str, Any]]:
-    """A tool's result names its call by an id, and the results come in the calls' order."""
+    """Yield the messages in OpenAI's form, in which a tool's result names its call by an id."""
     unanswered: deque[str] = deque()
     for number, message in enumerate(messages):
         turn: dict[str, Any] = {"role": message.role, "content": message.content}

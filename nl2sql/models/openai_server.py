@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server: what it says of its models, and what its failures mean."""
+"""Ask an OpenAI-compatible server about its models, and put its failures into plain words."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,17 +10,18 @@ import openai
 from pydantic import SecretStr
 
 from nl2sql.errors import ModelError, UsageError
-from nl2sql.models.address import without_login
+from nl2sql.models.address import seconds_to_connect, without_login
 from nl2sql.models.chat import ModelBusy, ModelInfo
 
-_CONNECT_SECONDS = 5
 _LOOKUP_SECONDS = 15
 _USUAL_CONTEXT = 8192
-# The protocol has no field for it. These are vLLM's, Groq's and OpenRouter's.
+# The protocol has no field for a context's length. These are vLLM's, Groq's and OpenRouter's.
 _CONTEXT_FIELDS = "max_model_len", "context_window", "context_length"
 
 
 class OpenAIServer:
+    """This holds the connection to one OpenAI-compatible server, which its models share."""
+
     def __init__(self, base_url: str, api_key: SecretStr | None, timeout: float) -> None:
         self._key = api_key.get_secret_value().strip() if api_key else ""
         try:
@@ -33,10 +34,11 @@ class OpenAIServer:
             )
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError("OPENAI_API_KEY holds a character that no key has. Paste it again.")
+        connect = seconds_to_connect(httpx.URL(self.address).host, timeout)
         self.client = openai.AsyncOpenAI(
             base_url=base_url.strip(),
             api_key=self._key or "none",  # The SDK insists on one, and a local server ignores it.
-            timeout=openai.Timeout(timeout, connect=_CONNECT_SECONDS),
+            timeout=openai.Timeout(timeout, connect=connect),
             max_retries=0,  # The run retries, so that its trace shows each wait.
             # Prompts go to the server that the user named: through no proxy, and no further.
             http_client=openai.DefaultAsyncHttpxClient(trust_env=False, follow_redirects=False),
@@ -68,7 +70,7 @@ class OpenAIServer:
         )
 
     async def _listed(self) -> dict[str, dict[str, Any]]:
-        with self.explained(), suppress(openai.NotFoundError):  # Some servers only chat.
+        with self.translated_errors(), suppress(openai.NotFoundError):  # Some servers only chat.
             page = await self.client.models.list(timeout=_LOOKUP_SECONDS)
             return {model.id: model.model_extra or {} for model in page.data or ()}
         return {}
@@ -77,7 +79,7 @@ class OpenAIServer:
         await self.client.close()
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def translated_errors(self) -> Iterator[None]:
         """Turn the SDK's errors into a ModelError that names the address."""
         where = f"The model server at {self.address}"
         try:

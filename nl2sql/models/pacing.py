@@ -7,6 +7,8 @@ from nl2sql.models.chat import ChatModel, ChatRequest, OnDelta, Reply
 
 
 class Pace:
+    """A pace spaces out the requests of all the models that share it."""
+
     def __init__(self, requests_per_minute: float) -> None:
         self._gap = 60 / requests_per_minute
         self._next = 0.0
@@ -19,6 +21,8 @@ class Pace:
 
 
 class Paced:
+    """This wraps a model so that each of its requests waits for its turn."""
+
     def __init__(self, model: ChatModel, pace: Pace) -> None:
         self.info = model.info
         self._model = model

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Models:
+    """These are the models that a run talks to, each in its role."""
+
     main: ChatModel
     react: ChatModel  # runs the tool rounds; `main` itself unless a second one is set
     embedder: Embedder | None = None
@@ -39,6 +41,8 @@ class Models:
 
 
 class Provider:
+    """A provider is where the models run: Ollama, an OpenAI-compatible server, or our own child."""
+
     def __init__(self, settings: Settings, server: "OllamaServer | OpenAIServer | None") -> None:
         self.server = server  # None where the embedded model is used
         self.ollama = server if isinstance(server, OllamaServer) else None
@@ -50,7 +54,10 @@ class Provider:
 
     @classmethod
     async def choose(cls, settings: Settings) -> "Provider":
-        """A host or provider that the user named is used whether it is up or not."""
+        """Use the provider or host that was named, else a local Ollama, else the embedded model.
+
+        One that was named is used even while it is down, so that the user hears of the fault.
+        """
         if settings.provider == "embedded":
             return cls(settings, None)
         if settings.provider == "openai":
@@ -65,10 +72,14 @@ class Provider:
 
     @property
     def model_name(self) -> str:
-        return self._models.main.info.name if self._models else self._named or "embedded model"
+        return (
+            self._models.main.info.name
+            if self._models
+            else self._configured_name or "embedded model"
+        )
 
     @property
-    def _named(self) -> str | None:
+    def _configured_name(self) -> str | None:
         settings = self._settings
         if self.ollama:
             return settings.ollama_model
@@ -76,12 +87,16 @@ class Provider:
 
     @property
     def remote_host(self) -> str | None:
-        """Where the prompts go, if that is not this machine."""
+        """Return the host that the prompts go to, if that is not this machine."""
         host = urlsplit(self.server.address).hostname if self.server else None
         if host and not is_this_machine(host):
             return host
-        # A local Ollama passes these on.
-        names = self._named, self._settings.ollama_react_model, self._settings.fallback_model
+        # A local Ollama passes the prompts for its cloud models on to ollama.com.
+        names = (
+            self._configured_name,
+            self._settings.ollama_react_model,
+            self._settings.fallback_model,
+        )
         is_cloud = any(name.endswith((":cloud", "-cloud")) for name in names if name)
         return "ollama.com" if self.server and is_cloud else None
 
@@ -92,7 +107,7 @@ class Provider:
 
     @property
     def notice(self) -> str | None:
-        """What to say, once, about a provider that the user may not expect."""
+        """Return what to say, once, about a provider that the user may not expect."""
         if host := self.remote_host:
             return f"The model is not on this machine: the schema and some values go to {host}."
         if self.server or self._settings.provider:
@@ -103,7 +118,7 @@ class Provider:
         )
 
     async def models(self, on_progress: OnProgress) -> Models:
-        """Connect, download and load as needed, the first time."""
+        """Return the chat models. The first call connects, downloads and loads as needed."""
         async with self._connecting:
             if self._models is None:
                 self._models = await self._connect(on_progress)
@@ -112,7 +127,7 @@ class Provider:
     async def ready(
         self, on_progress: OnProgress, tell: Callable[[str], object], download: bool = False
     ) -> Models:
-        """With the embedding model too, if it is on this machine or `download` fetches it."""
+        """Return the models once the embedding model has loaded too, or is known to be missing."""
         loading = self.embedder.start(tell, download, is_needed=True) if self.embedder else None
         models = await self.models(on_progress)
         if loading:

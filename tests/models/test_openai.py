@@ -113,6 +113,13 @@ async def test_a_call_in_pieces_and_thinking_are_put_together():
     assert reply.tool_calls == (ToolCall(name="get_columns", arguments={"table": "x"}),)
 
 
+async def test_a_server_on_this_machine_is_awaited_when_connecting_is_slow(slow_to_connect):
+    server, _ = scripted([{"content": "Hi"}])
+    with server as host:
+        async with model_at(host) as model:
+            assert (await model.chat(request(HELLO), print)).text == "Hi"
+
+
 async def test_busy_is_told_apart_and_the_key_is_never_repeated():
     with scripted((429, "later"), (500, "bad key sk-secret"))[0] as host:
         async with model_at(host, openai_api_key="sk-secret") as model:

@@ -86,6 +86,16 @@ async def test_a_silent_server_times_out(fake_ollama, monkeypatch):
         await say_hello()
 
 
+async def test_only_a_server_elsewhere_is_given_up_when_connecting_is_slow(
+    fake_ollama, slow_to_connect, monkeypatch
+):
+    fake_ollama("Hi")
+    assert (await say_hello()).text == "Hi"
+    monkeypatch.setattr("nl2sql.models.address.is_this_machine", lambda _: False)
+    with pytest.raises(ModelError, match="Cannot reach"):
+        await say_hello()
+
+
 async def test_a_server_that_is_not_ollama_is_named(monkeypatch):
     class Page(BaseHTTPRequestHandler):
         def do_POST(self):

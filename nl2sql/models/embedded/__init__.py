@@ -1,1 +1,1 @@
-"""A model run with transformers, in child processes that the app can always stop."""
+"""Run models with transformers, in child processes that the app can always stop."""

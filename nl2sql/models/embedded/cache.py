@@ -1,4 +1,4 @@
-"""Which models are already on this machine. Asks the hub nothing."""
+"""Find the models that are already on this machine, without asking the hub."""
 
 import json
 from pathlib import Path
@@ -7,13 +7,13 @@ from huggingface_hub import try_to_load_from_cache
 
 
 def model_folder(name: str) -> Path | None:
-    """The folder that `name` is, or else where it was downloaded to."""
+    """Return the folder that `name` is, or else the one that it was downloaded to."""
     named = Path(name).expanduser()
     return named if named.is_dir() else cached_folder(name)
 
 
 def cached_folder(name: str) -> Path | None:
-    """The model's folder, if an earlier download got all of it."""
+    """Return the model's folder, if an earlier download got all of it."""
     try:
         config = try_to_load_from_cache(name, "config.json")
     except ValueError:  # not a name that the hub could have

@@ -1,4 +1,4 @@
-"""Both ends of a child process that speaks JSON, one message a line."""
+"""Let a parent and its child process talk in JSON, one message a line."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ Packet = dict[str, Any]
 
 
 class Child:
-    """The parent's end."""
+    """The parent starts, talks to and stops a child process through this."""
 
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
@@ -61,7 +61,7 @@ class Child:
 
 
 def connect_to_parent() -> tuple[Callable[..., None], "queue.Queue[Packet]"]:
-    """The child's end: a function that sends, and an inbox. The child dies with its parent."""
+    """Return the child's function for sending and its inbox. The child now ends with its parent."""
     pipe = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # What libraries print must not mix with our messages.
     inbox: queue.Queue[Packet] = queue.Queue()

@@ -1,4 +1,4 @@
-"""The embedded model, as the app sees it."""
+"""Find, load and chat with the embedded model, from the app's side of the child process."""
 
 import asyncio
 from pathlib import Path
@@ -20,6 +20,8 @@ DEFAULT_MODELS = ("Qwen/Qwen3-1.7B", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
 
 
 class EmbeddedChat:
+    """This is the `ChatModel` whose replies are generated in a child process."""
+
     def __init__(self, info: ModelInfo, folder: str, worker: Child) -> None:
         self.info = info
         self.reused_tokens = 0  # how much of the last prompt was already in the cache
@@ -64,7 +66,7 @@ class EmbeddedChat:
 
 
 def embedded_state(named: str | None) -> tuple[bool, str]:
-    """Whether the model is ready for use offline, and that in words."""
+    """Return whether the model is ready for use offline, and a description of its state."""
     from nl2sql.models.embedded.cache import cached_folder  # The hub's client is slow to import.
 
     if folder := _named_folder(named):
@@ -84,7 +86,7 @@ def _named_folder(named: str | None) -> Path | None:
 
 
 async def locate(named: str | None, on_progress: OnProgress) -> tuple[str, str]:
-    """The model's name and folder, downloading it if need be."""
+    """Return the model's name and folder, after downloading it if need be."""
     if folder := _named_folder(named):
         return folder.name, str(folder)
     child = await Child.start("download", *([named] if named else DEFAULT_MODELS))

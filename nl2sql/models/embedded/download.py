@@ -1,6 +1,6 @@
-"""Child process: find a model in the Hugging Face cache, or download it.
+"""Find a model in the Hugging Face cache, or download it, as a child process.
 
-Its arguments are model names in order of preference.
+The arguments are model names in order of preference.
 """
 
 import sys

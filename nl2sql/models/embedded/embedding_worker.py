@@ -1,4 +1,4 @@
-"""Child process: load the embedding model named, from disk only, and compare texts with it."""
+"""Load the named embedding model from disk and compare texts with it, as a child process."""
 
 import sys
 from typing import Any

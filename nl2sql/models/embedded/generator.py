@@ -15,6 +15,8 @@ _TOP_K = 40
 
 
 class Generator:
+    """This holds a loaded model, and its cache of the tokens that it last read."""
+
     def __init__(self, folder: str) -> None:
         self._device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         self._tokenizer = AutoTokenizer.from_pretrained(folder)

@@ -1,4 +1,4 @@
-"""Child process: load the model in the folder given, and answer requests one at a time."""
+"""Load the model in the given folder and answer one request at a time, as a child process."""
 
 import sys
 
