@@ -20,8 +20,8 @@ from nl2sql.printable import counted
 from nl2sql.settings import Settings
 from nl2sql.sources.open.opener import open_source
 from nl2sql.trace.langfuse.destination import destination_of
+from nl2sql.trace.langfuse.errors import DeliveryError, SetupError, cannot_store
 from nl2sql.trace.langfuse.outbox import Outbox
-from nl2sql.trace.langfuse.trouble import SetupError, Trouble, cannot_store
 
 _USUAL_CONTEXT = 8192  # Another size would make Ollama load the model again for a question.
 
@@ -113,7 +113,7 @@ def _langfuse(settings: Settings) -> Finding:
         with closing(Client(destination)) as client:
             client.project_id()
         waiting = counted(len(Outbox(settings, destination).backlog().waiting), "run")
-    except (SetupError, Trouble) as error:
+    except (SetupError, DeliveryError) as error:
         return Finding("PROBLEM", "langfuse", str(error))
     except OSError as error:
         return Finding("PROBLEM", "langfuse", str(cannot_store(error)))

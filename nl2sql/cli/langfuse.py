@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from nl2sql.cli.console import say
 from nl2sql.settings import Settings
 from nl2sql.trace.langfuse.destination import destination_of
+from nl2sql.trace.langfuse.errors import SetupError, cannot_store
 from nl2sql.trace.langfuse.outbox import Outbox, is_waiting
 from nl2sql.trace.langfuse.sender import Sender
-from nl2sql.trace.langfuse.trouble import SetupError, cannot_store
 
 _EXIT_WAIT = 1.5  # seconds at exit, after which the sender goes on alone
 
@@ -32,7 +32,7 @@ class CommandCourier:
         try:
             yield
         finally:
-            outbox.presence.withdraw()
+            outbox.process_lock.release()
             sender.release()
             atexit.register(_tell_report, sender, outbox, run_id, self._show_link)
 

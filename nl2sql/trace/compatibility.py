@@ -35,11 +35,13 @@ def from_format_1(event: Event) -> Event:
     if isinstance(event, VerdictGiven) and (kind := _BY_RULE.get(event.verdict.rule)):
         return kind(**event.model_dump(include=_SHARED_FIELDS), message=event.verdict.message)
     if isinstance(event, RunStarted):
-        thread = event.thread.model_copy(update={"clarified": _marked(event.thread.clarified)})
+        thread = event.thread.model_copy(
+            update={"clarified": _with_partial_flags(event.thread.clarified)}
+        )
         return event.model_copy(update={"thread": thread})
     if isinstance(event, RunFinished) and (asked := event.answer.clarification):
         is_partial = any(choice.startswith(_NAMES_A_TABLE) for choice in asked.choices)
-        changes = {"is_partial": is_partial, "history": _marked(asked.history)}
+        changes = {"is_partial": is_partial, "history": _with_partial_flags(asked.history)}
         answer = event.answer.model_copy(update={"clarification": asked.model_copy(update=changes)})
         return event.model_copy(update={"answer": answer})
     return event
@@ -54,7 +56,7 @@ def as_public(event: Event) -> PublicEvent:
     return event
 
 
-def _marked(steps: list[Clarified]) -> list[Clarified]:
+def _with_partial_flags(steps: list[Clarified]) -> list[Clarified]:
     return [
         step.model_copy(update={"is_partial": step.answer.startswith(_NAMES_A_TABLE)})
         for step in steps

@@ -5,7 +5,7 @@ Both are kept beside its trace, never in it.
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.settings import Settings
-from nl2sql.trace.langfuse.records import Record, Records
+from nl2sql.trace.records import Record, Records
 
 
 class Mark(Record):

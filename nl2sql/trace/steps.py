@@ -124,7 +124,7 @@ class Step:
 def steps_of(events: Sequence[Event]) -> list[Step]:
     """Return the steps that are listed. A grounding that found nothing is not one of them."""
     steps: list[Step] = []
-    for step, following in described(events):
+    for step, following in steps_with_next_event(events):
         if step.title or step.kind != "ground":
             steps.append(step)
         if isinstance(step.event, CheckRequested) and isinstance(following, CheckFinished):
@@ -132,7 +132,7 @@ def steps_of(events: Sequence[Event]) -> list[Step]:
     return steps
 
 
-def described(events: Sequence[Event]) -> Iterator[tuple[Step, Event | None]]:
+def steps_with_next_event(events: Sequence[Event]) -> Iterator[tuple[Step, Event | None]]:
     """Yield the step that each event begins, with the event after it."""
     for event, following in zip(events, [*events[1:], None], strict=False):
         if step := _step_of(event, following):
@@ -153,7 +153,9 @@ def _step_of(event: Event, following: Event | None) -> Step | None:
             return Step("ground", title, event, content, seconds=event.seconds)
         case Planned():
             title = f"{event.candidate}: {', '.join(event.plan.tables)}"
-            return _of(event.candidate, Step("plan", title, event, _text(str(event.plan))))
+            return _for_candidate(
+                event.candidate, Step("plan", title, event, _text(str(event.plan)))
+            )
         case ModelRequested():
             return _model_step(event, following if isinstance(following, ModelReplied) else None)
         case WaitBegan():
@@ -165,7 +167,9 @@ def _step_of(event: Event, following: Event | None) -> Step | None:
         case CheckRequested():
             title = f"{event.candidate}: {_squeezed(event.sql)}"
             word = "EDITED" if event.edited else ""
-            return _of(event.candidate, Step("sql", title, event, _text(event.sql), word=word))
+            return _for_candidate(
+                event.candidate, Step("sql", title, event, _text(event.sql), word=word)
+            )
         case VerdictGiven():
             return _verdict_step(event, event.verdict, None)
         case RevisionUndone():
@@ -180,7 +184,7 @@ def _step_of(event: Event, following: Event | None) -> Step | None:
             assert_never(event)
 
 
-def _of(candidate: int, step: Step) -> Step:
+def _for_candidate(candidate: int, step: Step) -> Step:
     return replace(step, candidate=candidate, stage=f"candidate {candidate}")
 
 
@@ -258,14 +262,14 @@ def _tool_step(event: ToolRequested, returned: ToolReturned | None) -> Step:
     )
     if returned and not returned.ok:
         step = replace(step, word="FAILED", tone="bad")
-    return _of(event.candidate, step)
+    return _for_candidate(event.candidate, step)
 
 
 def _remark_step(
     event: WaitBegan | ModelSwitched | RevisionUndone, kind: StepKind, word: str, tone: Tone
 ) -> Step:
     step = Step(kind, event.message, event, _text(event.message), word=word, tone=tone)
-    return _of(event.candidate, step)
+    return _for_candidate(event.candidate, step)
 
 
 def _verdict_step(

@@ -13,8 +13,8 @@ from nl2sql.settings import load_settings
 from nl2sql.sources.files.ambiguity import answers_file, recall
 from nl2sql.trace.files import read_trace
 from nl2sql.trace.langfuse.outbox import Receipt, Ticket
-from nl2sql.trace.langfuse.records import Records
 from nl2sql.trace.marks import read_mark
+from nl2sql.trace.records import Records
 from nl2sql.ui import remembered
 from nl2sql.ui.themes import load_themes
 

@@ -16,7 +16,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from nl2sql.trace.langfuse.ids import trace_id
+from nl2sql.trace.langfuse.destination import trace_id
 from tests.support.loopback import serving
 
 SPANS = "/api/public/otel/v1/traces"

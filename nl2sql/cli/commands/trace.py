@@ -97,7 +97,7 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
 ) -> None:
     """Remove old runs. Nothing else ever does. With both limits, a run must be past both."""
-    from nl2sql.trace.pruning import remove_run, runs_to_prune
+    from nl2sql.trace.cleanup import remove_run, runs_to_prune
 
     if older_than is None and keep is None:
         raise UsageError("Say which runs to remove, with --older-than DAYS or --keep N.")
@@ -124,8 +124,8 @@ def sync(every_run: EveryRun = False) -> None:
         raise UsageError(f"Langfuse is not set up. {HOW_TO_SET_UP}")
 
     from nl2sql.trace.langfuse.delivery import deliver
+    from nl2sql.trace.langfuse.errors import cannot_store
     from nl2sql.trace.langfuse.outbox import Outbox
-    from nl2sql.trace.langfuse.trouble import cannot_store
 
     outbox = Outbox(settings, destination)
     try:

@@ -3,6 +3,7 @@
 import gzip
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
@@ -10,15 +11,23 @@ import httpx
 from langfuse.api import CreateScoreBatchResults, CreateScoreRequest, LangfuseAPI, ScoreDataType
 from langfuse.api.core import ApiError, RequestOptions
 
-from nl2sql.trace.langfuse.destination import Destination
-from nl2sql.trace.langfuse.ids import score_id, trace_id
-from nl2sql.trace.langfuse.replies import NotFound, check_reply, no_reply, not_langfuse
-from nl2sql.trace.langfuse.scores import Score
-from nl2sql.trace.langfuse.trouble import Rejected, Trouble
+from nl2sql.retry_after import seconds_until
+from nl2sql.trace.langfuse.destination import Destination, score_id, trace_id
+from nl2sql.trace.langfuse.errors import DeliveryError, Rejected, Unconfirmed
 
 TIMEOUT = 10.0
 _ONCE: RequestOptions = {"max_retries": 0}
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+_LONGEST_PAUSE = 3600
+_LATER = "Runs wait, and are sent later or by `nl2sql trace sync`."
+_CHECK_ADDRESS = "Set LANGFUSE_BASE_URL to Langfuse's own address"
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    value: float | bool
+    comment: str | None = None
 
 
 class Client:
@@ -33,10 +42,10 @@ class Client:
                 follow_redirects=False,
                 # Given a transport, httpx uses no proxy.
                 transport=httpx.HTTPTransport() if is_local else None,
-                event_hooks={"response": [lambda response: check_reply(response, url)]},
+                event_hooks={"response": [lambda response: _check_reply(response, url)]},
             )
         except (httpx.InvalidURL, ValueError, OSError, ImportError):
-            raise Trouble(
+            raise DeliveryError(
                 "cannot connect",
                 f"No connection to {url} can be set up. "
                 "Check the address, the proxy variables and SSL_CERT_FILE.",
@@ -48,10 +57,10 @@ class Client:
 
     def project_id(self) -> str:
         """This also proves the server and the keys, before any run is sent to them."""
-        with self._asking():
+        with self._translating_errors():
             projects = self._api.projects.get(request_options=_ONCE).data
         if not projects:
-            raise not_langfuse(self._url)
+            raise _not_langfuse(self._url)
         return str(projects[0].id)
 
     def send_spans(self, body: bytes) -> None:
@@ -60,16 +69,16 @@ class Client:
             "content-encoding": "gzip",
             "x-langfuse-ingestion-version": "4",
         }
-        with self._asking():
+        with self._translating_errors():
             self._http.post(
                 "api/public/otel/v1/traces", content=gzip.compress(body), headers=headers
             )
 
     def has_trace(self, run_id: str) -> bool:
-        with self._asking():
-            with suppress(NotFound):
+        with self._translating_errors():
+            with suppress(_NotFound):
                 return self._has_observations(trace_id(run_id))
-            with suppress(NotFound):  # An older server has only this way to ask.
+            with suppress(_NotFound):  # An older server has only this way to ask.
                 return self._http.get(f"api/public/traces/{trace_id(run_id)}").is_success
         return False
 
@@ -85,7 +94,7 @@ class Client:
     def send_scores(self, run_id: str, scores: Sequence[Score], at: float) -> None:
         """Safe to repeat: a score with the same id and time replaces the earlier one."""
         batch = [_score_request(run_id, score, at) for score in scores]
-        with self._asking():
+        with self._translating_errors():
             try:
                 reply = self._api.scores.create(request=batch, request_options=_ONCE)
                 if not isinstance(reply, CreateScoreBatchResults) or not reply.rejected:
@@ -98,13 +107,13 @@ class Client:
                 self._http.post("api/public/scores", content=score.json(), headers=headers)
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (httpx.HTTPError, UnicodeError) as error:
-            raise no_reply(error, self._url) from None
+            raise _no_reply(error, self._url) from None
         except (ApiError, ValueError):
-            raise not_langfuse(self._url) from None
+            raise _not_langfuse(self._url) from None
 
 
 def _score_request(run_id: str, score: Score, at: float) -> CreateScoreRequest:
@@ -116,4 +125,61 @@ def _score_request(run_id: str, score: Score, at: float) -> CreateScoreRequest:
         data_type=ScoreDataType("BOOLEAN" if isinstance(score.value, bool) else "NUMERIC"),
         comment=score.comment,
         timestamp=datetime.fromtimestamp(at, UTC),
+    )
+
+
+class _NotFound(DeliveryError):
+    """The server has no such page."""
+
+
+def _check_reply(response: httpx.Response, url: str) -> None:
+    status = response.status_code
+    if response.is_success:
+        # A login page answers 200 too. Langfuse answers in JSON, and OTLP allows protobuf.
+        kind = response.headers.get("content-type", "")
+        if "json" not in kind and "protobuf" not in kind:
+            raise _not_langfuse(url)
+    elif status < 400:
+        message = f"{url} redirects, which is never followed. {_CHECK_ADDRESS}, with its scheme."
+        raise DeliveryError("redirected", message)
+    elif status in (401, 403):
+        raise DeliveryError(
+            "keys refused",
+            f"Langfuse at {url} refused the keys (HTTP {status}). "
+            "Check LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY against its project's settings.",
+        )
+    elif status in (404, 405):
+        raise _NotFound("not Langfuse", f"{url} has no Langfuse API. {_CHECK_ADDRESS}.")
+    elif status in (408, 429, 503):
+        brief = "rate limited" if status == 429 else "unavailable"
+        message = f"Langfuse at {url} takes nothing for now (HTTP {status}). {_LATER}"
+        pause = seconds_until(response.headers.get("retry-after")) or 0
+        raise DeliveryError(brief, message, min(pause, _LONGEST_PAUSE))
+    elif status >= 500:
+        # A gateway says this when it tires of waiting for a server that may yet do the work.
+        raise Unconfirmed("server error", f"Langfuse at {url} failed (HTTP {status}). {_LATER}")
+    else:
+        raise Rejected(
+            "rejected",
+            f"Langfuse at {url} rejected a request (HTTP {status}). "
+            "See its log, and the size limit of any proxy in front of it.",
+        )
+
+
+def _no_reply(error: Exception, url: str) -> DeliveryError:
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return DeliveryError(
+            "certificate not trusted",
+            f"The certificate of {url} is not trusted. Name its authority in SSL_CERT_FILE.",
+        )
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+        return DeliveryError("unreachable", f"Langfuse at {url} cannot be reached. {_LATER}")
+    return Unconfirmed("no reply", f"Langfuse at {url} gave no reply. {_LATER}")
+
+
+def _not_langfuse(url: str) -> DeliveryError:
+    return DeliveryError(
+        "not Langfuse",
+        f"{url} answered, but not as Langfuse does: it may be a login page. "
+        f"Sign in to the network if it asks you to. Otherwise: {_CHECK_ADDRESS}.",
     )

@@ -7,13 +7,13 @@ from contextlib import contextmanager, suppress
 
 from nl2sql.settings import Settings
 from nl2sql.trace.langfuse.destination import destination_of
+from nl2sql.trace.langfuse.errors import DeliveryReport, SetupError, cannot_store
 from nl2sql.trace.langfuse.outbox import Backlog, Outbox
 from nl2sql.trace.langfuse.sender import Sender
-from nl2sql.trace.langfuse.trouble import Report, SetupError, cannot_store
 
 FIRST_RETRY = 5.0  # seconds, doubled after each round that leaves something behind
 _LONGEST_RETRY = 300.0
-_LOOK_EVERY = 2.0  # while something waits: another process may send it, or die on it
+_POLL_SECONDS = 2.0  # while something waits: another process may send it, or die on it
 
 
 class Courier:
@@ -25,7 +25,7 @@ class Courier:
     ) -> None:
         self._on_change = on_change
         self._on_problem = on_problem
-        self._told_problem: str | None = None
+        self._notified_problem: str | None = None
         self._outbox: Outbox | None = None
         self._setup_error: SetupError | None = None
         try:
@@ -34,14 +34,14 @@ class Courier:
         except SetupError as error:
             self._setup_error = error
         self._waiting: set[str] | None = None  # None until the outbox has been read
-        self._report = Report()
-        self._unqueued = Report()  # the trouble of a run that could not be queued
-        self._told = (self.status, self.problem)
-        self._stirred = asyncio.Event()
+        self._report = DeliveryReport()
+        self._queue_report = DeliveryReport()  # the trouble of a run that could not be queued
+        self._notified_state = (self.status, self.problem)
+        self._outbox_changed = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._retry_delay = FIRST_RETRY
         self._retry_at = 0.0
-        self._barred_until = 0.0  # by the server's Retry-After
+        self._server_pause_until = 0.0  # by the server's Retry-After
 
     @property
     def status(self) -> str | None:
@@ -49,7 +49,7 @@ class Courier:
         if self._outbox is None:
             return f"Langfuse: {self._setup_error.brief}" if self._setup_error else None
         count = f"{len(self._waiting):,} waiting" if self._waiting else None
-        news = ", ".join(filter(None, [self._report.brief or self._unqueued.brief, count]))
+        news = ", ".join(filter(None, [self._report.brief or self._queue_report.brief, count]))
         return f"Langfuse: {news or ('checking' if self._waiting is None else 'up to date')}"
 
     @property
@@ -57,12 +57,12 @@ class Courier:
         """The cause and the next step, where something is wrong."""
         if self._setup_error:
             return str(self._setup_error)
-        return self._report.problem or self._unqueued.problem
+        return self._report.problem or self._queue_report.problem
 
     def start(self) -> None:
         if self._outbox and self._task is None:
             self._task = asyncio.create_task(self._work(self._outbox))
-        self._tell()
+        self._notify()
 
     @contextmanager
     def sending(self, run_id: str) -> Iterator[None]:
@@ -82,14 +82,14 @@ class Courier:
             self._outbox.enqueue(run_id)
             self._waiting = {run_id, *(self._waiting or ())}
         except OSError as error:
-            self._unqueued.note(cannot_store(error))
-        self._stirred.set()
-        self._tell()
+            self._queue_report.set_error(cannot_store(error))
+        self._outbox_changed.set()
+        self._notify()
 
     def wake(self) -> None:
         """A run has finished or been marked: try now, whatever the back-off."""
         self._retry_at = 0
-        self._stirred.set()
+        self._outbox_changed.set()
 
     def link(self, run_id: str) -> str | None:
         return self._outbox.link(run_id) if self._outbox else None
@@ -101,40 +101,42 @@ class Courier:
             task.cancel()
             await asyncio.wait([task])
         if self._outbox:
-            self._outbox.presence.withdraw()
-            may_have_work = self._waiting or self._stirred.is_set()
-            if may_have_work and time.monotonic() >= self._barred_until:
+            self._outbox.process_lock.release()
+            may_have_work = self._waiting or self._outbox_changed.is_set()
+            if may_have_work and time.monotonic() >= self._server_pause_until:
                 Sender(self._outbox).release()
 
     async def _work(self, outbox: Outbox) -> None:
         with suppress(OSError):  # Here it costs the first question nothing.
-            await asyncio.to_thread(outbox.presence.announce)
+            await asyncio.to_thread(outbox.process_lock.acquire)
         while True:
-            backlog = await self._look(outbox)
-            if backlog.has_work and time.monotonic() >= max(self._retry_at, self._barred_until):
+            backlog = await self._read_backlog(outbox)
+            if backlog.has_work and time.monotonic() >= max(
+                self._retry_at, self._server_pause_until
+            ):
                 await self._send(outbox)
                 continue
             with suppress(TimeoutError):
-                async with asyncio.timeout(_LOOK_EVERY if backlog.waiting else None):
-                    await self._stirred.wait()
+                async with asyncio.timeout(_POLL_SECONDS if backlog.waiting else None):
+                    await self._outbox_changed.wait()
 
-    async def _look(self, outbox: Outbox) -> Backlog:
+    async def _read_backlog(self, outbox: Outbox) -> Backlog:
         while True:
-            self._stirred.clear()
+            self._outbox_changed.clear()
             try:
                 backlog = await asyncio.to_thread(outbox.backlog)
             except asyncio.CancelledError:
-                self._stirred.set()  # What stirred us is still to be dealt with.
+                self._outbox_changed.set()  # What stirred us is still to be dealt with.
                 raise
             except OSError as error:
-                self._unqueued.note(cannot_store(error))
+                self._queue_report.set_error(cannot_store(error))
                 backlog = Backlog()
-            if not self._stirred.is_set():  # or else what was read is already stale
+            if not self._outbox_changed.is_set():  # or else what was read is already stale
                 break
         self._waiting = backlog.waiting
         if not backlog.has_work:
-            self._report, self._retry_delay, self._retry_at = Report(), FIRST_RETRY, 0
-        self._tell()
+            self._report, self._retry_delay, self._retry_at = DeliveryReport(), FIRST_RETRY, 0
+        self._notify()
         return backlog
 
     async def _send(self, outbox: Outbox) -> None:
@@ -144,12 +146,12 @@ class Courier:
         now = time.monotonic()
         self._retry_at = min(self._retry_at, now + self._retry_delay)  # unless woken meanwhile
         self._retry_delay = min(2 * self._retry_delay, _LONGEST_RETRY)
-        self._barred_until = now + self._report.retry_after
+        self._server_pause_until = now + self._report.retry_after
 
-    def _tell(self) -> None:
-        if (problem := self.problem) and problem != self._told_problem:
-            self._told_problem = problem
+    def _notify(self) -> None:
+        if (problem := self.problem) and problem != self._notified_problem:
+            self._notified_problem = problem
             self._on_problem(problem)
-        if (state := (self.status, self.problem)) != self._told:
-            self._told = state
+        if (state := (self.status, self.problem)) != self._notified_state:
+            self._notified_state = state
             self._on_change()

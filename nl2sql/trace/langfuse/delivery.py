@@ -5,47 +5,56 @@ and a run whose receipt was never confirmed is looked for on the server before i
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
+from nl2sql.printable import valid_text
+from nl2sql.trace.events import Event, RunFinished
 from nl2sql.trace.files import TraceError, read_trace, started, trace_path
-from nl2sql.trace.langfuse.client import Client
+from nl2sql.trace.langfuse.client import Client, Score
 from nl2sql.trace.langfuse.disclosure import Disclosure, WithoutValues
+from nl2sql.trace.langfuse.errors import (
+    DeliveryError,
+    DeliveryReport,
+    Rejected,
+    Unconfirmed,
+    cannot_store,
+)
 from nl2sql.trace.langfuse.otlp import encode_run
-from nl2sql.trace.langfuse.outbox import Outbox, Project, Receipt
-from nl2sql.trace.langfuse.presence import file_lock
-from nl2sql.trace.langfuse.scores import Score, mark_score, run_scores
-from nl2sql.trace.langfuse.trouble import Rejected, Report, Trouble, Unconfirmed, cannot_store
+from nl2sql.trace.langfuse.outbox import Outbox, Project, Receipt, file_lock
 from nl2sql.trace.marks import read_mark, read_match
 
 # Langfuse queues what it takes, so a run that it has may not show at once.
 SETTLING_SECONDS = 300
 _TURN_SECONDS = 60
+_LONGEST_COMMENT = 2000
 
 
-class _Postponed(Trouble):
+class _Postponed(DeliveryError):
     """This run cannot go yet, and the others can."""
 
 
-def deliver(outbox: Outbox, on_turn: Callable[[], None] = lambda: None) -> Report:
+def deliver(outbox: Outbox, on_turn: Callable[[], None] = lambda: None) -> DeliveryReport:
     """One process sends at a time. `on_turn` is called when this one's turn has come."""
-    report = Report()
+    report = DeliveryReport()
     try:
         with file_lock(outbox.folder / "sending.lock").acquire(timeout=_TURN_SECONDS):
             on_turn()
             with closing(Client(outbox.destination)) as client:
                 _Round(outbox, client, report).send_all()
-    except Trouble as trouble:
-        report.note(trouble)
+    except DeliveryError as error:
+        report.set_error(error)
     except TimeoutError:
-        report.note(Trouble("busy", "Another nl2sql is sending to Langfuse. Try again later."))
+        report.set_error(
+            DeliveryError("busy", "Another nl2sql is sending to Langfuse. Try again later.")
+        )
     except OSError as error:
-        report.note(cannot_store(error))
+        report.set_error(cannot_store(error))
     return report
 
 
 class _Round:
-    def __init__(self, outbox: Outbox, client: Client, report: Report) -> None:
+    def __init__(self, outbox: Outbox, client: Client, report: DeliveryReport) -> None:
         self._outbox = outbox
         self._client = client
         self._report = report
@@ -60,10 +69,12 @@ class _Round:
             for run_id in run_ids:
                 try:
                     send(run_id)
-                except (Rejected, _Postponed) as trouble:
-                    self._report.note(Trouble(trouble.brief, f"Run {run_id} waits. {trouble}"))
+                except (Rejected, _Postponed) as error:
+                    self._report.set_error(
+                        DeliveryError(error.brief, f"Run {run_id} waits. {error}")
+                    )
                 except TraceError as error:
-                    self._report.note(Trouble("unreadable run", str(error)))
+                    self._report.set_error(DeliveryError("unreadable run", str(error)))
 
     def _send_run(self, run_id: str) -> None:
         outbox, settings = self._outbox, self._outbox.settings
@@ -81,8 +92,8 @@ class _Round:
             receipt = fresh
             self._send_spans(run_id, encode_run(run_id, events, shown), receipt)
         if receipt.state != "scored":
-            receipt = self._keep(run_id, receipt, state="traced")
-            scores = run_scores(events, shown, read_match(settings, run_id))
+            receipt = self._write_receipt(run_id, receipt, state="traced")
+            scores = _run_scores(events, shown, read_match(settings, run_id))
             self._send_scores(run_id, receipt, list(scores))
             self._report.runs += 1
         outbox.tickets.delete(run_id)
@@ -99,11 +110,11 @@ class _Round:
         return False
 
     def _send_spans(self, run_id: str, body: bytes, receipt: Receipt) -> None:
-        self._keep(run_id, receipt)
+        self._write_receipt(run_id, receipt)
         try:
             self._client.send_spans(body)
-        except Trouble as trouble:
-            if not isinstance(trouble, Unconfirmed):
+        except DeliveryError as error:
+            if not isinstance(error, Unconfirmed):
                 self._receipts.delete(run_id)
             raise
 
@@ -115,14 +126,30 @@ class _Round:
     def _send_scores(self, run_id: str, receipt: Receipt, scores: list[Score]) -> None:
         mark = read_mark(self._outbox.settings, run_id)
         if mark is not None:
-            scores = [*scores, mark_score(mark)]
+            scores = [*scores, _mark_score(mark)]
             # Should the reply be lost, Langfuse may hold either mark, so neither is assumed.
-            self._keep(run_id, receipt, mark=None)
+            self._write_receipt(run_id, receipt, mark=None)
         if scores:
             self._client.send_scores(run_id, scores, receipt.scored_at)
-        self._keep(run_id, receipt, state="scored", mark=mark)
+        self._write_receipt(run_id, receipt, state="scored", mark=mark)
 
-    def _keep(self, run_id: str, receipt: Receipt, **changes: object) -> Receipt:
+    def _write_receipt(self, run_id: str, receipt: Receipt, **changes: object) -> Receipt:
         receipt = receipt.model_copy(update=changes)
         self._receipts.write(run_id, receipt, durably=True)
         return receipt
+
+
+def _run_scores(events: Sequence[Event], shown: Disclosure, match: bool | None) -> Iterator[Score]:
+    """The user's own SQL is not voted on or doubted, and nor is a run with no rows."""
+    if match is not None:
+        yield Score("match", match)
+    last = events[-1]
+    if isinstance(last, RunFinished) and (agreement := last.answer.agreement):
+        yield Score("agreement", agreement.agree / agreement.of, str(agreement))
+        doubts = [f"{doubt.rule}: {shown.text(doubt.message)}" for doubt in last.answer.doubts]
+        comment = valid_text("\n".join(doubts)[:_LONGEST_COMMENT])
+        yield Score("doubts", len(doubts), comment or None)
+
+
+def _mark_score(right: bool) -> Score:
+    return Score("user_mark", right, "marked right" if right else "marked wrong")

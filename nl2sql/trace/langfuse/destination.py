@@ -8,7 +8,7 @@ from pydantic import SecretStr
 
 from nl2sql.printable import valid_text
 from nl2sql.settings import Settings
-from nl2sql.trace.langfuse.trouble import SetupError
+from nl2sql.trace.langfuse.errors import SetupError
 
 HOW_TO_SET_UP = "Set LANGFUSE_PUBLIC_KEY, LANGFUSE_SECRET_KEY and LANGFUSE_BASE_URL."
 _EXAMPLE = "such as http://localhost:3000"
@@ -70,3 +70,20 @@ def _url(written: str, variable: str) -> str:
         f"Nothing is sent to Langfuse, since {variable} is not an http or https address. "
         f"Set it to one, {_EXAMPLE}.",
     )
+
+
+def trace_id(run_id: str) -> str:
+    """The same as the SDK's `Langfuse.create_trace_id(seed=run_id)`."""
+    return _digest(run_id)[:32]
+
+
+def span_id(run_id: str, key: str) -> str:
+    return _digest(f"{run_id}/span/{key}")[:16]
+
+
+def score_id(run_id: str, name: str) -> str:
+    return _digest(f"{run_id}/score/{name}")[:32]
+
+
+def _digest(seed: str) -> str:
+    return hashlib.sha256(seed.encode(errors="replace")).hexdigest()

@@ -2,12 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
+from sqlglot.dialects import Dialect
+from sqlglot.errors import SqlglotError
+from sqlglot.tokenizer_core import Token, TokenType
+
 from nl2sql.models.chat import Message, ToolCall
+from nl2sql.sources.schema import quote
 from nl2sql.trace.events import Prefix, RowSample, RunStarted
-from nl2sql.trace.langfuse.masked_sql import LEFT_OUT, masked_sql
 from nl2sql.trace.steps import Passage, Step
 
 _SHOWN_ROWS = 20
@@ -15,6 +19,7 @@ _SQL_BLOCK = re.compile(r"```sql\s(.*?)```", re.S | re.I)
 _TEXT_TOOL = re.compile(r"^- (\w+)\(", re.M)
 _WRITTEN_BY_US = ("instructions", "tools")  # parts of a prefix
 _SQL_ARGUMENTS = ("sql", "table", "column")
+LEFT_OUT = "[left out]"
 
 
 class Disclosure:
@@ -133,3 +138,34 @@ def _for_javascript(value: Any) -> Any:
     is_too_long = isinstance(value, int) and abs(value) > 2**53
     is_unwritable = isinstance(value, float) and not math.isfinite(value)
     return str(value) if is_too_long or is_unwritable else value
+
+
+def masked_sql(sql: str, dialect_name: str, names: Collection[str]) -> str:
+    """Literals become `?`, and other names `name1`, `name2`. `names` are in lower case."""
+    try:
+        dialect = Dialect.get_or_raise(dialect_name)
+        tokens = dialect.tokenize(sql)
+    except (SqlglotError, ValueError):
+        return LEFT_OUT
+    keywords = {*dialect.tokenizer_class.KEYWORDS, *dialect.tokenizer_class.SINGLE_TOKENS}
+    functions = {*dialect.parser_class.FUNCTIONS, *dialect.parser_class.FUNCTION_PARSERS}
+    stand_ins: dict[str, str] = {}
+
+    def shown(token: Token, following: Token | None) -> str:
+        kind, text = token.token_type, token.text
+        if kind == TokenType.NUMBER or kind.name.endswith("STRING"):
+            return "?"
+        if text.lower() in names:
+            return quote(text) if kind == TokenType.IDENTIFIER else text
+        is_called = following is not None and following.token_type == TokenType.L_PAREN
+        if kind != TokenType.IDENTIFIER and (
+            text.upper() in keywords or (is_called and text.upper() in functions)
+        ):
+            return text.upper()
+        return stand_ins.setdefault(text.lower(), f"name{len(stand_ins) + 1}")
+
+    pieces: list[str] = []
+    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        gap = sql[token.end + 1 : following.start] if following else ""
+        pieces += [shown(token, following), "\n" if "\n" in gap else " " if gap else ""]
+    return "".join(pieces)

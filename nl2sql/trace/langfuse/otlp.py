@@ -17,10 +17,9 @@ from opentelemetry.trace import SpanContext, TraceFlags
 from nl2sql import __version__
 from nl2sql.printable import valid_text
 from nl2sql.trace.events import Event
+from nl2sql.trace.langfuse.destination import span_id, trace_id
 from nl2sql.trace.langfuse.disclosure import Disclosure
-from nl2sql.trace.langfuse.ids import span_id, trace_id
-from nl2sql.trace.langfuse.observation import Observation
-from nl2sql.trace.langfuse.tree import observation_tree
+from nl2sql.trace.langfuse.observations import Observation, observation_tree
 
 _RESOURCE = Resource({"service.name": "nl2sql", "service.version": __version__})
 _SCOPE = InstrumentationScope("nl2sql", __version__)

@@ -1,22 +1,26 @@
 """What waits for Langfuse and what has reached it, as files that every process shares."""
 
+import secrets
+import threading
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
+from nl2sql.folders import make_private
 from nl2sql.settings import Settings
 from nl2sql.trace.files import trace_path
-from nl2sql.trace.langfuse.destination import Destination
-from nl2sql.trace.langfuse.ids import trace_id
-from nl2sql.trace.langfuse.presence import Presence
-from nl2sql.trace.langfuse.records import Record, Records, file_name
+from nl2sql.trace.langfuse.destination import Destination, trace_id
 from nl2sql.trace.listing import summarise
 from nl2sql.trace.marks import marked_runs, read_mark
+from nl2sql.trace.records import Record, Records, file_name
 
 _TRACE_APPEARS_WITHIN = 30  # seconds after its run is queued
 _ABANDONED_AFTER = 3600  # seconds with no new event, where no process vouches for the run
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 class Ticket(Record):
@@ -64,7 +68,7 @@ class Outbox:
         self.folder = _folder(settings)
         self.tickets = _tickets(settings)
         self.projects = Records(self.folder / "projects", Project)  # by key digest
-        self.presence = Presence(self.folder / "processes")
+        self.process_lock = ProcessLock(self.folder / "processes")
 
     @property
     def project_id(self) -> str | None:
@@ -76,14 +80,14 @@ class Outbox:
 
     def enqueue(self, run_id: str) -> None:
         """A run of this process, as it starts."""
-        self._issue(run_id, self.presence.announce(), self.settings.langfuse_send_values)
+        self._write_ticket(run_id, self.process_lock.acquire(), self.settings.langfuse_send_values)
 
     def enqueue_unsent(self, only: Collection[str] | None = None) -> None:
         """Also runs from before the set-up, and those that were meant for another project."""
         for run_id in filter(lambda run_id: only is None or run_id in only, self.unsent_runs()):
             earlier = self.tickets.read(run_id)
             values = self.settings.langfuse_send_values and (not earlier or earlier.send_values)
-            self._issue(run_id, earlier.owner if earlier else None, values)
+            self._write_ticket(run_id, earlier.owner if earlier else None, values)
 
     def unsent_runs(self) -> list[str]:
         runs = (path.stem for path in self.settings.folders.traces.glob("*.jsonl"))
@@ -117,7 +121,7 @@ class Outbox:
         page = f"project/{project}/traces" if (project := self.project_id) else "trace"
         return f"{self.destination.url}/{page}/{trace_id(run_id)}"
 
-    def _issue(self, run_id: str, owner: str | None, send_values: bool) -> None:
+    def _write_ticket(self, run_id: str, owner: str | None, send_values: bool) -> None:
         ticket = Ticket(
             url=self.destination.url,
             key_digest=self.destination.key_digest,
@@ -145,7 +149,7 @@ class Outbox:
 
     def _state(self, run_id: str, ticket: Ticket) -> Literal["running", "over", "gone"]:
         path = trace_path(self.settings.folders.traces, run_id)
-        is_owned = ticket.owner is not None and self.presence.is_alive(ticket.owner)
+        is_owned = ticket.owner is not None and self.process_lock.is_alive(ticket.owner)
         try:
             idle = time.time() - path.stat().st_mtime
         except FileNotFoundError:
@@ -186,3 +190,52 @@ def _tickets(settings: Settings) -> Records[Ticket]:
 
 def _all_receipts(settings: Settings) -> list[Records[Receipt]]:
     return [Records(project, Receipt) for project in _folder(settings).glob("sent/*")]
+
+
+def file_lock(path: Path) -> "BaseFileLock":
+    from filelock import FileLock  # Not before it is needed: it takes a while to load.
+
+    make_private(path.parent)
+    return FileLock(path, thread_local=False)
+
+
+class ProcessLock:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._name = secrets.token_hex(8)
+        self._lock: BaseFileLock | None = None
+        self._mutex = threading.Lock()
+
+    def acquire(self) -> str:
+        """The name under which others can ask after this process."""
+        with self._mutex:
+            if self._lock is None:
+                lock = file_lock(self._path(self._name))
+                lock.acquire()
+                self._lock = lock
+        return self._name
+
+    def release(self) -> None:
+        with self._mutex:
+            if self._lock:
+                self._lock.release()
+                self._lock = None
+                self._remove(self._name)
+
+    def is_alive(self, name: str) -> bool:
+        if name == self._name:
+            return self._lock is not None
+        try:
+            with file_lock(self._path(name)).acquire(blocking=False):
+                pass
+        except TimeoutError:
+            return True
+        self._remove(name)
+        return False
+
+    def _remove(self, name: str) -> None:
+        with suppress(OSError):  # Windows refuses while another process is asking.
+            self._path(name).unlink()
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.lock"

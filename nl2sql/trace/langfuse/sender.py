@@ -8,10 +8,10 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from nl2sql.child_python import child_command, child_environment
+from nl2sql.trace.langfuse.errors import DeliveryError, DeliveryReport
 from nl2sql.trace.langfuse.outbox import Outbox
-from nl2sql.trace.langfuse.trouble import Report, Trouble
 
-_STOPPED = Trouble(
+_STOPPED = DeliveryError(
     "sender stopped",
     "The process that sends to Langfuse stopped early. Run `nl2sql trace sync` to see why.",
 )
@@ -21,20 +21,20 @@ class Sender:
     """It loads the SDK at once, and sends when it is released or this process dies."""
 
     def __init__(self, outbox: Outbox) -> None:
-        self.report: Future[Report] = Future()
+        self.report: Future[DeliveryReport] = Future()
         self.report.set_running_or_notify_cancel()  # Whoever stops waiting cannot cancel it.
         self._released = threading.Event()
         try:
             self._process = _start()
         except OSError:
-            self.report.set_result(Report().note(_STOPPED))
+            self.report.set_result(DeliveryReport().set_error(_STOPPED))
             return
         with suppress(OSError):  # A child that is gone is reported below.
             assert self._process.stdin
             self._process.stdin.write(_job(outbox))
         threading.Thread(target=self._await_report, daemon=True).start()
 
-    def release(self) -> "Future[Report]":
+    def release(self) -> "Future[DeliveryReport]":
         self._released.set()
         return self.report
 
@@ -42,9 +42,9 @@ class Sender:
         self._released.wait()
         output, _ = self._process.communicate()
         try:
-            self.report.set_result(Report.model_validate_json(output))
+            self.report.set_result(DeliveryReport.model_validate_json(output))
         except ValueError:
-            self.report.set_result(Report().note(_STOPPED))
+            self.report.set_result(DeliveryReport().set_error(_STOPPED))
 
 
 def _job(outbox: Outbox) -> bytes:

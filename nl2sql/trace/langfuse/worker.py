@@ -17,9 +17,8 @@ def main() -> None:
     from nl2sql.settings import Settings
     from nl2sql.trace.langfuse.delivery import deliver
     from nl2sql.trace.langfuse.destination import Destination
-    from nl2sql.trace.langfuse.outbox import Outbox
-    from nl2sql.trace.langfuse.presence import file_lock
-    from nl2sql.trace.langfuse.trouble import Report
+    from nl2sql.trace.langfuse.errors import DeliveryReport
+    from nl2sql.trace.langfuse.outbox import Outbox, file_lock
 
     settings = Settings.model_construct(
         home=Path(job["home"]), langfuse_send_values=job["send_values"]
@@ -34,7 +33,7 @@ def main() -> None:
     try:
         next_in_line.acquire(blocking=False)
     except TimeoutError:
-        report = Report()
+        report = DeliveryReport()
     else:
         report = deliver(outbox, on_turn=next_in_line.release)
     print(json.dumps(report.model_dump()), flush=True)

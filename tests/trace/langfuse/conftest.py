@@ -38,7 +38,7 @@ def queued(outbox):
         box = outbox(**flags)
         box.enqueue(run.start.run_id)
         await run.execute()
-        box.presence.withdraw()
+        box.process_lock.release()
         return run.start.run_id
 
     return execute

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from nl2sql.settings import load_settings
-from nl2sql.trace.langfuse.ids import trace_id
+from nl2sql.trace.langfuse.destination import trace_id
 from nl2sql.trace.langfuse.outbox import is_waiting
 from tests.support.langfuse_receiver import (
     EVERYTHING,

@@ -6,7 +6,7 @@ import pytest
 
 from nl2sql.settings import load_settings
 from nl2sql.trace.langfuse.courier import Courier
-from nl2sql.trace.langfuse.ids import trace_id
+from nl2sql.trace.langfuse.destination import trace_id
 from nl2sql.trace.langfuse.outbox import is_waiting
 from nl2sql.trace.marks import write_mark
 from tests.support.langfuse_receiver import EVERYTHING, SPANS, eventually
@@ -86,7 +86,7 @@ async def test_retry_after_holds_back_even_a_new_run(receiver, couriers, ask, mo
     senders = []
     monkeypatch.setattr("nl2sql.trace.langfuse.courier.Sender", senders.append)
     await ask(courier)
-    await eventually(lambda: not courier._stirred.is_set())
+    await eventually(lambda: not courier._outbox_changed.is_set())
     await asyncio.sleep(0.1)
     await courier.aclose()
     assert (senders, courier.status) == ([], "Langfuse: rate limited, 2 waiting")

@@ -158,7 +158,7 @@ async def test_a_run_waits_for_its_end_or_the_end_of_its_process(
     assert outbox().backlog().running == [run.start.run_id]
     run.emit(run.start)
     assert (send().runs, outbox().backlog().running) == (0, [run.start.run_id])
-    owner.presence.withdraw()
+    owner.process_lock.release()
     assert (send().runs, receiver.spans[0]["output"]) == (1, {"status": "unfinished"})
 
 

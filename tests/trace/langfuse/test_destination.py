@@ -2,7 +2,7 @@ import pytest
 
 from nl2sql.settings import load_settings
 from nl2sql.trace.langfuse.destination import destination_of
-from nl2sql.trace.langfuse.trouble import SetupError
+from nl2sql.trace.langfuse.errors import SetupError
 
 KEYS = {"langfuse_public_key": "pk-lf-1", "langfuse_secret_key": "sk-lf-hush"}
 

@@ -10,7 +10,7 @@ from nl2sql.errors import ModelError
 from nl2sql.models.chat import ModelBusy, Reply
 from nl2sql.settings import Effort, load_settings
 from nl2sql.trace.events import CheckRequested, ModelReplied
-from nl2sql.trace.langfuse.ids import trace_id
+from nl2sql.trace.langfuse.destination import trace_id
 from nl2sql.trace.marks import write_mark
 from nl2sql.trace.steps import steps_of
 from tests.support.langfuse_receiver import SPANS, eventually

@@ -6,7 +6,7 @@ from nl2sql.agent.runs import question_run, sql_run
 from nl2sql.agent.workspace import Workspace
 from nl2sql.models.chat import Reply, ToolCall
 from nl2sql.settings import Effort, load_settings
-from nl2sql.trace.langfuse.masked_sql import masked_sql
+from nl2sql.trace.langfuse.disclosure import masked_sql
 from tests.support.scripted import ScriptedModel, call, review, summary
 
 # Every stored text starts alike, so that one search finds any of them, in any case.

@@ -13,7 +13,7 @@ class SetupError(UsageError):
         self.brief = brief
 
 
-class Trouble(Exception):
+class DeliveryError(Exception):
     """A delivery that failed. Its runs go on waiting."""
 
     def __init__(self, brief: str, message: str, retry_after: float = 0) -> None:
@@ -22,31 +22,31 @@ class Trouble(Exception):
         self.retry_after = retry_after
 
 
-class Unconfirmed(Trouble):
+class Unconfirmed(DeliveryError):
     """The request went out, and whether the server took it is not known."""
 
 
-class Rejected(Trouble):
+class Rejected(DeliveryError):
     """The server will not take this request, though it may take others."""
 
 
-class Report(BaseModel):
+class DeliveryReport(BaseModel):
     """How one round of sending went."""
 
     runs: int = 0
     marks: int = 0
-    brief: str | None = None  # of the trouble, for the status line
+    brief: str | None = None  # of the error, for the status line
     problem: str | None = None  # its cause and the next step
     retry_after: float = 0  # seconds for which the server asked to be left alone
 
-    def note(self, trouble: Trouble) -> "Report":
-        self.brief, self.problem = trouble.brief, str(trouble)
-        self.retry_after = trouble.retry_after
+    def set_error(self, error: DeliveryError) -> "DeliveryReport":
+        self.brief, self.problem = error.brief, str(error)
+        self.retry_after = error.retry_after
         return self
 
 
-def cannot_store(error: OSError) -> Trouble:
-    return Trouble(
+def cannot_store(error: OSError) -> DeliveryError:
+    return DeliveryError(
         "cannot write",
         f"The queue for Langfuse cannot be written ({error.strerror}). Make room in its folder "
         "or set NL2SQL_HOME, then run `nl2sql trace sync --all`.",
