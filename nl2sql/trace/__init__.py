@@ -1,1 +1,1 @@
-"""The events of a run, and the files that keep them."""
+"""Define the events of a run, keep them in trace files, and turn them into steps and reports."""

@@ -1,4 +1,4 @@
-"""The answer to a question: the object that `--format json` prints."""
+"""Define the answer to a question, which is also the object that `--format json` prints."""
 
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ Status = Literal[
 
 
 class Agreement(BaseModel):
-    """`agree` of the `of` candidates that were tried gave the answer's rows."""
+    """Of the candidates that were tried (`of`), this many (`agree`) gave the answer's rows."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -29,7 +29,7 @@ class Agreement(BaseModel):
 
 
 class Alternative(BaseModel):
-    """A reading of the question that gave other rows, and lost the vote."""
+    """An alternative is a query that gave other rows than the answer, and lost the vote."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -40,11 +40,12 @@ class Alternative(BaseModel):
 
     def __str__(self) -> str:
         who = " and ".join(map(str, self.candidates))
-        return f"Candidate{'s' * (len(self.candidates) > 1)} {who} lost. {self.summary}"
+        noun = "Candidates" if len(self.candidates) > 1 else "Candidate"
+        return f"{noun} {who} lost. {self.summary}"
 
 
 class Clarified(BaseModel):
-    """A question that was asked back, and the user's answer."""
+    """This pairs a question that was asked back with the answer that the user gave."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -55,6 +56,8 @@ class Clarified(BaseModel):
 
 
 class Clarification(BaseModel):
+    """A clarification asks the user which reading of their question they mean."""
+
     model_config = ConfigDict(frozen=True)
 
     question: str
@@ -68,13 +71,14 @@ class Clarification(BaseModel):
         return "\n".join([self.question, *choices])
 
     def rewritten(self, question: str, answer: str) -> str:
+        """Return the question with the user's answer in brackets, beside the unclear phrase."""
         if self.phrase and self.phrase in question:
             return question.replace(self.phrase, f"{self.phrase} ({answer})", 1)
         return f"{question} ({answer})"
 
 
 class Turn(BaseModel):
-    """An earlier question of a conversation, with the SQL that answered it."""
+    """A turn is an earlier question of a conversation, with the SQL that answered it."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -82,6 +86,7 @@ class Turn(BaseModel):
     sql: str
 
 
+# This docstring is sent to the model as part of a JSON schema, so changing it changes the prompt.
 class Decomposition(BaseModel):
     """The parts of a query, as a model plans them before it writes the SQL."""
 
@@ -99,6 +104,8 @@ class Decomposition(BaseModel):
 
 
 class Answer(BaseModel):
+    """An answer says how a run ended, and holds its SQL, rows, summary and doubts."""
+
     model_config = ConfigDict(frozen=True)
 
     status: Status
@@ -112,9 +119,9 @@ class Answer(BaseModel):
     agreement: Agreement | None = None
     alternatives: list[Alternative] = []
     clarification: Clarification | None = None
-    explanation: list[str] = []  # how the rows were computed
+    explanation: list[str] = []  # the steps by which the query computed the rows
     assumptions: list[str] = []
-    follows: Turn | None = None
+    follows: Turn | None = None  # the earlier answer that a follow-up builds on
     saved: bool = False  # the SQL is one that the user confirmed for this question
     decomposition: Decomposition | None = None
     error: str | None = None
@@ -122,6 +129,7 @@ class Answer(BaseModel):
 
     @classmethod
     def failed(cls, question: str, error: str) -> "Answer":
+        """Return the answer of a run that an error ended."""
         return cls(status="failed", question=question, error=error, summary=error)
 
     @classmethod
@@ -131,12 +139,12 @@ class Answer(BaseModel):
         return cls(status=status, question=question, sql=sql, error=verdict.message + advice)
 
     def with_rows(self, result: QueryResult) -> "Answer":
-        """Set without validation, which would copy every row."""
+        """Return a copy with the result's rows, skipping validation, which would copy them."""
         rows = {"columns": result.columns, "rows": result.rows, "truncated": result.truncated}
         return self.model_copy(update=rows)
 
     def as_json(self) -> dict[str, Any]:
-        """The object that every way in gives. The rows are JSON values already."""
+        """Return the object that the command line and HTTP give. Rows are JSON values already."""
         return self.model_dump(exclude={"rows"}, mode="json") | {"rows": self.rows}
 
     def as_result(self, kinds: list[Kind]) -> QueryResult:
@@ -144,7 +152,7 @@ class Answer(BaseModel):
 
     @property
     def reason(self) -> str:
-        """Why there are no rows, for any status but `answered`."""
+        """Return why there are no rows, or the summary if the question was answered."""
         if self.status == "clarify":
             return str(self.clarification)
         return self.error or self.summary or self.status

@@ -1,4 +1,4 @@
-"""Remove old runs, on request only."""
+"""Remove old runs for `nl2sql trace prune`. No run is removed unless the user asks."""
 
 import time
 from pathlib import Path
@@ -14,7 +14,7 @@ _DAY = 86_400
 
 
 def runs_to_prune(settings: Settings, days: float | None, keep: int) -> tuple[list[str], int]:
-    """The ids of the old runs, and how many more are spared because they wait to be sent."""
+    """Return the ids of the old runs, and how many more are spared as they wait for Langfuse."""
     now, old = time.time(), []
     for path in trace_files(settings.folders.traces)[keep:]:
         run = summarise(path)
@@ -27,6 +27,7 @@ def runs_to_prune(settings: Settings, days: float | None, keep: int) -> tuple[li
 
 
 def remove_run(settings: Settings, run_id: str) -> None:
+    """Delete a run's trace, its mark, and the record of sending it to Langfuse."""
     path = trace_path(settings.folders.traces, run_id)
     try:
         path.unlink(missing_ok=True)

@@ -27,7 +27,7 @@ _WORD = re.compile(r"\s*(?:\w+|\S)")
 
 @dataclass(frozen=True)
 class Version:
-    """A query at some point of a run."""
+    """A version is a query as it stood at one point of a run, with a name to show it by."""
 
     name: str
     sql: str
@@ -35,7 +35,7 @@ class Version:
 
 
 def sql_changes(before: str, after: str) -> list[Change]:
-    """Word by word, since a query is often one long line. White space alone is no change."""
+    """Compare two queries word by word, since SQL is often one long line. Spacing is ignored."""
     old, new = _WORD.findall(before), _WORD.findall(after)
     matcher = difflib.SequenceMatcher(
         a=[word.strip() for word in old], b=[word.strip() for word in new], autojunk=len(new) > 999
@@ -50,23 +50,26 @@ def sql_changes(before: str, after: str) -> list[Change]:
 
 
 def marked_change(change: Change) -> str:
-    """Removed words are [-so-] and added ones {+so+}, as in git's word diff."""
+    """Write removed words as [-old-] and added ones as {+new+}, like git's word diff."""
     kind, words = change
     form = {"removed": "[-{}-]", "added": "{{+{}+}}", "same": "{}"}[kind]
     return words[: len(words) - len(words.lstrip())] + form.format(words.lstrip())
 
 
 def marked_changes(before: str, after: str) -> str:
+    """Return the differences between two queries as one line of plain text."""
     return " ".join("".join(map(marked_change, sql_changes(before, after))).split())
 
 
 def rows_only_in(first: QueryResult, second: QueryResult) -> list[Row]:
-    """The rows of `first` that `second` lacks, counting repeats."""
+    """Return the rows of `first` that `second` lacks, counting repeats."""
     # Columns are paired by name where both have the same ones, and otherwise by position.
     by_name = sorted(first.columns) == sorted(second.columns)
 
     def keys(result: QueryResult) -> list[tuple[str, ...]]:
-        order = sorted(range(len(result.columns)), key=lambda i: result.columns[i] * by_name)
+        order = list(range(len(result.columns)))
+        if by_name:
+            order.sort(key=lambda index: result.columns[index])
         return [tuple(row[index] for index in order) for row in comparable_rows(result)]
 
     unmatched = Counter(keys(second))
@@ -79,7 +82,7 @@ def rows_only_in(first: QueryResult, second: QueryResult) -> list[Row]:
 
 
 def last_change(steps: Sequence[Step]) -> tuple[Version, Version] | None:
-    """The last query of `steps`, and the candidate, repair or mend that came before it."""
+    """Return the last two queries in `steps`, older first. Repairs and mends count as queries."""
     found: list[Version] = []
     for step in reversed(steps):
         if step.verdict and step.verdict.outcome == "mended" and step.verdict.sql:
@@ -93,7 +96,7 @@ def last_change(steps: Sequence[Step]) -> tuple[Version, Version] | None:
 
 
 def candidates_of(events: Sequence[Event]) -> dict[int, Version]:
-    """Each candidate as it last stood."""
+    """Return each candidate's latest query, leaving out any revision that was undone."""
     versions: dict[int, list[Version]] = {}
     for earlier, event in pairwise(events):
         if isinstance(earlier, CheckRequested) and isinstance(event, CheckFinished):
@@ -105,7 +108,7 @@ def candidates_of(events: Sequence[Event]) -> dict[int, Version]:
 
 
 def outcome_of(events: Sequence[Event], name: str) -> Version | None:
-    """A run's chosen query, or else the last that it tried."""
+    """Return a run's chosen query, or else the last one that it tried."""
     for event in reversed(events):
         if isinstance(event, ResultChosen | CheckFinished):
             return Version(name, event.sql, event.rows)

@@ -1,4 +1,4 @@
-"""A run is a stream of these events, which the screen, the trace file and Langfuse all read.
+"""Define the events of a run, which the screen, the trace file and Langfuse all read.
 
 An action is announced by one event and finished by the next. Every input from outside is in an
 event, so that a run can be replayed with no model and no database.
@@ -45,7 +45,7 @@ class RowSample(_Frozen):
     kinds: list[Kind]
     rows: list[list[Any]]
     count: int
-    truncated: bool  # cut at the row cap
+    truncated: bool  # the result was cut at the row limit
     digest: str
 
     def as_result(self) -> QueryResult:
@@ -57,14 +57,14 @@ class Prefix(_Frozen):
 
     model: ModelInfo
     context_tokens: int
-    parts: dict[str, str]  # of the system message: instructions, tools, schema, notes
-    tools: tuple[ToolSpec, ...] = ()  # offered natively
+    parts: dict[str, str]  # the system message, as instructions, tools, schema, notes
+    tools: tuple[ToolSpec, ...] = ()  # those offered through the server's own tool calling
     worked: tuple[Message, ...] = ()  # examples on this source, as turns after the system message
     is_pruned: bool = False  # the schema did not fit, so each question brings its own part
 
     @property
     def tokens(self) -> int:
-        """An estimate."""
+        """Return an estimate of the prefix's length in tokens."""
         texts = [*self.parts.values(), *(turn.content for turn in self.worked)]
         return sum(map(len, texts)) // CHARACTERS_PER_TOKEN
 
@@ -80,7 +80,7 @@ class RunOptions(_Frozen):
     review: ReviewMode = ReviewMode.AUTO
     tool_rounds: int = 2
     repairs: int = 2
-    candidates: int | None = None  # fewer than the effort allows
+    candidates: int | None = None  # a limit below the effort's own
     examples: int = 5
     grounding: bool = True
     sample_values: bool = True
@@ -105,10 +105,10 @@ class Parent(_Frozen):
 class Thread(_Frozen):
     """This is what led up to a question in its conversation."""
 
-    run_id: str | None = None  # that it continues
+    run_id: str | None = None  # the run that the question continues
     earlier: list[Turn] = []  # the answers that it may build on, oldest first
-    clarified: list[Clarified] = []  # how it came to be rewritten
-    is_follow_up: bool | None = None  # None where its own words must tell
+    clarified: list[Clarified] = []  # the user's answers when it was asked back
+    is_follow_up: bool | None = None  # None if the question's words must decide
 
     def built_on(self, grounded: "Grounded | None") -> list[Turn]:
         """Return the earlier answers if the question is a follow-up, and otherwise none."""
@@ -145,18 +145,21 @@ class RunStarted(_Event):
     parent: Parent | None = None
     thread: Thread = Thread()
     prefixes: list[Prefix] = []  # the main model's first; none when the user wrote the SQL
-    replayed_prefixes: list[Prefix] = []  # of the calls that a fork copies from its parent
+    replayed_prefixes: list[Prefix] = []  # for the calls that a fork copies from its parent
     tables: list[Table] = []
 
     @property
     def model_name(self) -> str | None:
+        """Return the main model's name, or None if the run uses no model."""
         return self.prefixes[0].model.name if self.prefixes else None
 
     def prefix(self, model: str, replayed: bool = False) -> Prefix:
+        """Return a model's prefix. With `replayed`, it is the one that a fork's parent used."""
         prefixes = self.replayed_prefixes if replayed else self.prefixes
         return {prefix.model.name: prefix for prefix in prefixes}[model]
 
     def prefix_of(self, request: "ModelRequested") -> Prefix:
+        """Return the prefix that was sent before the messages of this call."""
         return self.prefix(request.model, request.replayed)
 
 
@@ -165,19 +168,19 @@ class Grounded(_Timed, Remark):
 
     kind: Literal["grounded"] = "grounded"
     hints: list[str]  # stored values that the question names, each as a filter
-    columns: list[str] = []  # that the question names
-    examples: list[str] = []  # as the model reads them
+    columns: list[str] = []  # columns that the question names
+    examples: list[str] = []  # query patterns, as the model reads them
     by_meaning: bool = False  # whether embeddings chose the examples, or else words did
     ddl: str = ""  # the part of a pruned schema that the model is given
-    kept: list[Kept] = []  # its tables
-    question: str = ""  # as the model reads it, where that is not as it was asked
-    follows: bool = False  # it builds on the thread's earlier answers
-    terms: dict[str, str] = {}  # its phrases that the user has defined
+    kept: list[Kept] = []  # the tables in that part
+    question: str = ""  # the wording that the model reads, if it differs from the one asked
+    follows: bool = False  # the question builds on the thread's earlier answers
+    terms: dict[str, str] = {}  # the meaning of each of the user's terms in the question
     periods: list[Period] = []
-    saved: list[Turn] = []  # confirmed examples that are like it
+    saved: list[Turn] = []  # confirmed examples that are like the question
     notes: list[str] = []  # sections of notes that are too long for the prefix
     assumptions: list[str] = []
-    doubts: list[Doubt] = []  # about the question, whatever its SQL
+    doubts: list[Doubt] = []  # doubts about the question itself, whatever its SQL
 
 
 class Planned(Remark):
@@ -206,7 +209,7 @@ class ModelReplied(_Timed):
     kind: Literal["model_replied"] = "model_replied"
     reply: Reply
     busy: str | None = None  # what the server said in place of a reply
-    retry_after: float | None = None  # seconds, if it said
+    retry_after: float | None = None  # the seconds that the server asked us to wait, if any
 
 
 class ToolRequested(_Event):
@@ -271,7 +274,7 @@ class ModelSwitched(Remark):
 
 
 class RevisionUndone(Remark):
-    """A revision resolved no doubt, so the candidate goes back to its query before."""
+    """A revision resolved no doubt, so the candidate goes back to its previous query."""
 
     kind: Literal["revision_undone"] = "revision_undone"
     candidate: int

@@ -1,4 +1,4 @@
-"""Trace files: JSON Lines, one event a line, written as the run happens."""
+"""Write, read and find trace files, which hold one JSON event a line and grow as a run goes."""
 
 import json
 import os
@@ -14,11 +14,11 @@ from nl2sql.trace.events import EVENT, FORMAT_VERSION, Event, ModelRequested, Ru
 
 
 class TraceError(UsageError):
-    """A run that cannot be found or read."""
+    """A run cannot be found, or its trace cannot be read."""
 
 
 def new_run_id() -> str:
-    """Sorts by time."""
+    """Return a new id that starts with the time, so that ids sort from oldest to newest."""
     now = datetime.now(UTC)
     return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{secrets.token_hex(3)}"
 
@@ -28,7 +28,7 @@ def trace_path(folder: Path, run_id: str) -> Path:
 
 
 def append_event(path: Path, event: Event) -> None:
-    """Unbuffered, so that a crash loses at most the event being written."""
+    """Write an event to its trace at once, so that a crash loses at most this one event."""
     make_private(path.parent)
     # The kind leads each line, so that a reader can tell it without parsing.
     line = json.dumps({"kind": event.kind, **event.model_dump(mode="json")}) + "\n"
@@ -41,7 +41,7 @@ def append_event(path: Path, event: Event) -> None:
 
 
 def read_trace(path: Path) -> list[Event]:
-    """Every whole event. The first is a RunStarted; a torn last line is left out."""
+    """Return a trace's events, the first a RunStarted. A half-written last line is dropped."""
     try:
         lines = [line for line in enumerate(path.read_bytes().splitlines(), 1) if line[1].strip()]
     except OSError as error:
@@ -52,7 +52,7 @@ def read_trace(path: Path) -> list[Event]:
         try:
             events.append(event := EVENT.validate_python(json.loads(line)))
             if isinstance(event, ModelRequested):
-                started(events).prefix_of(event)
+                started(events).prefix_of(event)  # A call with no stored prefix is damage too.
         except (ValueError, KeyError, RecursionError) as error:
             if number == lines[-1][0] and isinstance(error, json.JSONDecodeError):
                 break
@@ -80,12 +80,17 @@ def _check_header(path: Path, line: bytes) -> None:
 
 
 def started(events: list[Event]) -> RunStarted:
+    """Return a run's first event, which holds its question, source and options."""
     assert isinstance(events[0], RunStarted)
     return events[0]
 
 
 def find_trace(folder: Path, name: str) -> Path:
-    """By file, run id, a part of an id that only one has, `last`, or a shipped run's name."""
+    """Return the trace that the user means by `name`.
+
+    The name is a run's id, a file, a shipped run's name, `last`, or a part of an id that only one
+    run has.
+    """
     for path in (trace_path(folder, name), Path(name), trace_path(shipped("traces"), name)):
         if os.path.isfile(path):  # noqa: PTH113 (it also copes with a name too long for a path)
             return path

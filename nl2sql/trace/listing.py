@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nl2sql.trace.events import EVALUATION
 
-# A first line is long, with its schema and prefixes, but what a list needs leads it.
+# The first line is long, with its schema and prefixes, but the fields that a list needs come first.
 _HEAD_BYTES = 2048
 _TAIL_BYTES = 4096
 _STRING = rb'("(?:[^"\\]|\\.)*")'
@@ -25,6 +25,8 @@ _OF_EVALUATION = f'"conversation_id": "{EVALUATION}'.encode()
 
 @dataclass(frozen=True)
 class RunSummary:
+    """This holds the few facts about a run that a list of past runs shows."""
+
     run_id: str
     path: str
     at: float
@@ -36,18 +38,20 @@ class RunSummary:
 
     @property
     def when(self) -> str:
+        """Return the local time at which the run began, or nothing if its file is unreadable."""
         return f"{datetime.fromtimestamp(self.at):%Y-%m-%d %H:%M}" if self.at else ""
 
 
 def trace_files(folder: Path) -> list[str]:
-    """Newest first."""
-    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (paths cost more)
+    """Return the paths of the trace files in a folder, newest first."""
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (Path is slower)
     return [
         f"{folder}{os.sep}{name}" for name in sorted(names, reverse=True) if name.endswith(".jsonl")
     ]
 
 
 def summarise(path: str) -> RunSummary:
+    """Return the facts in a trace's first and last lines. A bad file is listed as unreadable."""
     run_id = path.rpartition(os.sep)[2].removesuffix(".jsonl")
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123

@@ -1,4 +1,4 @@
-"""What a live run tells its subscribers besides its events. None of it is stored."""
+"""Define what a live run tells its subscribers besides its events. None of it is stored."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from nl2sql.trace.events import Event
 
 @dataclass(frozen=True)
 class RowsFetched:
-    """All of a chosen result's rows, of which its event keeps the first few."""
+    """All the rows of a chosen result were fetched. Its event keeps only the first few."""
 
     sql: str
     result: QueryResult
@@ -17,11 +17,15 @@ class RowsFetched:
 
 @dataclass(frozen=True)
 class PauseChanged:
+    """The run paused before an action, or went on again."""
+
     paused: bool
 
 
 @dataclass(frozen=True)
 class Notice:
+    """A notice tells the user something about the work in progress."""
+
     message: str
 
 

@@ -1,6 +1,7 @@
-"""Whether a run's answer was right, by the user's word or by an evaluation's gold query.
+"""Record whether a run's answer was right.
 
-Both are kept beside its trace, never in it.
+A mark is the user's own judgement. A match is an evaluation's: whether the rows were those of the
+gold query. Both are kept beside the run's trace, never in it.
 """
 
 from nl2sql.errors import Nl2sqlError
@@ -9,14 +10,18 @@ from nl2sql.trace.records import Record, Records
 
 
 class Mark(Record):
+    """This is the stored form of a mark, and of a match."""
+
     right: bool
 
 
 def write_mark(settings: Settings, run_id: str, right: bool) -> None:
+    """Record whether the user says that a run's answer is right."""
     _write(_marks(settings), run_id, right)
 
 
 def write_match(settings: Settings, run_id: str, right: bool) -> None:
+    """Record whether a run's rows matched those of an evaluation's gold query."""
     _write(_matches(settings), run_id, right)
 
 
@@ -41,7 +46,7 @@ def read_mark(settings: Settings, run_id: str) -> bool | None:
 
 
 def delete_mark(settings: Settings, run_id: str) -> None:
-    """A score that has reached Langfuse stays there."""
+    """Delete a run's mark and its match. A score that has reached Langfuse stays there."""
     _marks(settings).delete(run_id)
     _matches(settings).delete(run_id)
 

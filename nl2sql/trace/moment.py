@@ -1,4 +1,4 @@
-"""How a run stood after some of its events. Watching live and rewinding both show one of these."""
+"""Work out how a run stood after some of its events, for watching it live and for rewinding."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -26,24 +26,27 @@ from nl2sql.trace.events import (
 
 @dataclass
 class Moment:
+    """A moment is the state of a run at one event: the query and rows on show, and its progress."""
+
     start: RunStarted
     grounded: Grounded | None = None
     candidate: int = 0
     sql: str | None = None  # the query being worked on, or the chosen one
     failure: Verdict | None = None  # why that query did not run
-    rows: RowSample | None = None  # of the last query that ran
+    rows: RowSample | None = None  # the rows of the last query that ran
     rows_sql: str | None = None
     rows_candidate: int = 0
     chosen: ResultChosen | None = None
     replaced: int | None = None  # a provisional candidate that another took over from
     waiting_on: ModelRequested | None = None
-    context: tuple[int, int] | None = None  # tokens used by the last model call, and its room
-    tokens: int = 0  # written so far
+    context: tuple[int, int] | None = None  # the tokens that the last call used, and its limit
+    tokens: int = 0  # how many the models have written so far
     finished: RunFinished | None = None
-    _checks: tuple[CheckFinished, ...] = ()  # the last two
+    _checks: tuple[CheckFinished, ...] = ()  # the last two, so that a revision can be undone
 
     @classmethod
     def after(cls, start: RunStarted, events: Iterable[Event]) -> "Moment":
+        """Return the moment that a run had reached once these events had happened."""
         moment = cls(start)
         for event in events:
             moment._apply(event)
@@ -55,7 +58,8 @@ class Moment:
                 self.grounded = event
             case ModelRequested():
                 self.waiting_on = event
-                if shown := self.chosen:  # A candidate that did not take the lead gives way again.
+                # The chosen rows come back on show, in place of any candidate's that did not win.
+                if shown := self.chosen:
                     self._set_rows(shown.rows, shown.sql, shown.candidate)
             case ModelReplied(reply=reply):
                 if self.waiting_on:
@@ -93,5 +97,5 @@ class Moment:
 
     @property
     def is_final(self) -> bool:
-        """The rows are the run's answer, and no later candidate will replace them."""
+        """Return whether the rows are the run's answer, which no later candidate will replace."""
         return self.chosen is not None and not self.chosen.provisional

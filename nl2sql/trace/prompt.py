@@ -7,7 +7,7 @@ from nl2sql.trace.events import Grounded, ModelRequested, RunStarted
 
 
 def prompt_turns(start: RunStarted, request: ModelRequested) -> list[tuple[str, str]]:
-    """Each turn's role and text. Tools that were offered natively follow the system turn."""
+    """Return each turn's role and text. Tools offered natively follow the system turn."""
     prefix = start.prefix_of(request)
     system, *turns = [
         (message.role, _text(message))
@@ -20,7 +20,10 @@ def prompt_turns(start: RunStarted, request: ModelRequested) -> list[tuple[str, 
 def token_budget(
     start: RunStarted, request: ModelRequested, grounded: Grounded | None, counted: int | None
 ) -> dict[str, int]:
-    """Return the tokens of each part: the server's count shared out by length, or an estimate."""
+    """Return the tokens in each part of a prompt.
+
+    The total that the server `counted` is shared out by length. Without one, they are estimated.
+    """
     lengths = {name: len(text) for name, text in start.prefix_of(request).parts.items()}
     if tools := _native_tools(start, request):
         lengths["tools"] = len(tools)

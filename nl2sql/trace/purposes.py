@@ -11,7 +11,7 @@ Purpose = Literal["act", "answer", "repair", "revise", "review", "fix", "explain
 class Task:
     """This describes the calls of one purpose. In its texts, {} is the candidate's number."""
 
-    title: str  # of the step
+    title: str  # the title of the call's step
     doing: str  # shown while the reply is awaited
     stage: str = "candidate {}"  # the group that Langfuse shows the call in
     writes_sql: bool = True

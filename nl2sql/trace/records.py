@@ -1,4 +1,4 @@
-"""Small versioned JSON files, one a run, that several processes can share."""
+"""Keep small, versioned JSON files that several processes can share, such as marks."""
 
 import os
 from pathlib import Path
@@ -12,6 +12,8 @@ from nl2sql.storage import OWNER_ONLY, write_text
 
 
 class Record(BaseModel):
+    """A record is the content of one file. Each kind of record is a subclass."""
+
     model_config = ConfigDict(frozen=True)
 
     version: Literal[1] = 1
@@ -21,6 +23,8 @@ R = TypeVar("R", bound=Record)
 
 
 class Records(Generic[R]):
+    """This is a folder of records of one kind, each under a name such as the id of its run."""
+
     def __init__(self, folder: Path, shape: type[R]) -> None:
         self.folder = folder
         self._shape = shape
@@ -32,14 +36,14 @@ class Records(Generic[R]):
         return os.path.exists(self._path(name))  # noqa: PTH110 (it copes with a name too long)
 
     def read(self, name: str) -> R | None:
-        """None for one that is missing, damaged or of another version."""
+        """Return a record, or None if it is missing, damaged or of another version."""
         try:
             return self._shape.model_validate_json(self._path(name).read_bytes())
         except (OSError, ValueError):
             return None
 
     def write(self, name: str, record: R, durably: bool = False) -> None:
-        """A reader sees the old record or the new one. `durably` also survives a power cut."""
+        """Replace a record in one step. Written `durably`, it also survives a power cut."""
         make_private(self.folder)
         write_text(self._path(name), record.model_dump_json(), OWNER_ONLY, durable=durably)
 
@@ -52,5 +56,5 @@ class Records(Generic[R]):
 
 
 def file_name(name: str) -> str:
-    """An id may come from a server or from someone else's trace file, and must not name a path."""
+    """Escape an id so that it cannot name a path: it may be from a server or another's trace."""
     return quote(name, safe="", errors="replace").replace(".", "%2E")

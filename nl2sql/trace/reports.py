@@ -35,7 +35,8 @@ def run_facts(start: RunStarted) -> str:
     """Return one line that says when a run began, on which source and with which model."""
     facts = [f"{datetime.fromtimestamp(start.at):%Y-%m-%d %H:%M:%S}", start.source]
     facts += [start.model_name, start.options.effort] if start.model_name else ["no model"]
-    facts += [f"forked from {start.parent.run_id}"] if start.parent else []
+    if start.parent:
+        facts.append(f"forked from {start.parent.run_id}")
     return " · ".join(facts)
 
 
@@ -97,5 +98,5 @@ def mermaid_report(events: list[Event]) -> str:
 
 
 def _mermaid_escaped(text: str) -> str:
-    """Anything that could end a label, or be read as HTML or a directive, becomes an entity."""
+    """Write as an entity each character that could end a label, or start HTML or a directive."""
     return re.sub(r"[^\w ,.=()*?'-]", lambda match: f"#{ord(match[0])};", text.strip())

@@ -89,7 +89,7 @@ class Step:
     tone: Tone = "plain"
     seconds: float | None = None
     candidate: int | None = None
-    stage: str | None = None  # the group of steps that it belongs to
+    stage: str | None = None  # the group that Langfuse shows it in
 
     @property
     def seq(self) -> int:
@@ -277,10 +277,10 @@ def _verdict_step(
 ) -> Step:
     is_timed = verdict.outcome == "passed" or verdict.is_failure
     headline = verdict.message.partition("\n")[0]
-    is_named = verdict.rule == REVIEW or (verdict.rule, verdict.outcome) == ("run", "passed")
+    needs_no_rule = verdict.rule == REVIEW or (verdict.rule, verdict.outcome) == ("run", "passed")
     return Step(
         "review" if verdict.rule == REVIEW else "check",
-        headline if is_named else f"{verdict.rule}: {headline}",
+        headline if needs_no_rule else f"{verdict.rule}: {headline}",
         event,
         _text(verdict.message),
         finished,

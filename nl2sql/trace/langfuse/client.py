@@ -1,4 +1,8 @@
-"""The few requests that we make of Langfuse. Each is made once: retrying is the caller's choice."""
+"""Make requests of Langfuse, and turn each failure into an error with a cause and a next step.
+
+A request is made once, and the caller decides whether to retry. No error repeats what the server
+wrote, since that may echo the keys.
+"""
 
 import gzip
 from collections.abc import Iterator, Sequence
@@ -25,12 +29,16 @@ _CHECK_ADDRESS = "Set LANGFUSE_BASE_URL to Langfuse's own address"
 
 @dataclass(frozen=True)
 class Score:
+    """A score is a named figure, or a yes or no, that Langfuse shows on a run."""
+
     name: str
     value: float | bool
     comment: str | None = None
 
 
 class Client:
+    """The client talks to one Langfuse project. A request that fails raises DeliveryError."""
+
     def __init__(self, destination: Destination) -> None:
         self._url = url = destination.url
         try:
@@ -56,7 +64,7 @@ class Client:
         self._http.close()
 
     def project_id(self) -> str:
-        """This also proves the server and the keys, before any run is sent to them."""
+        """Return the project's id. This tests the server and the keys before any run is sent."""
         with self._translating_errors():
             projects = self._api.projects.get(request_options=_ONCE).data
         if not projects:
@@ -64,6 +72,7 @@ class Client:
         return str(projects[0].id)
 
     def send_spans(self, body: bytes) -> None:
+        """Post an encoded run. This is not safe to repeat, as Langfuse would keep both copies."""
         headers = {
             "content-type": "application/x-protobuf",
             "content-encoding": "gzip",
@@ -92,7 +101,7 @@ class Client:
                 return bool(page.data)
 
     def send_scores(self, run_id: str, scores: Sequence[Score], at: float) -> None:
-        """Safe to repeat: a score with the same id and time replaces the earlier one."""
+        """Post a run's scores. This is safe to repeat, as the same id and time replace a score."""
         batch = [_score_request(run_id, score, at) for score in scores]
         with self._translating_errors():
             try:
@@ -133,6 +142,7 @@ class _NotFound(DeliveryError):
 
 
 def _check_reply(response: httpx.Response, url: str) -> None:
+    """Raise the error that a reply stands for, unless it is a success in Langfuse's format."""
     status = response.status_code
     if response.is_success:
         # A login page answers 200 too. Langfuse answers in JSON, and OTLP allows protobuf.
@@ -167,6 +177,7 @@ def _check_reply(response: httpx.Response, url: str) -> None:
 
 
 def _no_reply(error: Exception, url: str) -> DeliveryError:
+    """Return the error for a request that got no reply."""
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return DeliveryError(
             "certificate not trusted",

@@ -1,4 +1,4 @@
-"""Keep the outbox moving while the app is open, without ever holding up its event loop."""
+"""Send queued runs in the background of a long-lived program, never blocking its event loop."""
 
 import asyncio
 import time
@@ -13,10 +13,17 @@ from nl2sql.trace.langfuse.sender import Sender
 
 FIRST_RETRY = 5.0  # seconds, doubled after each round that leaves something behind
 _LONGEST_RETRY = 300.0
-_POLL_SECONDS = 2.0  # while something waits: another process may send it, or die on it
+# While runs wait, the outbox is read this often, since another process may send them or die.
+_POLL_SECONDS = 2.0
 
 
 class Courier:
+    """The courier watches the outbox, starts a sender when runs are ready, and retries later.
+
+    It calls `on_change` when its `status` or `problem` changes, and `on_problem` with each new
+    problem. With no keys set, it does nothing.
+    """
+
     def __init__(
         self,
         settings: Settings,
@@ -35,17 +42,17 @@ class Courier:
             self._setup_error = error
         self._waiting: set[str] | None = None  # None until the outbox has been read
         self._report = DeliveryReport()
-        self._queue_report = DeliveryReport()  # the trouble of a run that could not be queued
+        self._queue_report = DeliveryReport()  # holds any error in using the outbox
         self._notified_state = (self.status, self.problem)
         self._outbox_changed = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._retry_delay = FIRST_RETRY
         self._retry_at = 0.0
-        self._server_pause_until = 0.0  # by the server's Retry-After
+        self._server_pause_until = 0.0  # set by the server's Retry-After
 
     @property
     def status(self) -> str | None:
-        """A few words for the status line. None with no keys."""
+        """Return a few words for the status line, or None if no keys are set."""
         if self._outbox is None:
             return f"Langfuse: {self._setup_error.brief}" if self._setup_error else None
         count = f"{len(self._waiting):,} waiting" if self._waiting else None
@@ -54,12 +61,13 @@ class Courier:
 
     @property
     def problem(self) -> str | None:
-        """The cause and the next step, where something is wrong."""
+        """Return the cause and the next step, if something is wrong."""
         if self._setup_error:
             return str(self._setup_error)
         return self._report.problem or self._queue_report.problem
 
     def start(self) -> None:
+        """Begin to watch the outbox, unless that has begun already."""
         if self._outbox and self._task is None:
             self._task = asyncio.create_task(self._work(self._outbox))
         self._notify()
@@ -75,7 +83,7 @@ class Courier:
             self.wake()
 
     def enqueue(self, run_id: str) -> None:
-        """Call it as the run starts, so that a crash does not lose the run."""
+        """Queue a run. Call this as the run starts, so that a crash does not lose it."""
         if self._outbox is None:
             return
         try:
@@ -87,7 +95,7 @@ class Courier:
         self._notify()
 
     def wake(self) -> None:
-        """A run has finished or been marked: try now, whatever the back-off."""
+        """Try to send now, without waiting for the next retry, as a run has ended or been marked."""
         self._retry_at = 0
         self._outbox_changed.set()
 
@@ -95,7 +103,7 @@ class Courier:
         return self._outbox.link(run_id) if self._outbox else None
 
     async def aclose(self) -> None:
-        """Leave what waits to a sender that finishes on its own, and return at once."""
+        """Hand any waiting runs to a sender that finishes on its own, and return at once."""
         task, self._task = self._task, None
         if task:
             task.cancel()
@@ -107,7 +115,8 @@ class Courier:
                 Sender(self._outbox).release()
 
     async def _work(self, outbox: Outbox) -> None:
-        with suppress(OSError):  # Here it costs the first question nothing.
+        # The lock is taken now, so that the first question need not wait for it.
+        with suppress(OSError):
             await asyncio.to_thread(outbox.process_lock.acquire)
         while True:
             backlog = await self._read_backlog(outbox)
@@ -126,12 +135,12 @@ class Courier:
             try:
                 backlog = await asyncio.to_thread(outbox.backlog)
             except asyncio.CancelledError:
-                self._outbox_changed.set()  # What stirred us is still to be dealt with.
+                self._outbox_changed.set()  # This tells `aclose` that there may be work.
                 raise
             except OSError as error:
                 self._queue_report.set_error(cannot_store(error))
                 backlog = Backlog()
-            if not self._outbox_changed.is_set():  # or else what was read is already stale
+            if not self._outbox_changed.is_set():  # A change meanwhile makes the backlog stale.
                 break
         self._waiting = backlog.waiting
         if not backlog.has_work:

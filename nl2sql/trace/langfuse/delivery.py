@@ -1,7 +1,7 @@
-"""One round of sending whatever waits.
+"""Send the runs and marks that wait in the outbox, with their scores, in one round.
 
-Langfuse keeps a span that is sent twice as two. So a receipt is written before a run goes out,
-and a run whose receipt was never confirmed is looked for on the server before it goes again.
+Langfuse keeps a span that is sent twice as two. So a receipt is written before a run goes out, and
+a run whose receipt was never confirmed is looked for on the server before it goes again.
 """
 
 import time
@@ -31,11 +31,14 @@ _LONGEST_COMMENT = 2000
 
 
 class _Postponed(DeliveryError):
-    """This run cannot go yet, and the others can."""
+    """This run cannot be sent yet, though the others can."""
 
 
 def deliver(outbox: Outbox, on_turn: Callable[[], None] = lambda: None) -> DeliveryReport:
-    """One process sends at a time. `on_turn` is called when this one's turn has come."""
+    """Send all that waits, and report how it went.
+
+    Only one process sends at a time, and `on_turn` is called when this one's turn has come.
+    """
     report = DeliveryReport()
     try:
         with file_lock(outbox.folder / "sending.lock").acquire(timeout=_TURN_SECONDS):
@@ -54,6 +57,8 @@ def deliver(outbox: Outbox, on_turn: Callable[[], None] = lambda: None) -> Deliv
 
 
 class _Round:
+    """A round sends the outbox's backlog once, and keeps a receipt for each run."""
+
     def __init__(self, outbox: Outbox, client: Client, report: DeliveryReport) -> None:
         self._outbox = outbox
         self._client = client
@@ -79,7 +84,7 @@ class _Round:
     def _send_run(self, run_id: str) -> None:
         outbox, settings = self._outbox, self._outbox.settings
         if (ticket := outbox.tickets.read(run_id)) is None:
-            return  # It was pruned meanwhile.
+            return  # The run was removed meanwhile.
         events = read_trace(trace_path(settings.folders.traces, run_id))
         # A run made with values off stays so, whichever process sends it.
         with_values = ticket.send_values and settings.langfuse_send_values
@@ -87,7 +92,8 @@ class _Round:
         fresh = Receipt(state="unconfirmed", tried_at=time.time(), scored_at=events[-1].at)
         receipt = self._receipts.read(run_id)
         if receipt is None and self._receipts.has(run_id):
-            receipt = fresh.model_copy(update={"tried_at": 0})  # Damaged: only the server knows.
+            # The receipt is damaged, so only the server knows whether the run has arrived.
+            receipt = fresh.model_copy(update={"tried_at": 0})
         if receipt is None or not self._has_arrived(run_id, receipt):
             receipt = fresh
             self._send_spans(run_id, encode_run(run_id, events, shown), receipt)
@@ -99,6 +105,7 @@ class _Round:
         outbox.tickets.delete(run_id)
 
     def _has_arrived(self, run_id: str, receipt: Receipt) -> bool:
+        """Return whether Langfuse has a run's spans. Raise _Postponed if it is too soon to tell."""
         if receipt.state != "unconfirmed" or self._client.has_trace(run_id):
             return True
         if abs(time.time() - receipt.tried_at) < SETTLING_SECONDS:
@@ -140,7 +147,11 @@ class _Round:
 
 
 def _run_scores(events: Sequence[Event], shown: Disclosure, match: bool | None) -> Iterator[Score]:
-    """The user's own SQL is not voted on or doubted, and nor is a run with no rows."""
+    """Yield a run's scores: its match with a gold query, its agreement and its doubts.
+
+    The user's own SQL and a run with no rows are neither voted on nor doubted, so they get neither
+    of the last two.
+    """
     if match is not None:
         yield Score("match", match)
     last = events[-1]

@@ -1,4 +1,8 @@
-"""The Langfuse that the settings name. There is no default server."""
+"""Work out where a run goes: the server that the settings name, and the run's ids there.
+
+There is no default server. The ids are computed from the run's own, so that any process can link to
+a run or look for it.
+"""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -16,18 +20,20 @@ _EXAMPLE = "such as http://localhost:3000"
 
 @dataclass(frozen=True)
 class Destination:
+    """A destination is a Langfuse server, with the keys of one project on it."""
+
     url: str  # with no user name or password, so it can be shown
     public_key: str = field(repr=False)
     secret_key: str = field(repr=False)
 
     @property
     def key_digest(self) -> str:
-        """Tells one pair of keys from another in files, which hold no key."""
+        """Return a digest that stands for the keys in our files, which never hold a key."""
         return hashlib.sha256(self.public_key.encode()).hexdigest()[:16]
 
 
 def destination_of(settings: Settings) -> Destination | None:
-    """None with no keys. Raises SetupError where the settings are only half there."""
+    """Return the destination, or None if no key is set. Unusable settings raise SetupError."""
     public, secret = _text(settings.langfuse_public_key), _text(settings.langfuse_secret_key)
     if not public and not secret:
         return None
@@ -53,9 +59,10 @@ def _text(key: SecretStr | None) -> str:
 
 
 def _url(written: str, variable: str) -> str:
+    """Return the address without any login, or raise a SetupError that names `variable`."""
     try:
         parts = urlsplit(written.strip())
-        # Langfuse's keys fill the one header that a password could travel in.
+        # A login in the URL is dropped, since Langfuse's keys need the Authorization header.
         url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         # An @ past the host means a password that holds / ? or #, and so a misread host.
@@ -73,7 +80,7 @@ def _url(written: str, variable: str) -> str:
 
 
 def trace_id(run_id: str) -> str:
-    """The same as the SDK's `Langfuse.create_trace_id(seed=run_id)`."""
+    """Return the same id as the SDK's `Langfuse.create_trace_id(seed=run_id)`."""
     return _digest(run_id)[:32]
 
 

@@ -1,4 +1,7 @@
-"""How much of a run's text leaves the machine. Whatever could hold a value passes through here."""
+"""Decide how much of a run's text leaves the machine.
+
+Every text that could hold a stored value passes through a `Disclosure` on its way to Langfuse.
+"""
 
 import math
 import re
@@ -17,13 +20,13 @@ from nl2sql.trace.steps import Passage, Step
 _SHOWN_ROWS = 20
 _SQL_BLOCK = re.compile(r"```sql\s(.*?)```", re.S | re.I)
 _TEXT_TOOL = re.compile(r"^- (\w+)\(", re.M)
-_WRITTEN_BY_US = ("instructions", "tools")  # parts of a prefix
+_OUR_PREFIX_PARTS = ("instructions", "tools")  # We wrote these, so they hold no stored value.
 _SQL_ARGUMENTS = ("sql", "table", "column")
 LEFT_OUT = "[left out]"
 
 
 class Disclosure:
-    """Everything, as it was."""
+    """A disclosure gives the form in which each kind of text is sent. This one hides nothing."""
 
     def __init__(self, start: RunStarted) -> None:
         self.start = start
@@ -65,9 +68,9 @@ class Disclosure:
 
 
 class WithoutValues(Disclosure):
-    """An allow-list: the question, our own wording, the schema's names, and counts.
+    """This disclosure sends only the question, our own wording, the schema's names, and counts.
 
-    Values are not searched for and removed, since a model can respell them.
+    It lists what may go, and does not search for values to remove, since a model can respell them.
     """
 
     def __init__(self, start: RunStarted) -> None:
@@ -83,7 +86,7 @@ class WithoutValues(Disclosure):
             self._tools.update(_TEXT_TOOL.findall(prefix.parts.get("tools", "")))
 
     def question(self) -> str:
-        # A run of the user's own SQL has a title there, which may quote the query.
+        # A run of the user's own SQL has a title for its question, which may quote the query.
         return self.start.question if self.start.prefixes else LEFT_OUT
 
     def text(self, text: str) -> str:
@@ -101,7 +104,7 @@ class WithoutValues(Disclosure):
             f"{table.full_name}({', '.join(column.name for column in table.columns)})"
             for table in self.start.tables
         )
-        allowed = {name: prefix.parts.get(name) for name in _WRITTEN_BY_US}
+        allowed = {name: prefix.parts.get(name) for name in _OUR_PREFIX_PARTS}
         allowed["schema"] = "\n".join(["Schema, as names only:", *tables])
         return "\n\n".join(allowed.get(name) or f"{name}: {LEFT_OUT}" for name in prefix.parts)
 
@@ -114,7 +117,7 @@ class WithoutValues(Disclosure):
         return self.text(message.content)
 
     def call(self, call: ToolCall) -> ToolCall:
-        # The model wrote the names too.
+        # The model also wrote the tool's name and the arguments' names, so any may hold a value.
         arguments = {
             name: self.sql(str(value))
             for name, value in call.arguments.items()
@@ -125,12 +128,12 @@ class WithoutValues(Disclosure):
         return ToolCall(name=call.name if call.name in self._tools else "", arguments=arguments)
 
     def rows(self, sample: RowSample) -> dict[str, Any]:
-        # Nor the columns: a pivot names them after values.
+        # The columns' names are left out too, since a pivot names them after values.
         return {"row_count": sample.count, "truncated": sample.truncated}
 
 
 def _for_javascript(value: Any) -> Any:
-    """Numbers that Langfuse would round, or could not parse, go as text."""
+    """Turn into text the numbers that Langfuse would round, or could not parse."""
     if isinstance(value, list):
         return [_for_javascript(item) for item in value]
     if isinstance(value, dict):
@@ -141,7 +144,11 @@ def _for_javascript(value: Any) -> Any:
 
 
 def masked_sql(sql: str, dialect_name: str, names: Collection[str]) -> str:
-    """Literals become `?`, and other names `name1`, `name2`. `names` are in lower case."""
+    """Return a query with its literals as `?`, and its unknown names as `name1`, `name2`.
+
+    A model copies stored values into literals, comments and aliases alike. So a word is kept only
+    if it belongs to SQL or is among `names`, which are the schema's names in lower case.
+    """
     try:
         dialect = Dialect.get_or_raise(dialect_name)
         tokens = dialect.tokenize(sql)

@@ -1,4 +1,8 @@
-"""What can keep runs from Langfuse, and how it is told."""
+"""Define what can keep runs from reaching Langfuse, and the report that tells the user.
+
+Each error has a `brief` of a few words for the status line, and a message that gives the cause and
+the next step.
+"""
 
 from pydantic import BaseModel
 
@@ -6,7 +10,7 @@ from nl2sql.errors import UsageError
 
 
 class SetupError(UsageError):
-    """Settings that ask for Langfuse and cannot be used."""
+    """The settings ask for Langfuse, but are incomplete or wrong."""
 
     def __init__(self, brief: str, message: str) -> None:
         super().__init__(message)
@@ -14,7 +18,7 @@ class SetupError(UsageError):
 
 
 class DeliveryError(Exception):
-    """A delivery that failed. Its runs go on waiting."""
+    """A delivery failed, so its runs go on waiting in the outbox."""
 
     def __init__(self, brief: str, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -23,7 +27,7 @@ class DeliveryError(Exception):
 
 
 class Unconfirmed(DeliveryError):
-    """The request went out, and whether the server took it is not known."""
+    """A request went out, but it is not known whether the server took it."""
 
 
 class Rejected(DeliveryError):
@@ -31,21 +35,23 @@ class Rejected(DeliveryError):
 
 
 class DeliveryReport(BaseModel):
-    """How one round of sending went."""
+    """A report says how many runs and marks one round sent, and what last went wrong."""
 
     runs: int = 0
     marks: int = 0
-    brief: str | None = None  # of the error, for the status line
+    brief: str | None = None  # the error in a few words, for the status line
     problem: str | None = None  # its cause and the next step
     retry_after: float = 0  # seconds for which the server asked to be left alone
 
     def set_error(self, error: DeliveryError) -> "DeliveryReport":
+        """Put an error in the report, in place of any earlier one, and return the report."""
         self.brief, self.problem = error.brief, str(error)
         self.retry_after = error.retry_after
         return self
 
 
 def cannot_store(error: OSError) -> DeliveryError:
+    """Return the error to show when the outbox's files cannot be written."""
     return DeliveryError(
         "cannot write",
         f"The queue for Langfuse cannot be written ({error.strerror}). Make room in its folder "

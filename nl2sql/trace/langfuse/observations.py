@@ -1,4 +1,8 @@
-"""A run's events as one tree: the agent, its stages, and what each stage did."""
+"""Turn a run's events into the tree that Langfuse draws: the run, its stages, and their steps.
+
+"Observation" is Langfuse's word for a node of that tree. It does not mean a tool's result here.
+Throughout, `shown` gives each text in the form that may leave the machine.
+"""
 
 import json
 from collections.abc import Sequence
@@ -44,6 +48,8 @@ _UNNAMED_TOOL = "unknown tool"
 
 @dataclass
 class Observation:
+    """An observation is one node of a Langfuse trace, before it is encoded."""
+
     key: str  # unique in its run, and the same each time that the run is read
     name: str
     kind: Kind
@@ -61,6 +67,7 @@ class Observation:
 
 
 def observation_tree(events: Sequence[Event], shown: Disclosure) -> Observation:
+    """Return the root of a run's tree, with consecutive steps of a stage grouped under it."""
     root = _root(events, shown)
     for stage, steps in groupby(steps_with_next_event(events), key=lambda pair: pair[0].stage):
         inside = [each for step, following in steps if (each := _observed(step, following, shown))]
@@ -111,6 +118,7 @@ def _root(events: Sequence[Event], shown: Disclosure) -> Observation:
 
 
 def _observed(step: Step, following: Event | None, shown: Disclosure) -> Observation | None:
+    """Return a step's observation, or None if the step is shown as part of another."""
     event = step.event
     match event:
         case ModelRequested() | ToolRequested() | CheckRequested():
@@ -170,7 +178,7 @@ def _action(step: Step, action: Action, following: Event | None, shown: Disclosu
     if not isinstance(following, ActionFinished):
         observation.level, observation.status = "WARNING", "It did not finish."
     elif not action.replayed:
-        # The action was announced before any pause in step mode.
+        # A pause in step mode comes after the announcement, and is not part of the action.
         observation.start = max(action.at, end - following.seconds)
     observation.metadata = {"candidate": action.candidate, "replayed": action.replayed}
     match action:
@@ -236,7 +244,7 @@ def _add_model_call(
 
 
 def _chat_message(message: Message, shown: Disclosure) -> dict[str, Any]:
-    """In OpenAI's form, which Langfuse draws as a conversation."""
+    """Return a message in OpenAI's form, which Langfuse draws as a conversation."""
     written: dict[str, Any] = {"role": message.role, "content": shown.turn(message)}
     if message.tool_calls:
         written["tool_calls"] = [

@@ -26,7 +26,7 @@ _SCOPE = InstrumentationScope("nl2sql", __version__)
 
 
 def encode_run(run_id: str, events: Sequence[Event], shown: Disclosure) -> bytes:
-    """The body of one request, so that a run arrives whole or not at all."""
+    """Encode a run as the body of one request, so that it arrives whole or not at all."""
     root = observation_tree(events, shown)
     # Langfuse looks for these on every span.
     shared = {
@@ -77,7 +77,7 @@ def _attributes(observation: Observation) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """An attribute holds a number or valid UTF-8."""
+    """Return a value as an integer or as valid UTF-8, so that a span's attribute can hold it."""
     if isinstance(value, int):
         return value
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

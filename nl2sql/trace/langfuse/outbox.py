@@ -1,4 +1,4 @@
-"""What waits for Langfuse and what has reached it, as files that every process shares."""
+"""Track what waits for Langfuse and what has reached it, in files that every process shares."""
 
 import secrets
 import threading
@@ -17,40 +17,48 @@ from nl2sql.trace.listing import summarise
 from nl2sql.trace.marks import marked_runs, read_mark
 from nl2sql.trace.records import Record, Records, file_name
 
-_TRACE_APPEARS_WITHIN = 30  # seconds after its run is queued
-_ABANDONED_AFTER = 3600  # seconds with no new event, where no process vouches for the run
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+_TRACE_APPEARS_WITHIN = 30  # seconds after its run is queued
+_ABANDONED_AFTER = 3600  # seconds with no new event, for a run that no process owns
+
 
 class Ticket(Record):
-    """A run that is to be sent, with the settings under which it was made."""
+    """A ticket queues a run for sending, with the settings under which the run was made."""
 
     url: str
     key_digest: str
     send_values: bool
-    owner: str | None  # the process that runs it
+    owner: str | None  # the name of the ProcessLock of the process that runs it
     queued_at: float
 
 
 class Receipt(Record):
-    """Written before a run is sent, so that a crash cannot lead to sending it blindly again."""
+    """A receipt says how far a run has been sent.
+
+    It is first written before the run goes out, so that a crash cannot lead to a second copy.
+    """
 
     state: Literal["unconfirmed", "traced", "scored"]
     tried_at: float
     scored_at: float  # Langfuse updates a score only if it comes with the same time again.
-    mark: bool | None = None  # as Langfuse has it
+    mark: bool | None = None  # the mark that Langfuse has
 
 
 class Project(Record):
+    """This remembers which Langfuse project a pair of keys belongs to."""
+
     id: str
 
 
 @dataclass
 class Backlog:
+    """The backlog lists, by their ids, the runs with something that has yet to reach Langfuse."""
+
     running: list[str] = field(default_factory=list)
-    runs: list[str] = field(default_factory=list)  # over, and ready to go
-    marks: list[str] = field(default_factory=list)  # runs that were marked after they went
+    runs: list[str] = field(default_factory=list)  # runs that have ended, and are ready to be sent
+    marks: list[str] = field(default_factory=list)  # runs that were marked after they were sent
 
     @property
     def waiting(self) -> set[str]:
@@ -62,6 +70,8 @@ class Backlog:
 
 
 class Outbox:
+    """The outbox queues runs for one destination, and knows which of them have arrived."""
+
     def __init__(self, settings: Settings, destination: Destination) -> None:
         self.settings = settings
         self.destination = destination
@@ -72,18 +82,18 @@ class Outbox:
 
     @property
     def project_id(self) -> str | None:
-        """Known once the server has accepted the keys."""
+        """Return the project's id, which is known once the server has accepted the keys."""
         return self._project_of(self.destination.key_digest)
 
     def receipts(self, project_id: str) -> Records[Receipt]:
         return Records(self.folder / "sent" / file_name(project_id), Receipt)
 
     def enqueue(self, run_id: str) -> None:
-        """A run of this process, as it starts."""
+        """Queue a run that this process is about to start."""
         self._write_ticket(run_id, self.process_lock.acquire(), self.settings.langfuse_send_values)
 
     def enqueue_unsent(self, only: Collection[str] | None = None) -> None:
-        """Also runs from before the set-up, and those that were meant for another project."""
+        """Queue the unsent runs, even those from before the set-up or meant for another project."""
         for run_id in filter(lambda run_id: only is None or run_id in only, self.unsent_runs()):
             earlier = self.tickets.read(run_id)
             values = self.settings.langfuse_send_values and (not earlier or earlier.send_values)
@@ -94,7 +104,7 @@ class Outbox:
         return [run_id for run_id in runs if not self._has_arrived(run_id)]
 
     def backlog(self) -> Backlog:
-        """Oldest first. Tickets of runs that left no trace file are dropped."""
+        """Return what waits, oldest first, and drop the tickets of runs that left no trace file."""
         backlog = Backlog()
         for run_id in self.tickets.names():
             if (ticket := self.tickets.read(run_id)) is None or not self._is_ours(ticket):
@@ -114,6 +124,7 @@ class Outbox:
         return backlog
 
     def link(self, run_id: str) -> str | None:
+        """Return the address of a run's page in Langfuse, if the run is queued or has arrived."""
         ticket = self.tickets.read(run_id)
         if not (ticket and self._is_ours(ticket)) and not self._has_arrived(run_id):
             return None
@@ -132,7 +143,10 @@ class Outbox:
         self.tickets.write(run_id, ticket)
 
     def _is_ours(self, ticket: Ticket) -> bool:
-        """Runs follow a corrected address or replaced keys, but never into another project."""
+        """Return whether a ticket is for this destination.
+
+        A run follows a corrected address or replaced keys, but never goes into another project.
+        """
         if ticket.key_digest == self.destination.key_digest:
             return True
         if project := self._project_of(ticket.key_digest):
@@ -160,14 +174,14 @@ class Outbox:
 
 
 def is_waiting(settings: Settings, run_id: str) -> bool:
-    """Whether the run, or the latest mark on it, has yet to reach Langfuse."""
+    """Return whether a run, or the latest mark on it, has yet to reach Langfuse."""
     return _tickets(settings).has(run_id) or any(
         _lacks_mark(receipts, settings, run_id) for receipts in _all_receipts(settings)
     )
 
 
 def forget(settings: Settings, run_id: str) -> None:
-    """For a run that is being removed. What Langfuse has of it stays there."""
+    """Delete the ticket and receipts of a run that is being removed. Langfuse keeps its copy."""
     _tickets(settings).delete(run_id)
     for receipts in _all_receipts(settings):
         receipts.delete(run_id)
@@ -193,13 +207,16 @@ def _all_receipts(settings: Settings) -> list[Records[Receipt]]:
 
 
 def file_lock(path: Path) -> "BaseFileLock":
-    from filelock import FileLock  # Not before it is needed: it takes a while to load.
+    """Return a lock between processes, which any thread may release."""
+    from filelock import FileLock  # It is slow to import.
 
     make_private(path.parent)
     return FileLock(path, thread_local=False)
 
 
 class ProcessLock:
+    """A process holds this lock while it lives, so others can tell a live run from a dead one."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._name = secrets.token_hex(8)
@@ -207,7 +224,7 @@ class ProcessLock:
         self._mutex = threading.Lock()
 
     def acquire(self) -> str:
-        """The name under which others can ask after this process."""
+        """Take this process's lock, and return the name by which others can test it."""
         with self._mutex:
             if self._lock is None:
                 lock = file_lock(self._path(self._name))
@@ -223,6 +240,7 @@ class ProcessLock:
                 self._remove(self._name)
 
     def is_alive(self, name: str) -> bool:
+        """Return whether the named process still holds its lock, and remove the lock if not."""
         if name == self._name:
             return self._lock is not None
         try:

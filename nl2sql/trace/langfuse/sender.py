@@ -1,4 +1,4 @@
-"""A child process that does one round of sending, and may outlive its parent to finish it."""
+"""Start a child process that does one round of sending, and may outlive its parent to finish."""
 
 import json
 import subprocess
@@ -18,7 +18,7 @@ _STOPPED = DeliveryError(
 
 
 class Sender:
-    """It loads the SDK at once, and sends when it is released or this process dies."""
+    """A sender's process loads the SDK at once, and sends when released or when its parent dies."""
 
     def __init__(self, outbox: Outbox) -> None:
         self.report: Future[DeliveryReport] = Future()
@@ -35,6 +35,7 @@ class Sender:
         threading.Thread(target=self._await_report, daemon=True).start()
 
     def release(self) -> "Future[DeliveryReport]":
+        """Let the process send, and return the report that it will give."""
         self._released.set()
         return self.report
 
@@ -48,7 +49,7 @@ class Sender:
 
 
 def _job(outbox: Outbox) -> bytes:
-    """It goes through a pipe, since anyone can read a process's arguments."""
+    """Encode the child's settings and keys for its pipe, as anyone can read its arguments."""
     job = {
         "home": str(outbox.settings.folders.data),
         "send_values": outbox.settings.langfuse_send_values,

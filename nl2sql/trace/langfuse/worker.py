@@ -1,4 +1,7 @@
-"""The sender's own side: read the job, wait to be released, send, and print the report."""
+"""Be the child process that a `Sender` starts.
+
+This is a file of its own, so that the process lowers its priority before it imports anything slow.
+"""
 
 import json
 import os
@@ -10,6 +13,7 @@ _LONGEST_ROUND = 600  # seconds; a server that drips its reply would defeat any 
 
 
 def main() -> None:
+    """Read the job, wait to be released, send what waits, and print the report."""
     if sys.platform != "win32":
         os.nice(10)  # The model needs the processor more.
     job = json.loads(sys.stdin.readline())
@@ -24,11 +28,11 @@ def main() -> None:
         home=Path(job["home"]), langfuse_send_values=job["send_values"]
     )
     outbox = Outbox(settings, Destination(**job["destination"]))
-    sys.stdin.read()
+    sys.stdin.read()  # This returns when the parent closes the pipe, or dies.
     watchdog = threading.Timer(_LONGEST_ROUND, os._exit, [1])
     watchdog.daemon = True
     watchdog.start()
-    # Whoever is next in line will find our runs too, so a slow server gathers no crowd of these.
+    # Only one process waits for its turn. It sends our runs too, so senders never pile up.
     next_in_line = file_lock(outbox.folder / f"next-{outbox.destination.key_digest}.lock")
     try:
         next_in_line.acquire(blocking=False)

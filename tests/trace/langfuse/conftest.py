@@ -16,7 +16,7 @@ def receiver(home, monkeypatch):
 
 @pytest.fixture
 def outbox():
-    """Opens the outbox under the settings of the moment, as a new process would."""
+    """Return a function that opens the outbox with the current settings, as a new process would."""
 
     def open_outbox(**flags):
         settings = load_settings(**flags)
@@ -32,7 +32,7 @@ def send(outbox):
 
 @pytest.fixture
 def queued(outbox):
-    """Execute a run as the app does, and return its id."""
+    """Return a function that queues and executes a run as the app does, and gives its id."""
 
     async def execute(run, **flags):
         box = outbox(**flags)

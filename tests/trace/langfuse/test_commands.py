@@ -1,4 +1,4 @@
-"""`ask`, `trace sync` and `doctor`, with real processes wherever one must exit or die."""
+"""Test `ask`, `trace sync` and `doctor`, with real processes wherever one must exit or die."""
 
 import asyncio
 import json
@@ -23,7 +23,7 @@ from tests.support.langfuse_receiver import (
 COUNT = "SELECT count(*) FROM stores"
 ASK = ("ask", "How many stores?", "--effort", "fast", "--format", "json")
 
-# The real command, with a scripted model. Its first argument is the model's reply.
+# This runs the real command with a scripted model. Its first argument is the model's reply.
 COMMAND = """
 import sys
 from nl2sql.cli import langfuse, main
@@ -120,7 +120,7 @@ async def test_a_sync_killed_before_the_reply_sends_nothing_twice(receiver, wait
 
 @pytest.fixture
 def past_runs(scripted_run, waiting_run, receiver):
-    """One from before the set-up, and one that waits."""
+    """Make two unsent runs: one from before Langfuse was set up, and one that is queued."""
 
     async def make():
         old, _ = await scripted_run(COUNT)

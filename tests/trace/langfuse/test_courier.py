@@ -62,7 +62,7 @@ async def test_a_run_and_then_its_mark_go_in_the_background(receiver, couriers, 
     assert (receiver.copies_of(run_id), courier.problem) == (1, None)
 
 
-async def test_it_tells_of_trouble_and_tries_again_unasked(
+async def test_it_reports_an_error_and_tries_again_unasked(
     receiver, couriers, waiting_run, monkeypatch
 ):
     monkeypatch.setattr("nl2sql.trace.langfuse.courier.FIRST_RETRY", 0)

@@ -25,7 +25,7 @@ GOOD = (
 
 @pytest.fixture(params=[True, False], ids=["native tools", "text tools"])
 async def revealing_runs(request, tmp_path, monkeypatch):
-    """Runs that put a value in every place that can hold one."""
+    """Make runs that put a value in every place that can hold one."""
     monkeypatch.setattr("nl2sql.agent.stages.ground._hints", lambda *_: ["ward = 'Zqxjnorth'"])
     (tmp_path / "wards.csv").write_text(WARDS)
     settings = load_settings(doubts=False)  # They would ask for replies past the script.
