@@ -206,7 +206,7 @@ class Assistant:
     def request(
         self, question: str, continue_run: str | None = None, assume: bool = False
     ) -> Request:
-        """Turn a program's words into a request. What cannot be asked is refused before any work."""
+        """Turn a program's words into a request. What cannot be asked is refused at once."""
         if continue_run is None:
             return Request(checked_question(question), assume=assume)
         previous = Previous.of(self.events_of(continue_run))

@@ -10,7 +10,7 @@ from nl2sql.settings import Effort, Settings
 
 
 class ModelKeeper:
-    """The keeper chooses a provider, connects to it, and asks the front end about a missing model."""
+    """The keeper chooses a provider, connects to it, and asks the user about a missing model."""
 
     def __init__(
         self, settings: Settings, front_end: FrontEnd, given: Models | None = None

@@ -54,7 +54,9 @@ def _names_an_output(column: exp.Column) -> bool:
 def _is_in_reach(select: exp.Select, column: exp.Column) -> bool:
     """Tell whether a column can mean a table of `select`, and not one of a nearer query."""
     own = select_of(column)
-    for visible in [own, *visible_selects(column)] if own else ():
+    if not own:
+        return False
+    for visible in [own, *visible_selects(column)]:
         if visible is select:
             return True
         if any(t.alias_or_name.casefold() == column.table.casefold() for t in tables_in(visible)):

@@ -93,8 +93,9 @@ class ValueIndex:
         for key, known in text_statistics(connection, remote).items():
             if len(self._places) < _INDEXED_AHEAD:
                 self._extend(key, known.values, complete=False)
-        for table in remote if len(remote) <= MOST_SAMPLED_TABLES else ():
-            self._sample(connection, table, _SECONDS_PER_COLUMN)
+        if len(remote) <= MOST_SAMPLED_TABLES:
+            for table in remote:
+                self._sample(connection, table, _SECONDS_PER_COLUMN)
         for table, column in _text_columns(table for table in tables if not table.is_remote):
             if len(self._places) < _INDEXED_AHEAD:
                 self._column(connection, table, column)

@@ -139,8 +139,9 @@ def _steps(query: exp.Expr, dialect: str) -> Iterator[str]:
 
     words = _Phrases(dialect, _column, inner)
     query = query.unnest()
-    for cte in query.ctes if isinstance(query, exp.Query) else ():
-        yield f"Work out {cte.alias}: {inner(cte.this)}"
+    if isinstance(query, exp.Query):
+        for cte in query.ctes:
+            yield f"Work out {cte.alias}: {inner(cte.this)}"
     if isinstance(query, exp.SetOperation):
         yield from _steps(query.this, dialect)
         repeats = ", without repeats" if query.args.get("distinct") else ""

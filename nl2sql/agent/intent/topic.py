@@ -120,8 +120,10 @@ async def _nearness(
 ) -> dict[str, float]:
     """Return each word's cosine to the nearest in the schema, or nothing without an embedder."""
     names = sorted(word for word in catalog.words if word.isalpha())
+    if not names:
+        return {}
     found = {}
-    for word in words if names else ():
+    for word in words:
         if not (similarities := embedder and await embedder.similarities(word, names)):
             return {}
         found[word] = max(similarities)

@@ -61,7 +61,9 @@ def named_tables(question: str, catalog: Catalog) -> list[tuple[range, Table]]:
     found: dict[int, tuple[range, Table]] = {}
     for table in catalog.tables:
         own = name_words(table.name)
-        for first in range(len(words)) if own and own[0] in words else ():
+        if not own or own[0] not in words:
+            continue
+        for first in range(len(words)):
             is_longer = first not in found or len(found[first][0]) < len(own)
             if words[first : first + len(own)] == own and is_longer:
                 found[first] = range(first, first + len(own)), table

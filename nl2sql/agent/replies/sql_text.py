@@ -47,9 +47,10 @@ _ENGLISH = re.compile(r"\w+ (?:\w+ )?(?:the|an|your|which|what)\b", re.I)
 
 def find_sql(text: str, dialect: str) -> str | None:
     """Return the last statement in a reply, if it has one. Thinking must be taken out first."""
-    for found in json_objects(text) if text.lstrip("`json \n").startswith("{") else ():
-        if isinstance(inner := found.get("sql", found.get("query")), str):
-            return find_sql(inner, dialect)
+    if text.lstrip("`json \n").startswith("{"):
+        for found in json_objects(text):
+            if isinstance(inner := found.get("sql", found.get("query")), str):
+                return find_sql(inner, dialect)
     for _, body in reversed(_FENCE.findall(text)):
         if sql := _in_fence(body, dialect):
             return sql

@@ -74,7 +74,9 @@ def terms_in(question: str, terms: Iterable[Term]) -> list[tuple[str, Term]]:
     found: dict[int, tuple[str, Term]] = {}
     for term in sorted(terms, key=lambda term: -len(term.key)):
         wanted = term.key.split()
-        for first in range(len(keys)) if wanted else ():
+        if not wanted:
+            continue
+        for first in range(len(keys)):
             end = first + len(wanted)
             if keys[first:end] == wanted:
                 found[first] = question[words[first].start() : words[end - 1].end()], term

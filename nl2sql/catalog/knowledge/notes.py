@@ -96,7 +96,8 @@ class Notes:
         for headings, block in self._blocks:
             own = lines[slice(*block.map or (0, 0))]
             is_code = block.type == "fence"  # It stays whole, and with the question above it.
-            for piece in ["\n".join(own)] if is_code else filter(None, own):
+            pieces = ["\n".join(own)] if is_code else [line for line in own if line]
+            for piece in pieces:
                 is_same = sections and sections[-1][0] == headings
                 if is_same and (is_code or len(sections[-1][1] + piece) < _LONGEST_SECTION):
                     piece = f"{sections.pop()[1]}\n{piece}"
@@ -114,7 +115,8 @@ def _defined(headings: Sequence[str], block: SyntaxTreeNode) -> Iterator[tuple[s
             yield from ((row[0], "; ".join(filter(None, row[1:]))) for row in rows)
     elif is_glossary:
         is_list = block.type.endswith("_list")
-        for line in _inline(block) if is_list else "\n".join(_inline(block)).split("\n"):
+        lines = _inline(block) if is_list else "\n".join(_inline(block)).split("\n")
+        for line in lines:
             found = _DEFINITION.fullmatch(line)
             if found and len(found[1].split()) <= 5 and not re.match(r"\W*note\b", line, re.I):
                 yield found[1], found[2]

@@ -68,7 +68,8 @@ def _fill_budget(
     for table, why, is_leader in _in_order(catalog, ranked):
         if table.full_name in kept:
             continue
-        for most in (_COLUMNS_OF_A_LEADER, 4) if is_leader else (_COLUMNS_OF_OTHERS,):
+        column_limits = [_COLUMNS_OF_A_LEADER, 4] if is_leader else [_COLUMNS_OF_OTHERS]
+        for most in column_limits:
             narrow = _narrowed(table, words, holders, most)
             left_out = len(table.columns) - len(narrow.columns)
             if len(ddl := table_ddl(catalog, narrow, is_leader, left_out)) < room:

@@ -75,7 +75,9 @@ def determined_slots(
     # Each rule says that if the first columns are known, then so are the second.
     rules = [({member}, group) for group in equal_slots(select, scopes) for member in group]
     for relation in scopes.relations(select):
-        for key in keys.unique_keys(relation.table) if relation.table else ():
+        if not relation.table:
+            continue
+        for key in keys.unique_keys(relation.table):
             rules.append(({(relation, name.casefold()) for name in key}, all_slots([relation])))
     while more := [then for given, then in rules if given <= known and not then <= known]:
         known = known.union(*more)

@@ -40,9 +40,10 @@ def _written_names(subject: Subject) -> Iterator[tuple[exp.Expr, exp.Expr]]:
             yield relation.node.this, _exact(relation.table.name)
             if relation.table.namespace and (schema := relation.node.args.get("db")):
                 yield schema, _exact(relation.table.namespace)
-            for key in relation.join.args.get("using") or () if relation.join else ():
-                if minds_columns and (column := relation.table.column(key.name)):
-                    yield key, _exact(column.name)
+            if minds_columns and relation.join:
+                for key in relation.join.args.get("using") or ():
+                    if column := relation.table.column(key.name):
+                        yield key, _exact(column.name)
     for node in scopes.columns:
         owner = scopes.owner(node)
         if owner and node.table and owner.qualifier:

@@ -29,10 +29,11 @@ def near_table(subject: Subject) -> Verdict | None:
         if len(found) != 1 or not (is_ours or found[0].namespace == node.db):
             continue
         edits = [(text.span(node), subject.spelt_table(found[0]))]
-        for column in () if node.alias else subject.tree.find_all(exp.Column):
-            if column.table.casefold() == node.name.casefold():
-                span = text.span(column)[0], text.span(column.args["table"])[1]
-                edits.append((span, subject.spelt(found[0].name)))
+        if not node.alias:
+            for column in subject.tree.find_all(exp.Column):
+                if column.table.casefold() == node.name.casefold():
+                    span = text.span(column)[0], text.span(column.args["table"])[1]
+                    edits.append((span, subject.spelt(found[0].name)))
         message = f"There is no table {written}, so it reads {found[0].full_name}."
         return subject.mended("near-table", message, edits)
     return None

@@ -26,7 +26,8 @@ def _build(path: Path) -> None:
         db.execute(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
         for table, rows in generate_rows().items():
             # A manager must be stored before the statement that adds their staff.
-            for batch in [[row] for row in rows] if table == "employees" else [rows]:
+            batches = [[row] for row in rows] if table == "employees" else [rows]
+            for batch in batches:
                 values = ", ".join(f"({', '.join(map(_value, row))})" for row in batch)
                 db.execute(f"INSERT INTO {table} VALUES {values}")
 

@@ -160,7 +160,8 @@ def _grid(
         flat: set[int] = set()
         for record in records:
             cells: list[str | None] = [None] * len(places)
-            for key, value in record.items() if isinstance(record, dict) else [("value", record)]:
+            fields = record if isinstance(record, dict) else {"value": record}
+            for key, value in fields.items():
                 if (place := places.setdefault(key, len(places))) == len(cells):
                     file.check_columns(len(places))
                     grid.headers.append(key)

@@ -51,7 +51,8 @@ def _spellings(unit: str) -> list[Spelling]:
     ]
     for style in _MARKS:
         spellings += _bare_spellings(style)
-    for style in ["point"] if unit in _POINT_CURRENCIES else _MARKS:
+    accounting_styles = ["point"] if unit in _POINT_CURRENCIES else list(_MARKS)
+    for style in accounting_styles:
         spellings += _accounting_spellings(style, unit)
     return spellings + [_percentage(style) for style in _MARKS] + _full_width()
 

@@ -101,10 +101,11 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     above: list[str] = []
     for index, values in enumerate(sheet.iter_rows()):
         cells = [_text(value) for value in values]
-        for column in columns if any(cells) else ():
-            is_continued = (index, column) in merged and column < len(above)
-            if is_continued and kind_of_cell(above[column]) != "number":
-                cells[column] = above[column]
+        if any(cells):
+            for column in columns:
+                is_continued = (index, column) in merged and column < len(above)
+                if is_continued and kind_of_cell(above[column]) != "number":
+                    cells[column] = above[column]
         yield Row(index + 1, above := cells)
 
 

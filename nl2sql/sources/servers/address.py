@@ -102,7 +102,8 @@ def parse_address(url: str) -> Address:
     user, has_password, password = login.partition(":")
     options: dict[str, str] = {}
     secrets = {"password": _decoded(password)} if has_password else {}
-    for pair in filter(None, query[0].split("&")) if query else ():
+    pairs = query[0].split("&") if query else []
+    for pair in filter(None, pairs):
         name, is_pair, value = pair.partition("=")
         is_secret = bool(_SECRET.search(name))
         if not is_pair or ("@" in value and name != "user" and not is_secret):
