@@ -9,7 +9,7 @@ from nl2sql.sources.rows.formats import escaped, fenced, table_head, table_row
 from nl2sql.trace.events import Event, RunFinished, RunStarted
 from nl2sql.trace.files import started
 from nl2sql.trace.moment import Moment
-from nl2sql.trace.steps import duration, steps_of
+from nl2sql.trace.steps import Step, duration, steps_of
 
 _SHOWN_ROWS = 20
 _SHAPES = {"ask": '(["{}"])', "end": '(["{}"])', "tool": '[["{}"]]', "check": '{{{{"{}"}}}}'}
@@ -53,11 +53,16 @@ def markdown_report(events: list[Event]) -> str:
     ]
     for number, step in enumerate(steps_of(events), 1):
         took = f" ({duration(step.seconds)})" if step.seconds is not None else ""
-        label = step.heading if step.kind in ("sql", "tool", "result") else step.word or step.title
-        blocks.append(f"**{number}. {step.kind}** {escaped(label)}{took}")
+        blocks.append(f"**{number}. {step.kind}** {escaped(_markdown_label(step))}{took}")
         if step.body and step.kind not in ("ask", "end"):
             blocks.append(fenced(step.body, "sql" if step.kind == "sql" else ""))
     return "\n\n".join(blocks)
+
+
+def _markdown_label(step: Step) -> str:
+    if step.kind == "sql":
+        return f"candidate {step.candidate}"
+    return step.label if step.kind in ("tool", "result") else step.word or step.title
 
 
 def _answer(moment: Moment) -> list[str]:
