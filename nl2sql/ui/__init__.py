@@ -1,1 +1,1 @@
-"""The full-screen app."""
+"""This package is the full-screen app, and the only one that imports Textual."""

@@ -1,4 +1,4 @@
-"""Styled text for the screen. Nothing here is parsed as markup, so users' text stays text."""
+"""Make styled text for the screen. Nothing is parsed as markup, so users' text stays text."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -27,11 +27,12 @@ class _SqlColours(HighlightTheme):
 
 
 def text(value: str, style: str = "") -> Content:
+    """Return the value in one style, with its control characters made harmless."""
     return Content.styled(printable(value).expandtabs(4), style)
 
 
 def cell(value: str, width: int, style: str = "", right: bool = False) -> Content:
-    """One line of exactly `width` terminal cells."""
+    """Return the value as one line of exactly `width` terminal cells."""
     width = max(width, 0)
     line = Content.styled(one_line(value, 2 * width + 2), style).truncate(width, ellipsis=True)
     gap = width - line.cell_length
@@ -39,11 +40,12 @@ def cell(value: str, width: int, style: str = "", right: bool = False) -> Conten
 
 
 def lines(parts: Iterable[Content | None], gap: int = 0) -> Content:
+    """Put the parts one under another, with `gap` empty lines between them."""
     return Content("\n" * (gap + 1)).join(part for part in parts if part is not None)
 
 
 def tabs(names: Iterable[str], current: str) -> Content:
-    """The current one is in brackets, so that it shows without colour."""
+    """Return a row of tabs, with the current one in brackets so that it shows without colour."""
     return Content(" ").join(
         text(f"[{name}]", "bold $accent") if name == current else text(name, QUIET)
         for name in names
@@ -52,6 +54,7 @@ def tabs(names: Iterable[str], current: str) -> Content:
 
 @lru_cache(maxsize=64)
 def sql(source: str, marked: Span | None = None) -> Content:
+    """Return a query in colour, with the `marked` part of it picked out as the fault."""
     def shown(part: str) -> str:
         return printable(part).replace("\t", "    ")
 
@@ -70,6 +73,7 @@ def sql(source: str, marked: Span | None = None) -> Content:
 
 
 def sql_diff(before: str, after: str) -> Content:
+    """Return one query with what was removed from `before` and added in `after` marked."""
     changes = sql_changes(before, after)
     if all(kind == "same" for kind, _ in changes):
         return text("The SQL is the same.", QUIET)

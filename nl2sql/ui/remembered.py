@@ -1,4 +1,4 @@
-"""What the user chose in the palette, kept for the next start."""
+"""Keep what the user chose in the palette for the next start."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +12,8 @@ from nl2sql.storage import write_text
 
 
 class Remembered(BaseModel):
+    """These are the choices that the app starts with, unless a setting or a flag says otherwise."""
+
     version: Literal[1] = 1
     theme: str | None = None
     effort: Effort | None = None
@@ -25,6 +27,7 @@ class Remembered(BaseModel):
 
 
 def recall(folders: Folders) -> Remembered:
+    """Return the stored choices, which are empty at the first start."""
     path = _path(folders)
     try:
         return Remembered.model_validate_json(path.read_bytes())
@@ -38,6 +41,7 @@ def recall(folders: Folders) -> Remembered:
 
 
 def remember(folders: Folders, **choices: Any) -> None:
+    """Store these choices beside the earlier ones."""
     # Read again first, to keep what another instance has chosen since.
     updated = recall(folders).model_copy(update=choices)
     path = _path(folders)

@@ -1,4 +1,4 @@
-"""A run on the screen, live or past, and the step that the user is looking at."""
+"""Hold the run that is on the screen, and the step that the user is looking at."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,6 +12,8 @@ from nl2sql.trace.steps import Step, steps_of
 
 
 class RunView:
+    """A view is one run's events, live or past, with a cursor that can be moved back and forth."""
+
     def __init__(self, events: Sequence[Event], is_live: bool) -> None:
         self.events = list(events)
         self.start = started(self.events)
@@ -25,6 +27,7 @@ class RunView:
         self._moment: Moment | None = None
 
     def apply(self, update: Event | Delta | RowsFetched) -> None:
+        """Take in the live run's next event, piece of a reply, or rows."""
         if isinstance(update, RowsFetched):
             self._results[update.sql] = update.result
         elif isinstance(update, Delta):
@@ -39,7 +42,7 @@ class RunView:
 
     @property
     def is_of_a_question(self) -> bool:
-        """As against a preview, or SQL that the user wrote from nothing."""
+        """Tell whether a question led to this run, unlike a preview or SQL written from nothing."""
         start, last = self.start, self.events[-1]
         is_saved = isinstance(last, RunFinished) and last.answer.saved
         return bool(start.prefixes or start.parent or start.thread.run_id or is_saved)
@@ -58,6 +61,7 @@ class RunView:
 
     @property
     def moment(self) -> Moment:
+        """Return the state of the run as it was at the cursor."""
         if self._moment is None:
             past = self.events if self.is_at_end else self.events[: self.step.seq + 1]
             self._moment = Moment.after(self.start, past)
@@ -78,10 +82,11 @@ class RunView:
         return False
 
     def result(self, sql: str, sample: RowSample) -> QueryResult:
-        """Every row where the run was watched live, and otherwise those that its trace kept."""
+        """Return every row if the run was watched live, and otherwise those that its trace kept."""
         if sql not in self._results or len(self._results[sql].rows) < len(sample.rows):
             self._results[sql] = sample.as_result()
         return self._results[sql]
 
     def release_rows(self) -> None:
+        """Free the rows of a run that is leaving the screen."""
         self._results.clear()

@@ -1,4 +1,4 @@
-"""Colour themes: TOML files that ship with the app, and the user's own."""
+"""Read the colour themes, both the TOML files that ship with the app and the user's own."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ THEME_VERSION = 1
 
 
 def load_themes(folders: Folders) -> tuple[dict[str, Theme], list[str]]:
-    """The themes by name, and what is wrong with any file that was left out."""
+    """Return the themes by name, and what is wrong with any file that was left out."""
     themes: dict[str, Theme] = {}
     problems = []
     for folder in (shipped("themes"), folders.config / "themes"):

@@ -1,1 +1,1 @@
-"""What the keys and the palette do. `table.py` lists them all."""
+"""These modules do what the keys and the palette ask for. `table.py` lists every command."""

@@ -245,6 +245,7 @@ def bindings() -> list[BindingType]:
 
 
 def checked_keymap(settings: Settings) -> dict[str, str]:
+    """Return the user's key bindings, having refused any that names no command or no key."""
     for name, keys in settings.keys.items():
         if name not in KEYS or not all(key.strip() for key in keys.split(",")):
             raise UsageError(
@@ -255,6 +256,7 @@ def checked_keymap(settings: Settings) -> dict[str, str]:
 
 
 def key_of(name: str, rebound: Mapping[str, str]) -> str:
+    """Return a command's keys as the screen shows them, given the user's own bindings."""
     keys = rebound.get(name, KEYS[name][1]).split(",")
     return " ".join(format_key(key.strip()).replace("ctrl+", "^") for key in keys)
 

@@ -1,1 +1,1 @@
-"""Parts that several panes and dialogs share."""
+"""These widgets are shared by several panes and dialogs."""

@@ -1,4 +1,4 @@
-"""A box of one or more lines, which Enter submits."""
+"""Let the user type one or more lines, and submit them with Enter."""
 
 from dataclasses import dataclass
 
@@ -10,10 +10,12 @@ from nl2sql.printable import printable
 
 
 class EntryBox(TextArea):
-    """A TextArea, since an Input keeps only the first line of a paste."""
+    """This box is a TextArea, since an Input keeps only the first line of a paste."""
 
     @dataclass
     class Submitted(Message):
+        """The user pressed Enter on this text."""
+
         text: str
 
     def __init__(self, text: str = "") -> None:

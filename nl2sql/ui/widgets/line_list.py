@@ -1,4 +1,4 @@
-"""A list with a cursor that draws only its visible lines, so its length costs nothing."""
+"""Show a list that draws only its visible lines, so that its length costs nothing."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,8 @@ from nl2sql.ui.content import CURSOR
 
 
 class LineList(ScrollView, can_focus=True):
+    """This list has a cursor and holds no items: a subclass gives each line when it is drawn."""
+
     DEFAULT_CSS = "LineList { height: 1fr; overflow-x: hidden; overflow-y: auto; }"
     BINDINGS = [
         Binding("up,k", "move(-1)", id="up"),
@@ -30,10 +32,14 @@ class LineList(ScrollView, can_focus=True):
 
     @dataclass
     class Moved(Message):
+        """The user moved the cursor to this line."""
+
         index: int
 
     @dataclass
     class Selected(Message):
+        """The user pressed Enter on this line."""
+
         index: int
 
     def __init__(self) -> None:
@@ -43,7 +49,7 @@ class LineList(ScrollView, can_focus=True):
         self._drawn: LRUCache[tuple[object, ...], Strip] = LRUCache(256)
 
     def line(self, index: int, width: int) -> Content:
-        """The header's lines have negative indexes."""
+        """Return the line at `index`. The header's lines have negative indexes."""
         raise NotImplementedError
 
     def set_lines(self, count: int, cursor: int = 0) -> None:

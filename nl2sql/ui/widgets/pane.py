@@ -1,4 +1,4 @@
-"""What every pane has: a title, something to focus, something to copy, and perhaps a filter."""
+"""Define what every pane has: a title, something to focus and to copy, and perhaps a filter."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Hint(NamedTuple):
 
 
 class FilterBox(Input):
-    """Takes a line only while it is in use."""
+    """The user types a pane's filter here. The box takes up a line only while it is in use."""
 
     BINDINGS = [Binding("escape", "leave(True)"), Binding("enter,down", "leave(False)")]
 
@@ -34,22 +34,26 @@ class FilterBox(Input):
 
 
 class Pane(Vertical):
+    """A pane is one framed part of the main screen."""
+
     hints: Sequence[Hint] = ()  # the pane's own keys, for the bottom line
 
     @property
     def target(self) -> Widget:
-        """The widget that takes the pane's keys."""
+        """Return the widget that takes the pane's keys."""
         raise NotImplementedError
 
     def copy_text(self) -> str:
+        """Return what the copy key takes from this pane."""
         raise NotImplementedError
 
     def set_edges(self, title: Content, subtitle: Content) -> None:
-        """Setting either repaints the whole pane, so that is done only for a change."""
+        """Set the texts on the frame if they have changed, since that repaints the whole pane."""
         if (title.markup, subtitle.markup) != (self.border_title, self.border_subtitle):
             self.border_title, self.border_subtitle = title, subtitle
 
     def start_filter(self) -> bool:
+        """Show and focus the pane's filter, and return whether it has one."""
         for box in self.query(FilterBox):
             box.display = True
             self.screen.set_focus(box)

@@ -1,4 +1,4 @@
-"""Scrolling text with the same keys as every list."""
+"""Scroll text with the same keys as every list."""
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -9,6 +9,8 @@ from textual.widgets import Static
 
 
 class KeyScroll(VerticalScroll):
+    """This container scrolls with the keys that the user has bound for lists."""
+
     BINDINGS = [
         Binding("up,k", "scroll_up", id="up"),
         Binding("down,j", "scroll_down", id="down"),
@@ -18,7 +20,7 @@ class KeyScroll(VerticalScroll):
 
 
 class FollowingScroll(KeyScroll):
-    """Stays at its end as it grows: `scroll_end` alone can come before the layout."""
+    """This container stays at its end as it grows. `scroll_end` alone can precede the layout."""
 
     def watch_virtual_size(self, before: Size, _: Size) -> None:
         if self.scroll_y >= before.height - self.container_size.height:
@@ -26,6 +28,8 @@ class FollowingScroll(KeyScroll):
 
 
 class TextScroll(KeyScroll):
+    """This container scrolls one text, which can be replaced."""
+
     def __init__(self, content: Content | None = None) -> None:
         super().__init__()
         self.content = content or Content()
