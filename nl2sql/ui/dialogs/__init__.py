@@ -1,1 +1,1 @@
-"""Screens that open on request, over the panes."""
+"""These dialogs open on request, over the panes."""

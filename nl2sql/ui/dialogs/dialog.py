@@ -1,4 +1,4 @@
-"""The frame that every dialog shares."""
+"""Draw the frame that every dialog shares."""
 
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None]):
-    """Dismissed with None when the user backs out."""
+    """A dialog is dismissed with its result, or with None when the user backs out."""
 
     BINDINGS = [Binding("escape", "dismiss"), Binding("ctrl+c", "dismiss", priority=True)]
     hints = ""
@@ -30,4 +30,5 @@ class Dialog(ModalScreen[T | None]):
             yield from self.body()
 
     def body(self) -> ComposeResult:
+        """Yield the widgets that go inside the frame."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Type a name, or edit a question, SQL or a tool's arguments."""
+"""Let the user type a name, or edit a question, SQL or a tool's arguments."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class Editor(Dialog[T]):
-    """`read` turns the text into the result. While it raises, the text stays to be corrected."""
+    """An editor's result is `read(text)`. If that raises, the text stays to be corrected."""
 
     hints = "enter accepts  ^j new line  ^u clears the line"
 
@@ -50,7 +50,7 @@ class Editor(Dialog[T]):
 
 
 class NameEditor(Editor[T]):
-    """For a file or a source, whose name has one line."""
+    """This editor takes the one-line name of a file or a source."""
 
     hints = "enter accepts  ^u clears the line"
 

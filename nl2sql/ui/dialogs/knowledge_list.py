@@ -1,4 +1,4 @@
-"""List a source's terms and examples, and say what to do with one."""
+"""List a source's terms and examples, and ask what to do with one."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,7 +33,7 @@ class _Entries(LineList):
         entry, why_stale = self.entries[index]
         name, meaning = (" ".join(each.split()) for each in entry.texts)
         parts = [
-            cell("▸" * (index == self.cursor), 1),
+            cell("▸" if index == self.cursor else "", 1),
             cell("STALE", 7, "bold $warning") if why_stale else cell(entry.noun, 7, QUIET),
             cell(name, width // 2 - 10),
             cell(meaning, width - width // 2 - 1, QUIET),
@@ -42,6 +42,8 @@ class _Entries(LineList):
 
 
 class KnowledgeList(Dialog[tuple[Wish, int]]):
+    """This dialog is dismissed with what the user wishes to do, and to which entry."""
+
     BINDINGS = [
         Binding("e", "wish('edit')"),
         Binding("d,delete", "wish('delete')"),

@@ -18,7 +18,7 @@ from nl2sql.ui.widgets.line_list import LineList
 
 
 class _Runs(LineList, can_focus=False):
-    """A run's file is read when its line is first drawn or searched."""
+    """This list of runs reads a run's file only when its line is first drawn or searched."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class _Runs(LineList, can_focus=False):
         run = self.summary(self.paths[index])
         is_sample = Path(run.path).parent == shipped("traces")
         parts = [
-            cell("▸" * (index == self.cursor), 1),
+            cell("▸" if index == self.cursor else "", 1),
             cell("sample" if is_sample else run.when, 16, QUIET),
             cell(run.status, 10, "$success" if run.status == "answered" else "$warning"),
             cell(duration(run.seconds), 5, QUIET, right=True),
@@ -45,6 +45,8 @@ class _Runs(LineList, can_focus=False):
 
 
 class PastRuns(Dialog[Path]):
+    """This dialog is dismissed with the trace file of the run that the user picks."""
+
     BINDINGS = [
         Binding("up", "move(-1)"),
         Binding("down", "move(1)"),

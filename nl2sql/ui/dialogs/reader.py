@@ -1,4 +1,4 @@
-"""Read something long: a cell, a comparison, the help."""
+"""Show a long text, such as a cell, a comparison or the help."""
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -9,6 +9,8 @@ from nl2sql.ui.widgets.text_scroll import TextScroll
 
 
 class Reader(Dialog[None]):
+    """This dialog scrolls a text. Its copy key takes `copied`, or else the text itself."""
+
     BINDINGS = [Binding("y", "copy", id="copy"), Binding("q,enter,question_mark", "dismiss")]
     hints = "↑↓ scroll  y copy"
 

@@ -1,1 +1,1 @@
-"""One module for each pane of the screen."""
+"""These modules draw the panes of the main screen, and lay them out."""

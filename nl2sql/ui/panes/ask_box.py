@@ -1,4 +1,4 @@
-"""The Ask box, with recall of earlier questions and `@` completion."""
+"""Take the user's question, with recall of earlier ones and completion of `@` names."""
 
 import re
 
@@ -14,10 +14,12 @@ _MOST_SUGGESTIONS = 30
 
 
 class AskBox(EntryBox):
+    """The user types a question in this box."""
+
     BINDINGS = [Binding("up", "vertical(-1)"), Binding("down", "vertical(1)")]
 
     class SuggestionsChanged(Message):
-        pass
+        """The names on offer for an `@` word have changed, or another is highlighted."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,7 +33,7 @@ class AskBox(EntryBox):
 
     @property
     def is_in_use(self) -> bool:
-        """`has_focus` lags behind a key that has just moved the focus."""
+        """Tell whether the box has the focus. `has_focus` lags behind a key that just moved it."""
         return self.is_attached and self.screen.focused is self
 
     def take_focus(self) -> None:
@@ -39,7 +41,7 @@ class AskBox(EntryBox):
         self.screen.set_focus(self)
 
     def accept(self, question: str, typed: str) -> None:
-        """The question was taken: keep it for recall, and leave only what was typed since."""
+        """Keep an asked question for recall, and leave in the box only what was typed since."""
         self.asked = [*(earlier for earlier in self.asked if earlier != question), question]
         self._recalled = 0
         self.text = self.text.removeprefix(typed)

@@ -1,4 +1,4 @@
-"""The Chart tab: a line where the rows are a series in time, and bars otherwise."""
+"""Draw a result as a line if its rows are a series in time, and as bars otherwise."""
 
 import math
 import re
@@ -21,6 +21,8 @@ _BRAILLE_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # by colum
 
 @dataclass(frozen=True)
 class Series:
+    """A series is the labelled values that a chart draws."""
+
     title: str
     labels: list[str]
     values: list[float]
@@ -29,7 +31,7 @@ class Series:
 
 
 def series_of(result: QueryResult) -> Series | None:
-    """The last column of numbers, against the first date or text column."""
+    """Return the last column of numbers, set against the first date or text column."""
     numeric = [index for index, kind in enumerate(result.kinds) if kind in NUMERIC_KINDS]
     if not numeric or len(result.columns) < 2:
         return None
@@ -54,7 +56,7 @@ def series_of(result: QueryResult) -> Series | None:
 
 
 def _position(label: str, is_number: bool) -> float | None:
-    """Dates are text in SQLite and after strftime, so they are told by their form."""
+    """Return a label's place in time, or None. Dates are often text, so their form tells them."""
     try:
         if is_number:
             return float(label) if "." in label or 1000 <= int(label) <= 2999 else None
@@ -67,6 +69,8 @@ def _position(label: str, is_number: bool) -> float | None:
 
 
 class Chart(Widget, can_focus=True):
+    """This widget is the Chart tab of the Results pane."""
+
     result: QueryResult | None = None
 
     def render(self) -> Content:

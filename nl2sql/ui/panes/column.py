@@ -1,4 +1,4 @@
-"""The pane under the schema tree: a table's facts, or a column's values."""
+"""Show a table's facts, or a column's values, under the schema tree."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -22,6 +22,8 @@ _SETTLE_SECONDS = 0.1  # A cursor that is passing through starts no query.
 
 
 class ColumnPane(Pane):
+    """This pane describes whatever the schema tree's cursor is on."""
+
     def __init__(self) -> None:
         super().__init__()
         self._body = TextScroll()
@@ -37,7 +39,7 @@ class ColumnPane(Pane):
         return self._body.content.plain
 
     def show(self, entry: Entry | None, source: "Source | None") -> None:
-        """`source` is None where the schema comes from a trace alone."""
+        """Describe a table or a column. With no `source`, as in a trace, no values are shown."""
         self.workers.cancel_node(self)
         table, column = entry or (None, None)
         name = ".".join(part.name for part in (table, column) if part)
@@ -65,7 +67,8 @@ class ColumnPane(Pane):
         share = profile.nulls / max(profile.rows, 1)
         nulls = "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
         values = (
-            text(one_line(as_text(value), 200) or "''") + text(f" ×{count:,}" * (count > 1), QUIET)
+            text(one_line(as_text(value), 200) or "''")
+            + text(f" ×{count:,}" if count > 1 else "", QUIET)
             for value, count in profile.commonest
         )
         counts = text(f"{profile.distinct:,} distinct, {nulls} null {profile.basis}".strip(), QUIET)

@@ -1,4 +1,4 @@
-"""The Conversation pane: questions, their SQL as it streams, and what the app has to say."""
+"""Show the questions, their SQL as it streams, and what the app has to say."""
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -24,6 +24,8 @@ _BAR_WIDTH = 20
 
 
 class ConversationPane(Pane):
+    """This pane holds one exchange for each run, with the app's notes between them."""
+
     def __init__(self) -> None:
         super().__init__()
         self.border_title = "2 Conversation"
@@ -49,6 +51,7 @@ class ConversationPane(Pane):
         return (self._view and self._view.moment.sql) or ""
 
     def start_over(self, is_demo: bool) -> None:
+        """Clear the conversation and invite a question, suggesting some on the demo."""
         self._scroll.remove_children(".entry")
         self._view = None
         self.examples = DEMO_QUESTIONS if is_demo else []
@@ -66,6 +69,7 @@ class ConversationPane(Pane):
         self._add(Static(content, classes="entry"))
 
     def begin(self, view: RunView) -> None:
+        """Add an exchange for this run, leaving the one before it at its last step."""
         if self._view:
             self._view.go_to(len(self._view.steps))
             self.redraw(is_paused=False)

@@ -1,4 +1,4 @@
-"""The pane under the trace: the selected step, one aspect at a time."""
+"""Show the selected step under the trace, one aspect at a time."""
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -19,6 +19,8 @@ class _Body(TextScroll):
 
 
 class DetailPane(Pane):
+    """This pane has a tab for each aspect of a step that `step_views.py` can draw."""
+
     hints = [Hint("←→", "tabs")]
 
     def __init__(self) -> None:

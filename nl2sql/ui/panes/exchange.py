@@ -1,4 +1,4 @@
-"""One question and what has come of it, as the conversation shows them."""
+"""Draw an exchange, which is one question and what has come of it, for the conversation."""
 
 from collections.abc import Iterator
 
@@ -18,10 +18,11 @@ _LONGEST_QUESTION = 600
 
 def question_line(question: str) -> Content:
     is_long = len(question) > _LONGEST_QUESTION
-    return text(f"> {question[:_LONGEST_QUESTION]}{'…' * is_long}", "bold $accent")
+    return text(f"> {question[:_LONGEST_QUESTION]}{'…' if is_long else ''}", "bold $accent")
 
 
 def exchange_content(view: RunView, is_paused: bool) -> Content:
+    """Return the exchange as it stood at the view's cursor."""
     moment = view.moment
     parts = [question_line(view.start.question)]
     if parent := view.start.parent:
@@ -55,7 +56,8 @@ def _understanding(moment: Moment) -> Iterator[Content]:
 def _query(moment: Moment) -> Iterator[Content]:
     is_shown = moment.chosen is not None and moment.chosen.candidate == moment.candidate
     if moment.start.prefixes and moment.candidate:
-        state = "failed" if moment.failure else "provisional" * (is_shown and not moment.is_final)
+        is_provisional = is_shown and not moment.is_final
+        state = "failed" if moment.failure else "provisional" if is_provisional else ""
         replaced = f"replaces candidate {moment.replaced}" if moment.replaced and is_shown else ""
         yield text(" · ".join(filter(None, [f"Candidate {moment.candidate}", state])), QUIET)
         if replaced:

@@ -1,4 +1,4 @@
-"""Where the panes go: side by side, or one at a time on a small screen or when zoomed."""
+"""Place the panes side by side, or one at a time on a small screen or when zoomed."""
 
 from textual import events
 from textual.app import ComposeResult
@@ -18,6 +18,8 @@ _SMALLEST_WIDE_SCREEN = (100, 30)
 
 
 class Panes(Vertical):
+    """This container owns every pane, and knows which is the current one."""
+
     def __init__(self) -> None:
         super().__init__()
         self.schema, self.column = SchemaPane(), ColumnPane()

@@ -1,4 +1,4 @@
-"""The table of rows. Only the cells in view are ever formatted."""
+"""Draw a result's rows as a table, formatting only the cells that are in view."""
 
 from typing import Any
 
@@ -18,6 +18,8 @@ _MEASURED_ROWS = 200
 
 
 class ResultGrid(LineList):
+    """This list has a row on each line, and a cursor that also moves between columns."""
+
     BINDINGS = [
         Binding("left,h", "column(-1)", id="left"),
         Binding("right,l", "column(1)", id="right"),
@@ -84,7 +86,7 @@ class ResultGrid(LineList):
             )
             return cell(self.result.columns[position] + (arrow or ""), width, right=right)
         value = self.rows[index][position]
-        return cell(_shown(value), width, f"italic {QUIET}" * (value is None), right)
+        return cell(_shown(value), width, f"italic {QUIET}" if value is None else "", right)
 
     def action_column(self, by: int) -> None:
         self.column = max(min(self.column + by, len(self._widths) - 1), 0)

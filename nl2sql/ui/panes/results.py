@@ -1,4 +1,4 @@
-"""The Results pane: the rows as a table or a chart, or why there are none."""
+"""Show the rows as a table or a chart, or say why there are none."""
 
 import asyncio
 
@@ -22,6 +22,8 @@ _LONGEST_OPENED = 50_000
 
 
 class ResultsPane(Pane):
+    """This pane shows the rows that the run had at the selected step."""
+
     BINDINGS = [
         Binding("t", "switch_tab", "Results: table or chart", id="chart"),
         Binding("o", "sort", "Results: sort by this column", id="sort"),
@@ -93,21 +95,19 @@ class ResultsPane(Pane):
         self._lay_out()
 
     def action_sort(self) -> None:
-        """Ascending, then descending, then as the query gave them."""
+        """Sort by the cursor's column: first ascending, then descending, then not at all."""
         column, now = self.grid.column, self.grid.sorted_by
-        self.grid.sorted_by = (
-            (column, True)
-            if now == (column, False)
-            else None
-            if now == (column, True)
-            else (column, False)
-        )
-        self.run_worker(self._arrange(), exclusive=True)
+        ascending, descending = (column, False), (column, True)
+        if now == descending:
+            self.grid.sorted_by = None
+        else:
+            self.grid.sorted_by = descending if now == ascending else ascending
+        self.run_worker(self._filter_and_sort(), exclusive=True)
 
     def on_input_changed(self) -> None:
-        self.run_worker(self._arrange(), exclusive=True)
+        self.run_worker(self._filter_and_sort(), exclusive=True)
 
-    async def _arrange(self) -> None:
+    async def _filter_and_sort(self) -> None:
         if result := self.result:
             if len(result.rows) > 10_000:
                 await asyncio.sleep(0.15)  # Wait for the typing to pause.
@@ -139,5 +139,6 @@ def _caption(moment: Moment, held: int) -> str:
         is_leading = moment.chosen and moment.chosen.candidate == moment.rows_candidate
         state = "provisional" if is_leading else "not chosen yet"
         facts.append(f"candidate {moment.rows_candidate}, {state}")
-    columns = len(moment.rows.columns)
-    return " · ".join(facts + [f"{columns} columns"] * (columns > 3 and len(facts) == 1))
+    if len(facts) == 1 and (columns := len(moment.rows.columns)) > 3:
+        facts.append(f"{columns} columns")
+    return " · ".join(facts)

@@ -1,4 +1,4 @@
-"""The Schema pane: a filterable tree of tables and columns."""
+"""Show the source's tables and columns as a tree that can be filtered."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ Entry = tuple[Table, Column | None]
 
 
 class SchemaTree(LineList):
+    """This list has a line for each table, and for each column of an unfolded one."""
+
     BINDINGS = [
         Binding("right,l", "unfold(True)", id="right"),
         Binding("left,h", "unfold(False)", id="left"),
@@ -47,7 +49,7 @@ class SchemaTree(LineList):
         self.rebuild(keep=self.entry)
 
     def rebuild(self, keep: Entry | None = None) -> None:
-        """A table's columns are looked at only once it is unfolded, or a filter is typed."""
+        """List the entries again. Columns are looked at only when unfolded or searched for."""
         self.entries = []
         for table in self.tables:
             matching = self._matching(table) if self.wanted else []
@@ -102,7 +104,7 @@ def _is_same(entry: Entry, other: Entry | None) -> bool:
 
 
 def _rounded(count: int) -> str:
-    """An estimate's last digits mean nothing, and a server's counts are long."""
+    """Return a count such as 1.2M, since an estimate's last digits mean nothing."""
     for unit, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
         if count >= size * 0.9995:
             return f"{count / size:.3g}{unit}"
@@ -110,14 +112,20 @@ def _rounded(count: int) -> str:
 
 
 class SchemaPane(Pane):
+    """This pane holds the schema tree and its filter, and marks the names that the SQL uses."""
+
     hints = [Hint("→", "columns"), Hint("enter", "preview")]
 
     @dataclass
     class EntryHighlighted(Message):
+        """The cursor moved to this table or column."""
+
         entry: Entry | None
 
     @dataclass
     class EntrySelected(Message):
+        """The user pressed Enter on this table or column."""
+
         entry: Entry
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The status line at the top, and the line of keys at the bottom."""
+"""Draw the status line at the top of the screen, and the line of keys at the bottom."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +14,7 @@ from nl2sql.ui.widgets.pane import Hint
 
 
 def status_line(state: AppState, notice: str, width: int) -> Content:
+    """Return the line that names the source, the model, the effort and the run's state."""
     view, workspace = state.runs.view, state.workspace
     source = workspace.source.name if workspace else "no source open"
     model, effort = state.provider.model_name if state.provider else "…", str(state.effort)
@@ -62,7 +63,7 @@ def hint_line(
     key_of: Callable[[str], str],
     width: int,
 ) -> Content:
-    """The keys that matter now, as many as fit. Help and the palette always do."""
+    """Return as many of the keys that matter now as fit, always ending with the general ones."""
     if ask.is_in_use and ask.suggestions:
         names = [one_line(name, 40) for name in ask.suggestions[max(ask.suggested - 1, 0) :]]
         return text("tab ", "bold $accent") + tabs(names, names[min(ask.suggested, 1)])

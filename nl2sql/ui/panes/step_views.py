@@ -1,4 +1,4 @@
-"""What each tab of the detail pane shows for a step."""
+"""Draw what each tab of the detail pane shows for a step."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -84,7 +84,7 @@ def _model_call(view: RunView, step: Step, request: ModelRequested) -> Iterator[
 
 
 def _last_call(view: RunView) -> tuple[Step, ModelRequested] | None:
-    """The model call of this step, or the one that led to it."""
+    """Return the model call of this step, or the one that led to it."""
     for step in reversed(view.steps[: view.cursor + 1]):
         if isinstance(step.event, ModelRequested):
             return step, step.event
@@ -124,7 +124,7 @@ def _diff(view: RunView) -> Content:
 
 
 def _raw(view: RunView) -> Content:
-    """One field a line: indenting 200 rows would make thousands."""
+    """Return the step's events with one field a line, since indented rows would make thousands."""
     fields = (
         text(f"{name}: ", "$primary") + text(json.dumps(value, ensure_ascii=False))
         for event in filter(None, [view.step.event, view.step.finished])

@@ -1,4 +1,4 @@
-"""The Trace pane: every step of the run, as it happens."""
+"""Show every step of the run as it happens."""
 
 import math
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ _TITLE = "4 Trace"
 
 
 class StepList(LineList):
+    """This list has a line for each step, with its verdict, its tokens and its time."""
+
     BINDINGS = [
         Binding("left,h", "screen.do('previous_tab')", id="left"),
         Binding("right,l", "screen.do('next_tab')", id="right"),
@@ -45,7 +47,7 @@ class StepList(LineList):
         )
         tail = self._measures(step, is_wide=width > 60)
         title_style = QUIET if step.event.replayed or step.tone == "muted" else ""
-        title = "↻ " * step.event.replayed + step.title
+        title = f"↻ {step.title}" if step.event.replayed else step.title
         title = title if width > 60 else title.replace(" candidate ", " ")
         return head + cell(title, width - head.cell_length - tail.cell_length, title_style) + tail
 
@@ -64,10 +66,14 @@ class StepList(LineList):
 
 
 class TracePane(Pane):
+    """This pane holds the list of steps and its filter."""
+
     hints = [Hint("←→", "detail")]
 
     @dataclass
     class StepChosen(Message):
+        """The user moved to the step at this index."""
+
         index: int
 
     def __init__(self) -> None:
