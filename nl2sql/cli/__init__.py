@@ -1,1 +1,1 @@
-"""The command line. Each command imports what it needs when it runs, to start quickly."""
+"""This package is the command line. To start quickly, a command imports only when it runs."""

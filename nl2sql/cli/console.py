@@ -1,4 +1,4 @@
-"""Notices and progress. They go to stderr, so that stdout holds results alone."""
+"""Write notices and progress to stderr, so that stdout holds results alone."""
 
 import signal
 import sys
@@ -10,21 +10,23 @@ _BAR_WIDTH = 24
 
 
 def say(message: str) -> None:
+    """Write one notice, with its control characters made harmless."""
     clear = "\r\x1b[K" if sys.stderr.isatty() else ""  # whatever is left of a progress bar
     print(clear + printable(message), file=sys.stderr, flush=True)
 
 
 def complain(message: str) -> None:
+    """Write an error, under the command's name."""
     say(f"nl2sql: {message}")
 
 
 def has_terminal() -> bool:
-    """Whether there is someone to ask."""
+    """Tell whether there is someone at a terminal to ask."""
     return bool(sys.stdin and sys.stdin.isatty()) and sys.stderr.isatty()
 
 
 class ProgressReport:
-    """A bar that redraws on a terminal, and a line for each tenth anywhere else."""
+    """This shows progress as a bar on a terminal, and as a line for each tenth anywhere else."""
 
     def __init__(self) -> None:
         self._last: tuple[str, int] | None = None
@@ -41,6 +43,7 @@ class ProgressReport:
 
 
 def read_line() -> str:
+    """Return the line that the user types, which is empty at the end of the input."""
     # asyncio's own handler would only note a Ctrl+C, and leave the read waiting.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

@@ -27,12 +27,15 @@ _USUAL_CONTEXT = 8192  # Another size would make Ollama load the model again for
 
 
 class Finding(NamedTuple):
+    """A finding is one line of what `nl2sql doctor` prints."""
+
     level: Literal["ok", "note", "warning", "PROBLEM"]
     topic: str
     message: str
 
 
 async def diagnose(settings: Settings, sources: list[str]) -> list[Finding]:
+    """Check each part of the set-up, downloading nothing."""
     libraries = ", ".join(f"{name} {version(name)}" for name in ("duckdb", "textual", "torch"))
     versions = f"nl2sql {__version__}, Python {platform.python_version()}, {libraries}"
     return [
@@ -123,6 +126,7 @@ def _langfuse(settings: Settings) -> Finding:
 
 
 async def prepare_for_offline(settings: Settings) -> list[Finding]:
+    """Download the models that are missing, and make each of them reply once."""
     try:
         async with aclosing(await Provider.choose(settings)) as provider:
             return [*await _prepared_embedder(provider), await _prepared_chat_models(provider)]

@@ -28,6 +28,7 @@ from nl2sql.trace.marks import write_match
 def run_evaluation(
     evaluation: Evaluation, questions: Sequence[Question], out: Path, restart: bool, send: bool
 ) -> list[Result]:
+    """Ask the questions that `out` has no answer to yet, and return all the results."""
     outbox = _outbox(evaluation.settings) if send else None
     interrupt_on_terminate()
     try:

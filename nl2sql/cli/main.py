@@ -1,4 +1,4 @@
-"""The `nl2sql` command."""
+"""Put the `nl2sql` command together from its subcommands."""
 
 import io
 import os
@@ -53,6 +53,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command that the arguments name, or else the app, and turn errors into exit codes."""
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # The locale's may not hold the user's data.

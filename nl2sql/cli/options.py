@@ -1,4 +1,4 @@
-"""Flags that several commands share."""
+"""Define the flags that several commands share."""
 
 import inspect
 from collections.abc import Callable
@@ -13,6 +13,8 @@ from nl2sql.sources.dialects import listed_file_engines, listed_schemes
 
 
 class TableOrJson(StrEnum):
+    """These are the values of `--format` for most commands."""
+
     TABLE = "table"
     JSON = "json"
 
@@ -66,7 +68,7 @@ _REPEATABLE = {
 
 
 def with_source_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command these flags. They arrive in its `**` parameter, named as settings."""
+    """Give a command the flags on how to read a source. They arrive in `**`, named as settings."""
     signature = inspect.signature(command)
     own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
     added = []

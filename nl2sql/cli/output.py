@@ -40,7 +40,7 @@ def print_table(
 
 
 def print_answer(answer: Answer, form: str, kinds: Sequence[Kind]) -> int:
-    """The answer itself on stdout and what qualifies it on stderr. Returns the exit code."""
+    """Print the answer on stdout and what qualifies it on stderr, and return the exit code."""
     is_answered = answer.status == "answered"
     if form == "json":
         print_json(answer.as_json())
@@ -72,7 +72,7 @@ def print_answer(answer: Answer, form: str, kinds: Sequence[Kind]) -> int:
 
 
 def print_for_people(answer: Answer, kinds: Sequence[Kind]) -> int:
-    """An answer's rows, between its SQL and what there is to say of them."""
+    """Print an answer's SQL, its rows and its summary, and return the exit code."""
     before = [answer.sql, ""] if answer.sql else []
     if answer.follows and answer.sql:
         from nl2sql.trace.comparison import marked_changes  # `sql` starts sooner without it.
@@ -96,5 +96,5 @@ def print_for_people(answer: Answer, kinds: Sequence[Kind]) -> int:
 
 
 def _print_data(text: str) -> None:
-    """Exact for a file or a pipe, and disarmed for a terminal."""
+    """Write data exactly to a file or a pipe, and with its escapes made harmless to a terminal."""
     sys.stdout.write(printable(text) if sys.stdout.isatty() else text)

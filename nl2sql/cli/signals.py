@@ -12,13 +12,14 @@ Answered = tuple[Answer, list[Kind]]  # with the kinds of its columns
 
 
 def interrupt_on_terminate() -> None:
+    """Have SIGTERM stop the command in the same way as Ctrl+C."""
     # A shell starts a background job with SIGINT ignored, which would swallow SIGTERM too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
 
 
 def until_stopped(work: Coroutine[Any, Any, Answered], question: str) -> Answered:
-    """Ctrl+C and SIGTERM cancel the work, which closes its trace and its child processes."""
+    """Run the work. Ctrl+C or SIGTERM cancels it, which closes its trace and child processes."""
     interrupt_on_terminate()
     try:
         return asyncio.run(work)

@@ -1,4 +1,4 @@
-"""A versioned JSON Lines file that grows a line at a time, and survives being interrupted."""
+"""Keep a versioned JSON Lines file that grows a line at a time and survives being interrupted."""
 
 import json
 from pathlib import Path
@@ -12,6 +12,8 @@ _OPENING = b'{"version": 1, '
 
 
 class Line(BaseModel):
+    """Every line of such a file carries the format's version."""
+
     model_config = ConfigDict(frozen=True)
 
     version: Literal[1]
@@ -21,13 +23,15 @@ L = TypeVar("L", bound=Line)
 
 
 class AppendedFile(Generic[L]):
+    """This file holds lines of one `shape`. `kind` is what errors call it."""
+
     def __init__(self, path: Path, shape: type[L], kind: str) -> None:
         self.path = path
         self._shape = shape
         self._kind = kind
 
     def read(self) -> list[L]:
-        """Any other file is refused, so that it is never written to."""
+        """Return the whole lines. A file of another kind is refused, so it is never written to."""
         try:
             *whole, last = self.path.read_bytes().split(b"\n")
         except OSError as error:
@@ -47,7 +51,7 @@ class AppendedFile(Generic[L]):
         return found
 
     def resume(self, restart: bool = False) -> list[L]:
-        """What it holds, having made it if it is missing and cut off any torn last line."""
+        """Return what the file holds, having made it if missing and cut off a torn last line."""
         found = self.read() if self.path.exists() else []
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -74,7 +74,7 @@ class Evaluation:
         return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
     async def results(self, questions: Sequence[Question]) -> AsyncIterator[Result]:
-        """Grouped by database, so that the model server reads each schema once."""
+        """Yield a result for each question, by database, so the model reads each schema once."""
         models = await self.provider.models(lambda _: None) if self.provider else None
         models = self.cache.around(models) if self.cache and models else models
         assistant = Assistant(self.settings, self._recorder, models=models)
@@ -152,7 +152,7 @@ class Evaluation:
         return [queries.get(str(question.id), "") for queries in self.recorded]
 
     def _clock(self) -> float:
-        """A cached reply counts for the time that it first took."""
+        """Return the time, with each cached reply counted for as long as it first took."""
         return time.perf_counter() + (self.cache.saved_seconds if self.cache else 0)
 
     async def _is_server_down(self) -> bool:

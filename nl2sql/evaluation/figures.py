@@ -1,4 +1,4 @@
-"""What a set of results adds up to, and how two sets differ."""
+"""Add up a set of results, and work out how two sets differ."""
 
 import math
 import statistics
@@ -12,6 +12,8 @@ _Z = 1.96
 
 
 class Share(BaseModel):
+    """A share is a count out of a total."""
+
     count: int
     of: int
 
@@ -22,7 +24,7 @@ class Share(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%."""
+        """Return Wilson's 95% interval for the share."""
         weight = self.of + _Z**2
         middle = (self.count + _Z**2 / 2) / weight
         spread = self.count * (self.of - self.count) / (self.of or 1)
@@ -34,6 +36,8 @@ class Share(BaseModel):
 
 
 class Figures(BaseModel):
+    """These figures say how often an evaluation was right, and at what cost."""
+
     questions: int
     models: list[str]
     right: Share  # of those whose gold query runs
@@ -78,14 +82,14 @@ def _surest_first(result: Result) -> tuple[bool, int, int]:
 
 
 def paired(first: Sequence[Result], second: Sequence[Result]) -> list[tuple[Result, Result]]:
-    """The questions that both have scored."""
+    """Return the two results of each question that both sets have scored."""
     others = {(str(r.id), r.question): r for r in second if r.match is not None}
     scored = [((str(r.id), r.question), r) for r in first if r.match is not None]
     return [(result, others[key]) for key, result in scored if key in others]
 
 
 def chance_of(gained: int, lost: int) -> float:
-    """How often luck alone gives a split at least this uneven: McNemar's exact test."""
+    """Return how often luck alone gives a split at least this uneven, by McNemar's exact test."""
     changed = gained + lost
     tail = sum(math.comb(changed, count) for count in range(min(gained, lost) + 1))
     return min(1.0, 2 * tail / (1 << changed))

@@ -27,6 +27,8 @@ class _Line(BaseModel):
 
 
 class Question(_Line):
+    """This is one line of a question file."""
+
     question: str
     db: str | int | None = None
     gold_sql: str | None = None
@@ -47,18 +49,22 @@ L = TypeVar("L", bound=_Line)
 
 
 def read_questions(path: Path) -> list[Question]:
+    """Return a file's questions. One with no id is given its place in the file."""
     entries = enumerate(_entries(path, "question"), 1)
     numbered = [(line, entry | {"id": entry.get("id", place)}) for place, (line, entry) in entries]
     return _validated(path, numbered, Question)
 
 
 def read_recorded(path: Path) -> dict[str, str]:
-    """The SQL of each question's id."""
+    """Return the recorded SQL for each question's id."""
     return {str(r.id): r.sql or "" for r in _validated(path, [*_entries(path, "sql")], _Recorded)}
 
 
 def sample_of(questions: Sequence[Question], size: int) -> list[Question]:
-    """The same every time, and a part of any larger sample. A conversation counts as one."""
+    """Return a sample that is the same every time, and is a part of any larger one.
+
+    A conversation counts as one question, and is taken whole.
+    """
     units = [(q.conversation, q.id if q.conversation is None else None) for q in questions]
     draws = random.Random(0)
     chosen = set(sorted(dict.fromkeys(units), key=lambda _: draws.random())[:size])

@@ -16,12 +16,15 @@ class _Kept(Line):
 
 
 class ReplyCache:
+    """This cache keeps replies in a file, by the model and the whole request."""
+
     def __init__(self, path: Path) -> None:
         self.saved_seconds = 0.0  # what the replies that it has served took when they were made
         self._file = AppendedFile(path, _Kept, "a reply cache")
         self._kept = {kept.key: kept for kept in self._file.resume()}
 
     def around(self, models: Models) -> Models:
+        """Return the same models, answering from the cache where it has the reply."""
         return models.wrapped(lambda model: _Cached(model, self))
 
     async def chat(self, model: ChatModel, request: ChatRequest, on_delta: OnDelta) -> Reply:

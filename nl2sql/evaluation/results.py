@@ -1,4 +1,4 @@
-"""One line of a result file: an answer, its score and its cost."""
+"""Define the lines of a result file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +11,8 @@ from nl2sql.trace.purposes import task_of
 
 
 class Result(Answer, Line):
+    """A result is one question's answer, with its score and its cost."""
+
     id: str | int
     db: str | int | None = None
     match: bool | None = None  # None without a gold query that runs
@@ -31,6 +33,7 @@ def result_file(path: Path) -> AppendedFile[Result]:
 
 
 def cost_of(events: Sequence[Event]) -> dict[str, Any]:
+    """Return the fields of a result that count a run's tokens, calls and retries."""
     replies = [
         event.reply for event in events if isinstance(event, ModelReplied) and not event.busy
     ]

@@ -1,4 +1,4 @@
-"""Whether an answer's rows are the gold query's. Gold SQL goes nowhere but here."""
+"""Decide whether an answer's rows are the gold query's. Gold SQL goes nowhere but here."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,13 +19,15 @@ _Rows = Sequence[tuple[str, ...]]
 
 @dataclass(frozen=True)
 class Scored:
+    """This says whether an answer matched, or why it could not be scored."""
+
     match: bool | None = None
     loose_match: bool | None = None
     gold_error: str | None = None
 
 
 def score(source: Source, golds: Sequence[str], got: QueryResult | None) -> Scored:
-    """An answer may match any of `golds`. With none that runs, it is not scored."""
+    """Compare an answer's rows with each of `golds`. With none that runs, it is not scored."""
     wanted, errors = [], []
     for sql in golds:
         try:
@@ -42,7 +44,7 @@ def score(source: Source, golds: Sequence[str], got: QueryResult | None) -> Scor
 
 
 def gold_rows(source: Source, sql: str) -> QueryResult:
-    """Raises a QueryError where the query fails, or has too many rows to be compared."""
+    """Return a gold query's rows, or raise QueryError if it fails or has too many to compare."""
     if isinstance(source, SqliteSource):
         source = SqliteSource(source.paths[0], source.limits, quoted_strings=True)
     with source.connect() as connection:
@@ -53,16 +55,17 @@ def gold_rows(source: Source, sql: str) -> QueryResult:
 
 
 def is_ordered(sql: str, dialect: str) -> bool:
-    """Whether a query in it has ORDER BY. That of a window or an aggregate orders no rows."""
+    """Tell whether any query in the SQL has ORDER BY. That of a window or aggregate is ignored."""
     return any(isinstance(o.parent, exp.Query) for o in guard(sql, dialect).find_all(exp.Order))
 
 
 def rows_match(
     gold: QueryResult, got: QueryResult, ordered: bool, extra_columns: bool = False
 ) -> bool:
-    """The same bag of rows in any column order, with floats rounded to 4 places.
+    """Tell whether two results have the same rows, in any column order.
 
-    With `extra_columns`, the wider result may have columns that the other lacks.
+    Floats are rounded to 4 places. With `extra_columns`, the wider result may have columns that the
+    other lacks.
     """
     if got.truncated or len(gold.rows) != len(got.rows):
         return False
@@ -73,7 +76,7 @@ def rows_match(
 
 
 def _fits(narrow: _Rows, wide: _Rows, ordered: bool, chosen: list[int]) -> bool:
-    """Whether `chosen`, the wide columns that stand for the first narrow ones, can be completed."""
+    """Tell whether each narrow column has a wide one, given those `chosen` for the first few."""
     if len(chosen) == len(narrow[0]):
         return True
     wanted = [row[: len(chosen) + 1] for row in narrow]

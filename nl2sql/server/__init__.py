@@ -1,1 +1,1 @@
-"""The HTTP and MCP servers: thin layers over an Assistant."""
+"""This package holds the HTTP and MCP servers, which are thin layers over an assistant."""

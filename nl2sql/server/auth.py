@@ -1,4 +1,4 @@
-"""Who may call the server. This runs before any body is read."""
+"""Decide who may call the server, before any body is read."""
 
 import secrets
 from urllib.parse import urlsplit
@@ -16,6 +16,8 @@ DOCS_FILES = "/docs-files"
 
 
 class Authorizer:
+    """This middleware refuses a request with a wrong host, origin, length or token."""
+
     def __init__(self, app: ASGIApp, token: str | None, is_public: bool) -> None:
         self._app = app
         self._token = token

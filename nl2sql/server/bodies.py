@@ -1,4 +1,4 @@
-"""What the HTTP server reads and writes, besides an Answer."""
+"""Define the bodies that the HTTP server reads and writes, besides an answer."""
 
 from typing import Literal
 
@@ -15,6 +15,8 @@ MAX_BODY_BYTES = 128 * 1024
 
 
 class PipelineQuestion(BaseModel):
+    """This is a question for the fixed chain."""
+
     model_config = ConfigDict(
         extra="forbid",
         json_schema_extra={"examples": [{"question": "How many customers are there?"}]},
@@ -29,14 +31,20 @@ class PipelineQuestion(BaseModel):
 
 
 class AgentQuestion(PipelineQuestion):
+    """This is a question for the agent, with how much effort to spend on it."""
+
     effort: Effort | None = None
 
 
 class Problem(BaseModel):
+    """This says why a request was refused."""
+
     detail: str
 
 
 class Health(BaseModel):
+    """This says that the server is up, and how many runs are going and waiting."""
+
     status: Literal["ok"] = "ok"
     version: str
     running: int
@@ -44,12 +52,16 @@ class Health(BaseModel):
 
 
 class StoredRun(BaseModel):
+    """This is a run as its trace has it so far."""
+
     run_id: str
     answer: Answer | None = Field(description="With at most 200 rows. Null until the run ends.")
     events: list[PublicEvent]
 
 
 class Progress(BaseModel):
+    """This says how far the evaluation of the server's question file has got."""
+
     status: Literal["idle", "running", "finished", "failed"] = "idle"
     done: int = 0
     total: int

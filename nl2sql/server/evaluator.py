@@ -14,6 +14,8 @@ from nl2sql.server.queue import RunQueue
 
 
 class Evaluator:
+    """The evaluator runs one evaluation at a time, and keeps its progress for `GET /evaluate`."""
+
     def __init__(
         self, assistant: Assistant, queue: RunQueue, questions: Sequence[Question]
     ) -> None:
@@ -24,7 +26,7 @@ class Evaluator:
         self._task: asyncio.Task[None] | None = None
 
     def start(self) -> None:
-        """One that is running goes on."""
+        """Start an evaluation, unless one is running."""
         if self.progress.status != "running":
             self.progress = Progress(status="running", total=len(self._questions))
             self._task = asyncio.create_task(self._run())

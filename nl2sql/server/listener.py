@@ -21,6 +21,7 @@ _GRACE_SECONDS = 5
 
 
 def token_for(host: str, settings: Settings) -> str | None:
+    """Return the bearer token, which is required where other machines can reach `host`."""
     token = settings.api_token.get_secret_value().strip() if settings.api_token else None
     if not is_loopback(host) and len(token or "") < _SHORTEST_TOKEN:
         raise UsageError(
@@ -31,6 +32,7 @@ def token_for(host: str, settings: Settings) -> str | None:
 
 
 def bound(host: str, port: int) -> socket.socket:
+    """Return a socket that listens on this address."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -50,6 +52,7 @@ async def listen(
     questions: Sequence[Question],
     tell: Callable[[str], None],
 ) -> None:
+    """Serve the assistant on the socket until a signal comes."""
     source = (await assistant.sources.current()).source
     host, port = listener.getsockname()[:2]
     evaluator = Evaluator(assistant, queue, questions) if questions else None

@@ -1,4 +1,4 @@
-"""The tools that an MCP client is offered."""
+"""Define the tools that an MCP client is offered."""
 
 import asyncio
 from collections.abc import Iterator

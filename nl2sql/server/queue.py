@@ -1,4 +1,4 @@
-"""The bounded queue in which runs wait for the model."""
+"""Make runs wait their turn for the model, and refuse them when too many wait."""
 
 import asyncio
 import math
@@ -10,6 +10,8 @@ from fastapi import HTTPException
 
 
 class RunQueue:
+    """This queue lets `parallel` runs go at once, while at most `size` more wait."""
+
     def __init__(self, size: int, parallel: int) -> None:
         self.waiting = self.running = 0
         self._places = size + parallel
@@ -19,6 +21,7 @@ class RunQueue:
 
     @contextmanager
     def place(self) -> Iterator[None]:
+        """Hold a place in the queue for a client, or refuse it with status 429."""
         if self._taken >= self._places:
             wait = max(math.ceil(self._last_seconds), 1)
             message = f"Too many questions are waiting. Ask again in {wait} s."
@@ -31,6 +34,7 @@ class RunQueue:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
+        """Wait until a run may go, and hold that turn."""
         self.waiting += 1
         try:
             await self._turns.acquire()

@@ -1,4 +1,4 @@
-"""The HTTP routes."""
+"""Define the HTTP routes."""
 
 from functools import partial
 from typing import Any
@@ -116,7 +116,7 @@ async def _problem_reply(_: Request, error: Nl2sqlError) -> Response:
 
 
 async def _invalid(_: Request, error: RequestValidationError) -> Response:
-    """In words, and without the input, which may be long or no valid text."""
+    """Say in words what is wrong with a body, leaving out the input, which may be long."""
     problem = error.errors()[0]
     field = one_line(".".join(map(str, problem["loc"])), 80)
     example = 'Send JSON such as {"question": "..."}, with Content-Type: application/json.'

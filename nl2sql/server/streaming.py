@@ -25,6 +25,8 @@ def json_reply(value: Any) -> Response:
 
 
 class RunReply(Response):
+    """This response runs a question as it is sent, giving JSON or server-sent events."""
+
     def __init__(self, work: Work, queue: RunQueue, is_stream: bool) -> None:
         super().__init__()
         self._work = work
@@ -58,7 +60,7 @@ class RunReply(Response):
             return await self._work(on_event)
 
     async def _stream(self, send: Send) -> None:
-        """The run's events by their kind, and then `answer`, with every row."""
+        """Send the run's events, each named by its kind, and then `answer`, with every row."""
         chunks: asyncio.Queue[bytes] = asyncio.Queue()
 
         def put(name: str, value: Any) -> None:

@@ -55,6 +55,7 @@ def tabs(names: Iterable[str], current: str) -> Content:
 @lru_cache(maxsize=64)
 def sql(source: str, marked: Span | None = None) -> Content:
     """Return a query in colour, with the `marked` part of it picked out as the fault."""
+
     def shown(part: str) -> str:
         return printable(part).replace("\t", "    ")
 

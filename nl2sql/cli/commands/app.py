@@ -1,4 +1,4 @@
-"""`nl2sql [SOURCE]...`."""
+"""Define `nl2sql [SOURCE]...`, which opens the full-screen app."""
 
 import sys
 from typing import Annotated, Any
@@ -42,5 +42,6 @@ def open_app(
 
 
 def require_terminal(instead: str) -> None:
+    """Refuse to open the app without a terminal, and name the command to use `instead`."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError(f"The app needs a terminal. In a script or a pipe, use {instead}.")

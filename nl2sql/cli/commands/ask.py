@@ -1,4 +1,4 @@
-"""`nl2sql ask`."""
+"""Define `nl2sql ask`, which answers one question."""
 
 from enum import StrEnum
 from typing import Annotated, Any
@@ -19,6 +19,8 @@ from nl2sql.settings import load_settings
 
 
 class AskFormat(StrEnum):
+    """These are the values of `--format` for `nl2sql ask`."""
+
     TABLE = "table"
     JSON = "json"
     CSV = "csv"

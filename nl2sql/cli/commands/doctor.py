@@ -1,4 +1,4 @@
-"""`nl2sql doctor`."""
+"""Define `nl2sql doctor`, which checks the set-up."""
 
 from typing import Annotated
 

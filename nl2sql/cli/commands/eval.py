@@ -1,4 +1,4 @@
-"""`nl2sql eval`."""
+"""Define `nl2sql eval`, which scores the agent on a file of questions."""
 
 from datetime import datetime
 from enum import StrEnum

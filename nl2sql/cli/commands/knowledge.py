@@ -1,4 +1,4 @@
-"""`nl2sql mark` and `nl2sql knowledge`."""
+"""Define `nl2sql mark` and `nl2sql knowledge`, which save examples and list what is saved."""
 
 from enum import StrEnum
 from typing import Annotated, Any
@@ -12,6 +12,8 @@ from nl2sql.settings import load_settings
 
 
 class Mark(StrEnum):
+    """A mark is what the user says of an answer."""
+
     RIGHT = "right"
     WRONG = "wrong"
 

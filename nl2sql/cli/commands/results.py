@@ -1,4 +1,4 @@
-"""`nl2sql results`."""
+"""Define `nl2sql results`, which shows one evaluation or compares two."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`nl2sql schema`."""
+"""Define `nl2sql schema`, which lists a source's tables."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""`nl2sql serve` and `nl2sql mcp`."""
+"""Define `nl2sql serve` and `nl2sql mcp`, which answer other programs."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""`nl2sql sql`."""
+"""Define `nl2sql sql`, which runs the user's own query."""
 
 from enum import StrEnum
 from typing import Annotated, Any
@@ -11,6 +11,8 @@ from nl2sql.settings import load_settings
 
 
 class SqlFormat(StrEnum):
+    """These are the values of `--format` for `nl2sql sql`."""
+
     TABLE = "table"
     JSON = "json"
     CSV = "csv"

@@ -1,4 +1,4 @@
-"""`nl2sql trace`."""
+"""Define `nl2sql trace`, whose subcommands list, show, remove and send past runs."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -23,6 +23,8 @@ RunName = Annotated[
 
 
 class ShowFormat(StrEnum):
+    """These are the values of `--format` for `nl2sql trace show`."""
+
     TABLE = "table"
     JSON = "json"
     MARKDOWN = "markdown"
