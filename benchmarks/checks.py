@@ -1,4 +1,4 @@
-"""What mends, doubts and the vote do to SQL that models wrote for Spider. No model is needed.
+"""Measure what mends, doubts and the vote do to SQL recorded for Spider. No model is needed.
 
     NL2SQL_BENCH_DATA=FOLDER python benchmarks/checks.py [gold]
 
@@ -34,6 +34,8 @@ SPIDER = Path(os.environ["NL2SQL_BENCH_DATA"]) / "spider"
 
 @dataclass(frozen=True)
 class Asked:
+    """This is a question with its open database and its gold rows."""
+
     question: Question
     source: Source
     connection: Connection
@@ -49,7 +51,9 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Judged:
+    """This is one recorded query, scored before and after the checks."""
+
     checked: Checked
     ran_before: bool
     was_right: bool
@@ -80,7 +84,7 @@ def each_asked(file: str) -> Iterator[Asked]:
                 yield Asked(question, source, connection, catalog, gold)
 
 
-def outcome_of(asked: Asked, reply: str) -> Outcome:
+def outcome_of(asked: Asked, reply: str) -> Judged:
     sql = find_sql(reply, "sqlite") or reply
     began = time.perf_counter()
     plain = check_as_written(asked.connection, "sqlite", sql, asked.catalog)
@@ -93,10 +97,10 @@ def outcome_of(asked: Asked, reply: str) -> Outcome:
     except QueryError:
         plain = Checked(sql, [], None)
     ran = plain.result is not None
-    return Outcome(checked, ran, asked.is_right(plain), asked.is_right(checked), seconds)
+    return Judged(checked, ran, asked.is_right(plain), asked.is_right(checked), seconds)
 
 
-def wins_vote(outcomes: Sequence[Outcome]) -> bool:
+def wins_vote(outcomes: Sequence[Judged]) -> bool:
     checks = enumerate(outcome.checked for outcome in outcomes)
     ballots = [
         ballot(n, digest(c.result, c.sql), c.verdicts, len(c.result.columns))
@@ -110,7 +114,7 @@ def share(label: str, flags: Sequence[bool]) -> None:
     print(f"  {label:34}{sum(flags) / len(flags):7.2%}  {sum(flags)} of {len(flags)}")
 
 
-def report(title: str, questions: Sequence[Sequence[Outcome]]) -> None:
+def report(title: str, questions: Sequence[Sequence[Judged]]) -> None:
     print(title)
     every = [outcome for outcomes in questions for outcome in outcomes]
     firsts = (next((o for o in outcomes if o.ran_before), None) for outcomes in questions)
@@ -130,7 +134,7 @@ def report(title: str, questions: Sequence[Sequence[Outcome]]) -> None:
 
 def predictions() -> None:
     files = [read_recorded(path) for path in sorted(SPIDER.glob("predictions/base-*"))]
-    by_database: dict[str, list[list[Outcome]]] = {}
+    by_database: dict[str, list[list[Judged]]] = {}
     for asked in each_asked("dev.jsonl"):
         outcomes = [outcome_of(asked, file[str(asked.question.id)]) for file in files]
         by_database.setdefault(str(asked.question.db), []).append(outcomes)

@@ -1,4 +1,4 @@
-"""Time and memory on large files, beside plain DuckDB, and the time to refuse past each limit.
+"""Measure time and memory on large files beside plain DuckDB, and the time to refuse one.
 
 Run it as `python benchmarks/files.py [MEGABYTES]...` or `python benchmarks/files.py limits`.
 Each side runs in a process of its own, and is timed once its modules are loaded.
@@ -42,6 +42,8 @@ LATER_QUERIES = 5
 
 
 class Seconds(NamedTuple):
+    """This is how long some work took, on the clock and on the processor."""
+
     wall: float
     cpu: float
 
@@ -64,7 +66,7 @@ def our_answers(path: Path) -> Iterator[object]:
 
 
 def plain_answers(path: Path) -> Iterator[object]:
-    """It stays connected, and goes through a whole CSV file for its types only the first time."""
+    """Answer with plain DuckDB, which stays connected and works out a CSV file's types once."""
     db, name = duckdb.connect(), literal(str(path))
     db.execute("SET enable_progress_bar = false")
     first = f"read_csv({name}, sample_size = -1)" if path.suffix == ".csv" else name
@@ -94,7 +96,7 @@ def write_orders(path: Path, megabytes: int) -> None:
 
 
 def child(*arguments: object) -> str:
-    """A child's peak memory starts at its parent's, so the parent does no heavy work itself."""
+    """Do the work in a child, whose peak memory would start at that of a parent that did any."""
     command = [sys.executable, os.path.realpath(__file__), *map(str, arguments)]
     return subprocess.check_output(command, text=True)
 

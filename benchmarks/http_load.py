@@ -1,4 +1,4 @@
-"""The HTTP server under load, with a scripted model: `python benchmarks/http_load.py`."""
+"""Put the HTTP server under load, with a scripted model: `python benchmarks/http_load.py`."""
 
 import asyncio
 import os
@@ -28,7 +28,7 @@ def question(number: int) -> str:
 
 
 async def load(http: httpx.AsyncClient, pid: int) -> None:
-    """A client that is told to wait does so, and asks again."""
+    """Send many questions at once. A client that is told to wait does so, and asks again."""
     numbers = iter(range(1, QUESTIONS + 1))
     outcomes: Counter[str] = Counter()
     memory = []
@@ -49,7 +49,7 @@ async def load(http: httpx.AsyncClient, pid: int) -> None:
 
 
 def mixed_traces(folder: Path) -> int:
-    """Those that hold another question's number, or whose events are not one whole run."""
+    """Count the traces that hold another question's number, or are not one whole run."""
     mixed = 0
     for path in folder.iterdir():
         start, *_, end = events = read_trace(path)

@@ -1,4 +1,4 @@
-"""How questions are sorted before any chat model reads them. The embedding model is used.
+"""Measure how questions are sorted before a chat model reads them. The embedding model is used.
 
     python scripts/with_servers.py postgres -- python benchmarks/intent.py [-v]
 
@@ -27,6 +27,8 @@ from nl2sql.trace.events import Grounded
 
 
 class NoModel:
+    """This stand-in fails any question that gets as far as the chat model."""
+
     info = ModelInfo(name="none", provider="none", max_context=32_768)
 
     async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:

@@ -1,4 +1,4 @@
-"""What a dead or hanging Langfuse adds to a run and to exit.
+"""Measure what a dead or hanging Langfuse adds to a run and to exit.
 
 Run it as `python benchmarks/langfuse_exit.py`. The run is a query on the demo database, with no
 model, so the sender has had no time to load: the worst case for `ask`.
@@ -25,7 +25,7 @@ THINKING_TIME = 0.5  # before the app's first question
 
 
 async def one_run(way_in: str) -> None:
-    """Prints when the run began and when its answer was there."""
+    """Make one run, and print when it began and when its answer was there."""
     settings = load_settings()
     workspace = await Workspace.open([], settings)
     run = sql_run(workspace, "SELECT count(*) FROM stores", "Stores")

@@ -1,4 +1,4 @@
-"""What the program itself costs, with a scripted model. The embedding model is used."""
+"""Measure what the program itself costs, with a scripted model. The embedding model is used."""
 
 import asyncio
 import compileall
@@ -78,7 +78,7 @@ def own_time() -> None:
 
 
 async def until(is_done: Callable[[], object]) -> float:
-    """The longest that the event loop was held up meanwhile, in ms."""
+    """Wait, and return the longest that the event loop was held up meanwhile, in ms."""
     longest = 0.0
     while not is_done():
         began = time.perf_counter()

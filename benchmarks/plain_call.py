@@ -1,4 +1,4 @@
-"""The baseline: one greedy request for each question, holding the schema's DDL and nothing more.
+"""Make the baseline: one greedy request for each question, with only the schema's DDL.
 
     python benchmarks/plain_call.py QUESTIONS.jsonl SOURCE [SAMPLE] > plain.jsonl
     nl2sql eval QUESTIONS.jsonl -s SOURCE --candidates plain.jsonl --without mends --out FILE

@@ -1,4 +1,4 @@
-"""The public data sets that benchmarks read, and their dumps loaded into PostgreSQL."""
+"""Find the public data sets that benchmarks read, and load their dumps into PostgreSQL."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ DATA = Path(os.environ["NL2SQL_BENCH_DATA"])
 
 
 def new_database(name: str, script: str = "") -> str:
-    """Its URL, on the server that `scripts/with_servers.py postgres` starts."""
+    """Make a database on the server of `scripts/with_servers.py postgres`, and return its URL."""
     server = os.environ["NL2SQL_TEST_POSTGRES_URL"]
     with psycopg.connect(server, autocommit=True) as admin:
         admin.execute(f"DROP DATABASE IF EXISTS {name}".encode())
@@ -22,7 +22,7 @@ def new_database(name: str, script: str = "") -> str:
 
 
 def loaded(name: str) -> str:
-    """The URL of classicmodels, or of one of defog's databases."""
+    """Load classicmodels or one of defog's databases, and return its URL."""
     is_defog = name != "classicmodels"
     dump = DATA / (f"defog/databases/{name}.sql" if is_defog else "classicmodels/seed.sql")
     return new_database(f"bench_{name}", dump.read_text(encoding="utf-8"))

@@ -1,4 +1,4 @@
-"""How quickly keys are answered: `python benchmarks/screen.py`.
+"""Measure how quickly keys are answered: `python benchmarks/screen.py`.
 
 Each is timed inside the app, from the key event until the screen has been redrawn.
 """

@@ -1,4 +1,4 @@
-"""A stand-in for Ollama that answers at once, so that a benchmark times only our own work.
+"""Stand in for Ollama and answer at once, so that a benchmark times only our own work.
 
 A question's last number N gets SQL that counts the demo's orders up to N. One with the word
 "everything" gets 100,000 rows, from a reply that streams for a second.
@@ -19,6 +19,8 @@ MANY_ROWS = "SELECT a.order_id, a.status, a.ordered_on, b.city FROM orders a, st
 
 
 class Handler(BaseHTTPRequestHandler):
+    """This handler answers the few routes of Ollama that a run uses."""
+
     def log_message(self, *_: Any) -> None:
         pass
 
@@ -50,7 +52,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def scripted_ollama() -> Iterator[None]:
-    """In a process of its own, with OLLAMA_HOST pointing at it."""
+    """Run the stand-in in a process of its own, with OLLAMA_HOST pointing at it."""
     with subprocess.Popen([sys.executable, __file__], stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
         os.environ["OLLAMA_HOST"] = f"127.0.0.1:{server.stdout.readline().strip()}"

@@ -1,4 +1,4 @@
-"""PostgreSQL with many tables, with many rows, and with public gold queries. No model is needed.
+"""Measure PostgreSQL with many tables, many rows, and public gold queries. No model is needed.
 
     python scripts/with_servers.py postgres -- python benchmarks/servers.py
 
@@ -32,7 +32,7 @@ EVENTS = """CREATE TABLE events AS SELECT n AS id, 'kind ' || n % 7 AS kind, md5
 
 
 async def ready(url: str) -> str:
-    """From the URL to a catalog whose tables can be ranked for a question."""
+    """Go from the URL to a catalog whose tables can be ranked for a question."""
     with patch.object(
         psycopg.Cursor, "execute", autospec=True, side_effect=psycopg.Cursor.execute
     ) as execute:

@@ -1,4 +1,4 @@
-"""`make bench`: our speed beside a plain call, Harlequin and DuckDB. It runs on Linux.
+"""Compare our speed with a plain call, Harlequin and DuckDB, for `make bench`. It runs on Linux.
 
     python benchmarks/speed.py [own] [model] [embedded]
 

@@ -1,4 +1,4 @@
-"""A full-screen program on a pseudo-terminal of 120 by 36. Linux, since it reads /proc."""
+"""Run a full-screen program on a pseudo-terminal of 120 by 36. It needs Linux, for /proc."""
 
 import os
 import pty
@@ -20,6 +20,8 @@ def mebibytes(pid: int, measure: str = "VmRSS") -> float:
 
 
 class Terminal:
+    """This terminal runs one program, and keeps what it draws."""
+
     def __init__(self, program: str, *arguments: str, **variables: str) -> None:
         self._ours, self._theirs = pty.openpty()
         termios.tcsetwinsize(self._theirs, (36, 120))
@@ -34,7 +36,7 @@ class Terminal:
         )
 
     def wait_for(self, text: str) -> float:
-        """Seconds from the start until it is drawn."""
+        """Return the seconds from the program's start until it draws this text."""
         while text.encode() not in self._drawn:
             if not select.select([self._ours], [], [], _PATIENCE)[0]:
                 raise TimeoutError(f"'{text}' was not drawn: {self._drawn[-2000:]!r}")
@@ -42,7 +44,7 @@ class Terminal:
         return time.perf_counter() - self._began
 
     def idle(self, seconds: float) -> None:
-        """A program whose output is not read would soon be held up."""
+        """Wait while reading the program's output, without which it would soon be held up."""
         until = time.perf_counter() + seconds
         while (left := until - time.perf_counter()) > 0:
             if select.select([self._ours], [], [], left)[0]:

@@ -1,4 +1,4 @@
-"""Tokens read and written a second: NL2SQL_EMBEDDED_MODEL beside OLLAMA_MODEL."""
+"""Compare the tokens a second of NL2SQL_EMBEDDED_MODEL and OLLAMA_MODEL, read and written."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""How long a user waits for the model in OLLAMA_MODEL, beside one plain call, on the bike store.
+"""Measure how long a user waits for OLLAMA_MODEL, beside one plain call, on the bike store.
 
 The server keeps one prompt, so the two take turns by rounds, and each is warmed for its turn.
 """
@@ -40,12 +40,12 @@ async def plain(
 
 
 def first_rows(events: list[Event]) -> float:
-    """A run with no rows counts to its end."""
+    """Return the seconds until a run's first rows, or until its end if it had none."""
     return next((e for e in events if isinstance(e, ResultChosen)), events[-1]).at - events[0].at
 
 
 async def tokens_of(prefix: Prefix, models: Models) -> int:
-    """By the server's count, which also warms it."""
+    """Return the prefix's length as the server counts it, which also warms the server up."""
     request = ChatRequest(
         messages=(prefix.system, *prefix.worked, Message(role="user", content="?")),
         tools=prefix.tools,

@@ -47,7 +47,7 @@ def package(form: str, folder: Path) -> str:
 
 
 def install(installer: str, what: str, folder: Path) -> Path:
-    """The new environment's bin. It gets this one's build of torch, which may be for the CPU."""
+    """Install into a new environment, with this one's build of torch, and return its bin."""
     fetch = ["download", "--no-deps", "--dest", str(folder), f"torch=={version('torch')}"]
     if "+cpu" in version("torch"):
         first_try = subprocess.run([sys.executable, "-m", "pip", *fetch], capture_output=True)

@@ -30,6 +30,8 @@ OWNER = "nobody" if os.geteuid() == 0 else None
 
 
 class Servers(ExitStack):
+    """This starts servers in a temporary folder, and stops them all on the way out."""
+
     def __init__(self) -> None:
         super().__init__()
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="nl2sql-")))
@@ -127,7 +129,7 @@ def mysql(servers: Servers) -> str:
 
 
 def trino(servers: Servers, workers: int = 0) -> str:
-    """With workers, the coordinator runs no part of a query itself."""
+    """Start Trino. With workers, the coordinator runs no part of a query itself."""
     folder, port, tls_port = servers.folder, free_port(), free_port()
     launcher = program("trino-server")
     (folder / "plugins").mkdir()

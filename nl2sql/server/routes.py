@@ -77,12 +77,12 @@ def make_app(
 
     @app.post("/pipeline/sql", **_ANSWERS)
     async def pipeline(body: bodies.PipelineQuestion, http: Request) -> Response:
-        """The fixed chain: decompose, compile, guard, run, one retry."""
+        """Answer with the fixed chain: decompose, compile, guard, run, and retry once."""
         return reply(body, http, None, pipeline=True)
 
     @app.get("/health")
     async def health() -> bodies.Health:
-        """Whether this server is up. It asks neither the model nor the database."""
+        """Say whether this server is up. It asks neither the model nor the database."""
         return bodies.Health(version=__version__, running=queue.running, waiting=queue.waiting)
 
     @app.get("/schema")

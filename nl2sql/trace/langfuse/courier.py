@@ -95,7 +95,7 @@ class Courier:
         self._notify()
 
     def wake(self) -> None:
-        """Try to send now, without waiting for the next retry, as a run has ended or been marked."""
+        """Try to send without waiting for the next retry, since a run has ended or been marked."""
         self._retry_at = 0
         self._outbox_changed.set()
 
