@@ -4,7 +4,6 @@ Like Langfuse, it keeps a span that comes twice as two, and replaces a score tha
 the same id and time.
 """
 
-import asyncio
 import base64
 import gzip
 import json
@@ -208,10 +207,3 @@ def langfuse_receiver(project="project-1"):
             yield receiver
         finally:
             receiver.closing.set()
-
-
-async def eventually(condition):
-    """Wait for another process. The limit only keeps a broken test from hanging."""
-    async with asyncio.timeout(120):
-        while not condition():
-            await asyncio.sleep(0.02)

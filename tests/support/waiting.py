@@ -1,7 +1,7 @@
 import asyncio
 
 
-async def until(condition, seconds=30):
+async def until(condition, seconds=120):
     """The limit is only there to end a test that would otherwise hang."""
     async with asyncio.timeout(seconds):
         while not condition():

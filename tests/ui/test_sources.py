@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.langfuse_receiver import eventually, langfuse_receiver
+from tests.support.langfuse_receiver import langfuse_receiver
+from tests.support.waiting import until
 
 AMBIGUOUS = "id,day\n1,01/02/2026\n2,03/04/2026\n"
 
@@ -70,7 +71,7 @@ async def test_a_run_and_its_mark_reach_langfuse_and_the_link_is_shown(
         await user.press("escape", "minus")
         await user.sees("What is right?")
         await user.press("escape")
-        await eventually(lambda: "user_mark" in langfuse.scores_of(run_id))
+        await until(lambda: "user_mark" in langfuse.scores_of(run_id))
         await user.sees("Langfuse: up to date")
         assert langfuse.copies_of(run_id) == 1
         await user.press("L")

@@ -16,9 +16,9 @@ from tests.support.langfuse_receiver import (
     HANG,
     SPANS,
     TAKE_AND_HANG,
-    eventually,
     langfuse_receiver,
 )
+from tests.support.waiting import until
 
 COUNT = "SELECT count(*) FROM stores"
 ASK = ("ask", "How many stores?", "--effort", "fast", "--format", "json")
@@ -84,7 +84,7 @@ async def test_ask_exits_while_the_server_hangs(receiver):
     receiver.faults[EVERYTHING] = HANG
     run_id, said = await ask(exit_wait=0.1)
     assert said.endswith(f"Langfuse (not there yet): {receiver.url}/trace/{trace_id(run_id)}\n")
-    await eventually(lambda: receiver.requests)  # from the sender, which has outlived it
+    await until(lambda: receiver.requests)  # from the sender, which has outlived it
 
 
 async def test_ask_with_no_keys_says_and_stores_nothing_of_langfuse(home):
@@ -95,13 +95,13 @@ async def test_ask_with_no_keys_says_and_stores_nothing_of_langfuse(home):
 
 async def test_the_run_of_a_killed_ask_is_sent_as_unfinished(receiver, home):
     process = await start(*ASK, reply="")
-    await eventually(
+    await until(
         lambda: any("model_requested" in path.read_text() for path in home.glob("traces/*.jsonl"))
     )
     process.kill()
     await process.communicate()
     (run_id,) = (path.stem for path in home.glob("traces/*.jsonl"))
-    await eventually(lambda: not is_waiting(load_settings(), run_id))
+    await until(lambda: not is_waiting(load_settings(), run_id))
     assert (receiver.copies_of(run_id), receiver.spans[0]["output"]) == (
         1,
         {"status": "unfinished"},
@@ -111,7 +111,7 @@ async def test_the_run_of_a_killed_ask_is_sent_as_unfinished(receiver, home):
 async def test_a_sync_killed_before_the_reply_sends_nothing_twice(receiver, waiting_run, send):
     run_id, receiver.faults[SPANS] = await waiting_run(), TAKE_AND_HANG
     process = await start("trace", "sync")
-    await eventually(lambda: receiver.spans)
+    await until(lambda: receiver.spans)
     process.kill()
     await process.communicate()
     receiver.faults.clear()

@@ -9,7 +9,8 @@ from nl2sql.trace.langfuse.courier import Courier
 from nl2sql.trace.langfuse.destination import trace_id
 from nl2sql.trace.langfuse.outbox import is_waiting
 from nl2sql.trace.marks import write_mark
-from tests.support.langfuse_receiver import EVERYTHING, SPANS, eventually
+from tests.support.langfuse_receiver import EVERYTHING, SPANS
+from tests.support.waiting import until
 
 COUNT = "SELECT count(*) FROM stores"
 UP_TO_DATE = "Langfuse: up to date"
@@ -45,11 +46,11 @@ def ask(scripted_run):
 
 async def test_a_run_and_then_its_mark_go_in_the_background(receiver, couriers, ask):
     courier, told = couriers()
-    await eventually(lambda: told)
+    await until(lambda: told)
     assert (told, receiver.requests) == ([UP_TO_DATE], [])
 
     run_id = await ask(courier)
-    await eventually(lambda: courier.status == UP_TO_DATE)
+    await until(lambda: courier.status == UP_TO_DATE)
     assert told == [UP_TO_DATE, "Langfuse: 1 waiting", UP_TO_DATE]
     assert receiver.copies_of(run_id) == 1
     assert courier.link(run_id) == f"{receiver.url}/project/project-1/traces/{trace_id(run_id)}"
@@ -57,8 +58,8 @@ async def test_a_run_and_then_its_mark_go_in_the_background(receiver, couriers, 
 
     write_mark(load_settings(), run_id, right=False)
     courier.wake()
-    await eventually(lambda: "user_mark" in receiver.scores_of(run_id))
-    await eventually(lambda: courier.status == UP_TO_DATE)
+    await until(lambda: "user_mark" in receiver.scores_of(run_id))
+    await until(lambda: courier.status == UP_TO_DATE)
     assert (receiver.copies_of(run_id), courier.problem) == (1, None)
 
 
@@ -69,11 +70,11 @@ async def test_it_reports_an_error_and_tries_again_unasked(
     run_ids = [await waiting_run(), await waiting_run()]
     receiver.faults[EVERYTHING] = 401
     courier, _ = couriers()
-    await eventually(lambda: courier.status == "Langfuse: keys refused, 2 waiting")
+    await until(lambda: courier.status == "Langfuse: keys refused, 2 waiting")
     assert "Check LANGFUSE_PUBLIC_KEY" in courier.problem
 
     receiver.faults.clear()
-    await eventually(lambda: courier.status == UP_TO_DATE)
+    await until(lambda: courier.status == UP_TO_DATE)
     assert [receiver.copies_of(run_id) for run_id in run_ids] == [1, 1]
     assert courier.problem is None
 
@@ -82,11 +83,11 @@ async def test_retry_after_holds_back_even_a_new_run(receiver, couriers, ask, mo
     receiver.faults[SPANS], receiver.fault_headers = 429, {"retry-after": "3000"}
     courier, _ = couriers()
     await ask(courier)
-    await eventually(lambda: courier.status == "Langfuse: rate limited, 1 waiting")
+    await until(lambda: courier.status == "Langfuse: rate limited, 1 waiting")
     senders = []
     monkeypatch.setattr("nl2sql.trace.langfuse.courier.Sender", senders.append)
     await ask(courier)
-    await eventually(lambda: not courier._outbox_changed.is_set())
+    await until(lambda: not courier._outbox_changed.is_set())
     await asyncio.sleep(0.1)
     await courier.aclose()
     assert (senders, courier.status) == ([], "Langfuse: rate limited, 2 waiting")
@@ -95,7 +96,7 @@ async def test_retry_after_holds_back_even_a_new_run(receiver, couriers, ask, mo
 async def test_two_apps_in_one_home_send_each_run_once(receiver, couriers, ask):
     (first, _), (second, _) = couriers(), couriers()
     run_ids = await asyncio.gather(*(ask(courier) for courier in [first, second] * 3))
-    await eventually(lambda: first.status == second.status == UP_TO_DATE)
+    await until(lambda: first.status == second.status == UP_TO_DATE)
     assert [receiver.copies_of(run_id) for run_id in run_ids] == [1] * 6
 
 
@@ -104,7 +105,7 @@ async def test_a_run_that_ends_as_the_app_closes_is_still_sent(receiver, ask):
     run_id = await ask(courier)
     assert courier.link(run_id) == f"{receiver.url}/trace/{trace_id(run_id)}"
     await courier.aclose()
-    await eventually(lambda: not is_waiting(load_settings(), run_id))
+    await until(lambda: not is_waiting(load_settings(), run_id))
     assert receiver.copies_of(run_id) == 1
 
 
@@ -130,7 +131,7 @@ async def test_a_queue_that_cannot_be_written_is_reported(receiver, couriers, as
     (home / "langfuse").write_text("in the way")
     courier, _ = couriers()
     await ask(courier)
-    await eventually(lambda: courier.status == "Langfuse: cannot write")
+    await until(lambda: courier.status == "Langfuse: cannot write")
     assert "trace sync --all" in courier.problem
 
 

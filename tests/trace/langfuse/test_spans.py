@@ -13,8 +13,9 @@ from nl2sql.trace.events import CheckRequested, ModelReplied
 from nl2sql.trace.langfuse.destination import trace_id
 from nl2sql.trace.marks import write_mark
 from nl2sql.trace.steps import steps_of
-from tests.support.langfuse_receiver import SPANS, eventually
+from tests.support.langfuse_receiver import SPANS
 from tests.support.scripted import ScriptedModel, call, review, summary
+from tests.support.waiting import until
 
 COUNT = "SELECT count(*) FROM stores"
 MICROSECOND = 2e-6
@@ -139,7 +140,7 @@ async def test_a_pause_is_not_counted_as_the_models_time(receiver, scripted_run,
     run, _ = await scripted_run(COUNT)
     run.debugger.pause()
     running = asyncio.create_task(queued(run))
-    await eventually(lambda: run.debugger.is_paused)
+    await until(lambda: run.debugger.is_paused)
     announced = run.events[-1].at
     await asyncio.sleep(0.05)
     run.debugger.resume()
