@@ -1,4 +1,4 @@
-"""Write a file so that nobody sees half of it, and read the text files that users write."""
+"""Write a file so that nobody sees half of it, lock one, and read the text that users write."""
 
 import os
 import tempfile
@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nl2sql.errors import UsageError
+from nl2sql.folders import make_private
 
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
+    from filelock import BaseFileLock
 
 DRAFT_PREFIX = ".nl2sql-"
 OWNER_ONLY = 0o600
@@ -45,6 +47,14 @@ def write_text(path: Path, text: str, mode: int | None = None, durable: bool = F
     """Replace a file with `text` in UTF-8, by way of `atomic_write`."""
     with atomic_write(path, mode, durable) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def file_lock(path: Path) -> "BaseFileLock":
+    """Return a lock between processes, which any thread may release."""
+    from filelock import FileLock  # It is slow to import.
+
+    make_private(path.parent)
+    return FileLock(path, thread_local=False)
 
 
 def decode(data: bytes) -> "CharsetMatch | None":

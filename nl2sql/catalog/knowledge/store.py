@@ -7,16 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import tomlkit
-from filelock import FileLock
 from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from nl2sql.catalog.knowledge.entries import Entry, SavedExample, Term
 from nl2sql.catalog.words import fold
 from nl2sql.errors import UsageError
-from nl2sql.folders import make_private
 from nl2sql.settings import Settings
-from nl2sql.storage import read_text, write_text
+from nl2sql.storage import file_lock, read_text, write_text
 
 VERSION = 1
 
@@ -55,7 +53,7 @@ class KnowledgeFile:
 
     def _change(self, old: Entry, new: Entry | None) -> None:
         try:
-            with FileLock(make_private(self._own_folder) / "lock"):
+            with file_lock(self._own_folder / "lock"):
                 document, known = self._load()
                 tables = document.setdefault(old.section, tomlkit.aot())
                 own: Sequence[Entry] = known.terms if isinstance(old, Term) else known.examples

@@ -32,7 +32,8 @@ def quantifier(subject: Subject) -> Verdict | None:
         if isinstance(test, exp.NEQ if is_all else exp.EQ):
             word = "NOT IN" if is_all else "IN"
             message = f"Wrote {word} for {node.key.upper()}, which {subject.dialect.title} lacks."
-            return subject.mended("quantifier", message, [(head, f" {word} (")])
+            gap = "" if subject.sql[operator.start() - 1].isspace() else " "
+            return subject.mended("quantifier", message, [(head, f"{gap}{word} (")])
         # ALL is true over no rows, where a comparison with their MIN or MAX would not be.
         if not isinstance(test, RANGES) or (is_all and not subject.probes.finds(standalone(inner))):
             continue

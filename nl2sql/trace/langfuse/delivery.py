@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
 from nl2sql.printable import valid_text
+from nl2sql.storage import file_lock
 from nl2sql.trace.events import Event, RunFinished
 from nl2sql.trace.files import TraceError, read_trace, started, trace_path
 from nl2sql.trace.langfuse.client import Client, Score
@@ -21,7 +22,7 @@ from nl2sql.trace.langfuse.errors import (
     cannot_store,
 )
 from nl2sql.trace.langfuse.otlp import encode_run
-from nl2sql.trace.langfuse.outbox import Outbox, Project, Receipt, file_lock
+from nl2sql.trace.langfuse.outbox import Outbox, Project, Receipt
 from nl2sql.trace.marks import read_mark, read_match
 
 # Langfuse queues what it takes, so a run that it has may not show at once.

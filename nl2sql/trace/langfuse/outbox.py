@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from nl2sql.folders import make_private
 from nl2sql.settings import Settings
+from nl2sql.storage import file_lock
 from nl2sql.trace.files import trace_path
 from nl2sql.trace.langfuse.destination import Destination, trace_id
 from nl2sql.trace.listing import summarise
@@ -204,14 +204,6 @@ def _tickets(settings: Settings) -> Records[Ticket]:
 
 def _all_receipts(settings: Settings) -> list[Records[Receipt]]:
     return [Records(project, Receipt) for project in _folder(settings).glob("sent/*")]
-
-
-def file_lock(path: Path) -> "BaseFileLock":
-    """Return a lock between processes, which any thread may release."""
-    from filelock import FileLock  # It is slow to import.
-
-    make_private(path.parent)
-    return FileLock(path, thread_local=False)
 
 
 class ProcessLock:

@@ -19,10 +19,11 @@ def main() -> None:
     job = json.loads(sys.stdin.readline())
 
     from nl2sql.settings import Settings
+    from nl2sql.storage import file_lock
     from nl2sql.trace.langfuse.delivery import deliver
     from nl2sql.trace.langfuse.destination import Destination
     from nl2sql.trace.langfuse.errors import DeliveryReport
-    from nl2sql.trace.langfuse.outbox import Outbox, file_lock
+    from nl2sql.trace.langfuse.outbox import Outbox
 
     settings = Settings.model_construct(
         home=Path(job["home"]), langfuse_send_values=job["send_values"]
