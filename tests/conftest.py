@@ -1,5 +1,5 @@
+import gc
 import os
-import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +32,10 @@ hypothesis.settings.load_profile("seeded")
 OUTER = dict(os.environ)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Every library is loaded by now, and need not be searched for garbage again.
+
+
 @pytest.fixture(scope="session")
 def demo_file(tmp_path_factory):
     return demo_database(tmp_path_factory.mktemp("demo"))
@@ -41,6 +45,27 @@ def demo_file(tmp_path_factory):
 def dead_host():
     with closed_port() as address:
         yield address
+
+
+@pytest.fixture(autouse=True)
+def few_collections():
+    """Collect garbage seldom. This is set for each test, since the app sets its own pace."""
+    gc.set_threshold(100_000, 10, 10)
+
+
+@pytest.fixture(autouse=True)
+def no_certificates(monkeypatch, home):
+    """Trust no authority, since loading them all takes most of the time of a new HTTP client."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(home))
+
+
+@pytest.fixture
+def may_download(no_certificates, monkeypatch):
+    """Trust the usual authorities again, for a test that downloads a model."""
+    monkeypatch.delenv("SSL_CERT_DIR")
+    for name in OUTER.keys() & {"SSL_CERT_FILE", "SSL_CERT_DIR"}:
+        monkeypatch.setenv(name, OUTER[name])
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +81,7 @@ def home(tmp_path_factory, monkeypatch, demo_file, dead_host):
             monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     (folder / "cache").mkdir()
-    shutil.copy(demo_file, folder / "cache")
+    (folder / "cache" / demo_file.name).hardlink_to(demo_file)
     monkeypatch.setenv("NL2SQL_HOME", str(folder))
     monkeypatch.setenv("OLLAMA_HOST", dead_host)
     monkeypatch.setenv("NL2SQL_EMBEDDING_MODEL", "none")

@@ -23,7 +23,7 @@ for _ in $(seq 100); do ollama list >/dev/null 2>&1 && break; sleep 0.2; done
 
 
 @pytest.fixture
-def offline(lacking, monkeypatch, outer):
+def offline(lacking, monkeypatch, outer, may_download):
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "ip link set lo up"]).returncode:
         pytest.skip("This machine does not allow a network namespace.")
     if not cached_folder(SMALL):

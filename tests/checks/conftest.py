@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import ExitStack, closing
 from datetime import date
+from functools import cache
 
 import duckdb
 import pytest
@@ -43,11 +44,15 @@ def harbours(tmp_path_factory):
     return files
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def checker(harbours, new_database):
-    """Give a function that checks SQL on the harbour database in one engine."""
+    """Give a function that checks SQL on the harbour database in one engine.
+
+    Checks only read, so each engine's connection and catalog serve all the tests.
+    """
     with ExitStack() as stack:
 
+        @cache
         def on(dialect):
             if dialect in harbours:
                 source = open_source([str(harbours[dialect])], load_settings())

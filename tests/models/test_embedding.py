@@ -5,7 +5,7 @@ from nl2sql.models.embedding import Embedder
 from nl2sql.settings import Settings
 
 
-async def test_examples_are_matched_by_meaning_once_the_model_is_loaded(lacking):
+async def test_examples_are_matched_by_meaning_once_the_model_is_loaded(lacking, may_download):
     embedder, told = Embedder(Settings.model_fields["embedding_model"].default), []
 
     async def nearest():

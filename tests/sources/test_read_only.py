@@ -99,6 +99,12 @@ def server():
     assert visits == []
 
 
+@pytest.fixture(autouse=True)
+def without_the_demo(home, demo_file):
+    """No test here opens it, and it is large to hash."""
+    (home / "cache" / demo_file.name).unlink()
+
+
 def hashes(home):
     files = (path for folder in (Path(), home) for path in folder.rglob("*") if path.is_file())
     return {path: hashlib.sha256(path.read_bytes()).digest() for path in files}

@@ -13,6 +13,7 @@ async def layout_held_back(user):
         yield
         for _ in range(5):  # One for each queue that a request passes through.
             await user.pilot.pause(0)
+    user.main.check_idle()  # Nothing else would wake the screen until its next timer.
     await user.settle()
 
 
