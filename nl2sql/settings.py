@@ -144,6 +144,8 @@ def load_settings(defaults: dict[str, Any] | None = None, **flags: Any) -> Setti
     # The environment is read first, since it says where the config file is.
     overriding = _validated(given, config_file=None)
     stored = _read_config(overriding.folders.config_file) | (defaults or {})
+    if not stored:
+        return overriding  # Reading the environment again would add 10 ms to every start.
     chosen = {name: getattr(overriding, name) for name in overriding.model_fields_set}
     return _validated(stored | chosen, overriding.folders.config_file)
 
