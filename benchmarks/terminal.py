@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Self
 
-_PATIENCE = 300
+_TIMEOUT_SECONDS = 300
 
 
 def mebibytes(pid: int, measure: str = "VmRSS") -> float:
@@ -38,7 +38,7 @@ class Terminal:
     def wait_for(self, text: str) -> float:
         """Return the seconds from the program's start until it draws this text."""
         while text.encode() not in self._drawn:
-            if not select.select([self._ours], [], [], _PATIENCE)[0]:
+            if not select.select([self._ours], [], [], _TIMEOUT_SECONDS)[0]:
                 raise TimeoutError(f"'{text}' was not drawn: {self._drawn[-2000:]!r}")
             self._drawn += os.read(self._ours, 65536)
         return time.perf_counter() - self._began
