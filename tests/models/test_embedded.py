@@ -42,7 +42,7 @@ async def test_a_real_model_keeps_its_prefix_and_survives_a_cancel(lacking):
 
         pieces.clear()
         long = asyncio.create_task(model.chat(request("Tell a long story.", 900), pieces.append))
-        await until(lambda: pieces, seconds=120)
+        await until(lambda: pieces)
         long.cancel()
 
         warm = await model.chat(request("What is the capital of France?"), print)

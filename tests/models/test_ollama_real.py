@@ -87,7 +87,7 @@ async def test_a_long_prompt_is_refused_and_never_cut(connect, turns):
 async def test_a_cancelled_reply_leaves_the_server_free(connect):
     model, pieces = await connect(PLAIN), []
     task = asyncio.create_task(model.chat(request(HELLO, max_tokens=900), pieces.append))
-    await until(lambda: pieces, seconds=120)
+    await until(lambda: pieces)
     task.cancel()
     await asyncio.wait([task])
     assert task.cancelled()

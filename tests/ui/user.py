@@ -32,7 +32,7 @@ class User:
     async def settle(self):
         """Wait until the app has done and drawn all that it can without another key."""
         while True:
-            await until(lambda: not self._is_working() and not self._is_drawing(), seconds=120)
+            await until(lambda: not self._is_working() and not self._is_drawing())
             await self.pilot.pause(0)  # A handler that is under way may start more.
             if not self._is_working() and not self._is_drawing():
                 return
