@@ -25,6 +25,7 @@ class ModelInfo(_Frozen):
     native_tools: bool = False
     thinking: bool = False
     structured_output: bool = False
+    remote_host: str | None = None  # where a local server passes this model's prompts on to
 
 
 class ToolSpec(_Frozen):
@@ -69,6 +70,8 @@ class Sampling(_Frozen):
     think: bool = False
     reply_schema: dict[str, Any] | None = None
     seed: int | None = None
+    one_block: bool = False  # whether the model is stopped where its first block of SQL closes
+    prefill: bool = False  # whether that block is opened for it, where its server allows that
 
 
 class ChatRequest(_Frozen):
@@ -89,6 +92,7 @@ class Reply(_Frozen):
     prompt_tokens: int = 0
     reply_tokens: int = 0
     cut_short: bool = False  # it reached `max_tokens`, or the end of the context
+    tokens_per_second: float = 0  # how fast it was written, or 0 if it was too short to tell
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import ollama
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import (
     ChatRequest,
-    Delta,
     Message,
     ModelInfo,
     OnDelta,
@@ -17,8 +16,8 @@ from nl2sql.models.chat import (
     Reply,
     ToolCall,
 )
-from nl2sql.models.looping import is_looping
 from nl2sql.models.ollama_server import OllamaServer
+from nl2sql.models.streaming import ReplyStream
 
 
 class OllamaChat:
@@ -59,35 +58,29 @@ class OllamaChat:
                 repeat_penalty=1,  # Any penalty steers away from names that SQL must repeat.
             ),
         )
-        text = thinking = ""
+        written = ReplyStream(sampling, on_delta)
         calls: list[ToolCall] = []
         # Closing the stream drops the connection, which is what stops the server generating.
         async with aclosing(cast(AsyncGenerator[ollama.ChatResponse, None], stream)) as parts:
             async for part in parts:
-                if thought := part.message.thinking:
-                    thinking += thought
-                    on_delta(Delta(thought, is_thinking=True))
-                if said := part.message.content:
-                    text += said
-                    on_delta(Delta(said))
+                written.add(part.message.thinking or "", is_thinking=True)
+                written.add(part.message.content or "")
                 calls += [
                     ToolCall(name=call.function.name, arguments=dict(call.function.arguments))
                     for call in part.message.tool_calls or ()
                 ]
                 if part.done:
-                    return Reply(
-                        text=text,
-                        thinking=thinking,
-                        tool_calls=tuple(calls),
+                    return written.reply(
+                        cut_short=part.done_reason == "length",
+                        tool_calls=calls,
                         prompt_tokens=part.prompt_eval_count or 0,
                         reply_tokens=part.eval_count or 0,
-                        cut_short=part.done_reason == "length",
                     )
-                if is_looping(text or thinking):
+                if written.is_finished:
                     break
-        if text or thinking:
+        if written.text or written.thinking:
             # Ollama too hangs up with no last part on a model that keeps repeating a token.
-            return Reply(text=text, thinking=thinking, cut_short=True)
+            return written.reply(cut_short=True)
         raise ModelError(f"Ollama at {self._server.address} sent no reply. See its log, and retry.")
 
     async def close(self) -> None:

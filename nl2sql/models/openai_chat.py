@@ -19,8 +19,8 @@ from nl2sql.models.chat import (
     Reply,
     ToolCall,
 )
-from nl2sql.models.looping import is_looping
 from nl2sql.models.openai_server import OpenAIServer
+from nl2sql.models.streaming import is_looping
 
 # Servers differ in which of these they take. One that an error names is left out from then on.
 _OPTIONAL = "response_format", "stream_options", "seed", "temperature", "max_tokens"

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 from nl2sql.models.chat import ChatRequest, Reply
-from nl2sql.models.looping import is_looping
+from nl2sql.models.streaming import is_looping
 
 _READ_AT_ONCE = 128  # tokens, between looks at whether to stop
 _TOP_K = 40

@@ -1,6 +1,6 @@
 import pytest
 
-from nl2sql.models.looping import is_looping
+from nl2sql.models.streaming import is_looping
 
 JOIN = "LEFT JOIN stores ON stores.store_id = orders.store_id AND stores.city = 'Lyon'\n"
 
