@@ -21,6 +21,7 @@ class ModelKeeper:
         self._front_end = front_end
         self._given = given
         self._choosing = asyncio.Lock()
+        self._told: str | None = None
 
     @property
     def effort(self) -> Effort:
@@ -32,8 +33,7 @@ class ModelKeeper:
         async with self._choosing:
             if self.provider is None:
                 self.provider = await Provider.choose(self._settings)
-                if self.provider.notice:
-                    self._front_end.inform(self.provider.notice)
+                self._give_notice(self.provider)
             return self.provider
 
     async def ready(self) -> Models:
@@ -58,17 +58,29 @@ class ModelKeeper:
         provider.load_embedder(self._front_end.inform, download=False)
         if provider.server:  # The embedded model is neither fetched nor loaded until it is asked.
             await provider.models(self._front_end.show_progress)
+            self._give_notice(provider)
 
     async def for_warm_up(self) -> Models | None:
         """Return the models if they may be warmed up. The user is asked nothing."""
         if self.provider is None or not self.provider.may_warm_up:
             return None
-        return await self._load(self.provider, download=False)
+        models = await self._load(self.provider, download=False)
+        # Connecting may have shown that a model runs off this machine.
+        return models if self.provider.may_warm_up else None
 
     async def _load(self, provider: Provider, download: bool) -> Models:
         front_end = self._front_end
         if front_end.waits_for_embedder:
-            return await provider.ready(front_end.show_progress, front_end.inform, download)
-        models = await provider.models(front_end.show_progress)
-        provider.load_embedder(front_end.inform, download)
+            models = await provider.ready(front_end.show_progress, front_end.inform, download)
+        else:
+            models = await provider.models(front_end.show_progress)
+            provider.load_embedder(front_end.inform, download)
+        self._give_notice(provider)
         return models
+
+    def _give_notice(self, provider: Provider) -> None:
+        """Show the provider's notice if it is new, as it can be after connecting to a model."""
+        notice, told = provider.notice, self._told
+        self._told = notice
+        if notice and notice != told:
+            self._front_end.inform(notice)

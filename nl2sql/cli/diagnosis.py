@@ -80,8 +80,8 @@ def _source(settings: Settings, names: list[str]) -> Iterator[Finding]:
 async def _models(settings: Settings) -> AsyncIterator[Finding]:
     try:
         async with aclosing(await Provider.choose(settings)) as provider:
-            if provider.notice:
-                yield Finding("note", "server", provider.notice)
+            if notice := provider.notice:
+                yield Finding("note", "server", notice)
             if provider.server is None:
                 is_ready, state = embedded_state(settings.embedded_model)
                 yield Finding("ok" if is_ready else "note", "model", state)
@@ -90,6 +90,8 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
             kind = "Ollama" if provider.ollama else "OpenAI-compatible,"
             yield Finding("ok", "server", f"{kind} at {provider.server.address}, with {installed}")
             models = await provider.models(lambda _: None)
+            if provider.notice and provider.notice != notice:  # Ollama passes a model's prompts on.
+                yield Finding("note", "server", provider.notice)
             for info in (model.info for model in models.all):
                 tools = "native tools" if info.native_tools else "tools through text"
                 thinking = "thinking" if info.thinking else "no thinking"

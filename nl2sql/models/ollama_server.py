@@ -1,8 +1,9 @@
 """Ask an Ollama server what it holds, and put its failures into plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
+from urllib.parse import urlsplit
 
 import httpx
 import ollama
@@ -18,8 +19,24 @@ DEFAULT_HOST = "http://127.0.0.1:11434"
 _SECONDS_BY_PATH = {"/api/ps": 2, "/api/show": 15, "/api/tags": 15}
 
 
+class _Shown(ollama.ShowResponse):
+    remote_host: str | None = None
+
+
+class _ListedModel(ollama.ListResponse.Model):
+    remote_host: str | None = None
+
+
+class _Listed(ollama.ListResponse):
+    models: Sequence[_ListedModel]
+
+
+# The package's own classes drop the fields that these add.
+_FULLER_RESPONSES = {ollama.ShowResponse: _Shown, ollama.ListResponse: _Listed}
+
+
 class _Client(ollama.AsyncClient):
-    """This adds two things that the package has no argument for: no cutting, and short waits."""
+    """This adds what the package has no argument for: no cutting, short waits and more fields."""
 
     async def _request(self, cls: Any, method: str, path: str, **options: Any) -> Any:  # type: ignore[override]
         if path == "/api/chat":
@@ -28,7 +45,7 @@ class _Client(ollama.AsyncClient):
         wait = _SECONDS_BY_PATH.get(path, self._client.timeout.read)
         connect = seconds_to_connect(self._client.base_url.host, wait)
         options["timeout"] = httpx.Timeout(wait, connect=connect)
-        return await super()._request(cls, method, path, **options)
+        return await super()._request(_FULLER_RESPONSES.get(cls, cls), method, path, **options)
 
     @property
     def address(self) -> str:
@@ -55,6 +72,8 @@ class OllamaServer:
                 f"OLLAMA_HOST or OLLAMA_API_KEY is not valid. Write a host like {DEFAULT_HOST}."
             ) from None
         self.address = without_login(self.client.address)
+        # Each model that has been listed or described, with the host that its prompts go on to.
+        self.remote_hosts: dict[str, str | None] = {}
 
     async def _raise_if_busy(self, response: httpx.Response) -> None:
         """Raise ModelBusy here, since the package's own error does not keep Retry-After."""
@@ -74,16 +93,20 @@ class OllamaServer:
 
     async def installed(self) -> list[str]:
         with self.translated_errors():
-            return [model.model for model in (await self.client.list()).models if model.model]
+            listed = cast(_Listed, await self.client.list()).models
+            hosts = {each.model: _host_name(each.remote_host) for each in listed if each.model}
+        self.remote_hosts |= hosts
+        return list(hosts)
 
     async def describe(self, name: str) -> ModelInfo:
         with self.translated_errors():
             try:
-                shown = await self.client.show(name)
+                shown = cast(_Shown, await self.client.show(name))
             except ollama.ResponseError as error:
                 if error.status_code != 404:
                     raise
                 raise ModelNotPulled(name, self.address, await self.installed()) from None
+            self.remote_hosts[name] = _host_name(shown.remote_host)
         capabilities = shown.capabilities or ["completion"]
         if "completion" not in capabilities:
             raise ModelError(f"{name} is not a chat model. Pick another with --model.")
@@ -96,6 +119,7 @@ class OllamaServer:
             native_tools="tools" in capabilities,
             thinking="thinking" in capabilities,
             structured_output=True,
+            remote_host=self.remote_hosts[name],
         )
 
     async def pull(self, name: str, on_progress: OnProgress) -> None:
@@ -136,3 +160,10 @@ class OllamaServer:
             raise ModelError(
                 f"{self.address} does not answer as Ollama does. Correct OLLAMA_HOST."
             ) from None
+
+
+def _host_name(url: str | None) -> str | None:
+    """Return the host of an address such as `https://ollama.com:443`, without any login in it."""
+    if not url:
+        return None
+    return urlsplit(url if "//" in url else f"//{url}").hostname or "another host"

@@ -87,18 +87,21 @@ class Provider:
 
     @property
     def remote_host(self) -> str | None:
-        """Return the host that the prompts go to, if that is not this machine."""
+        """Return the host that the prompts go to, if that is not this machine.
+
+        A local Ollama may pass a model's prompts on. It says so once it is asked about the model,
+        so read this again after `models`. Until then only a cloud model's name gives it away.
+        """
         host = urlsplit(self.server.address).hostname if self.server else None
         if host and not is_this_machine(host):
             return host
-        # A local Ollama passes the prompts for its cloud models on to ollama.com.
-        names = (
-            self._configured_name,
-            self._settings.ollama_react_model,
-            self._settings.fallback_model,
-        )
-        is_cloud = any(name.endswith((":cloud", "-cloud")) for name in names if name)
-        return "ollama.com" if self.server and is_cloud else None
+        settings = self._settings
+        roles = self._configured_name, settings.ollama_react_model, settings.fallback_model
+        connected = [model.info.name for model in self._models.all] if self._models else []
+        names = connected or [name for name in roles if name]
+        told = self.ollama.remote_hosts if self.ollama else {}
+        is_cloud = self.server and any(name.endswith((":cloud", "-cloud")) for name in names)
+        return next(filter(None, map(told.get, names)), "ollama.com" if is_cloud else None)
 
     @property
     def may_warm_up(self) -> bool:

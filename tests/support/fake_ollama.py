@@ -10,10 +10,13 @@ from tests.support.scripted import HANG
 
 
 class FakeOllama:
-    def __init__(self, *replies, models=("qwen3:8b",), capabilities=("completion", "tools")):
+    def __init__(
+        self, *replies, models=("qwen3:8b",), capabilities=("completion", "tools"), facts=None
+    ):
         self.replies = list(replies)  # text, a message's fields, (status, error[, wait]), or HANG
         self.models = list(models)
         self.capabilities = list(capabilities)
+        self.facts = facts or {}  # further fields that are listed and shown, by a model's name
         self.chats = []
         self.headers = []
         self.address = ""
@@ -41,7 +44,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write("".join(json.dumps(part) + "\n" for part in parts).encode())
 
     def do_GET(self):
-        self.send({"models": [{"model": name} for name in self.ollama.models]})
+        ollama = self.ollama
+        self.send({"models": [{"model": n, **ollama.facts.get(n, {})} for n in ollama.models]})
 
     def do_POST(self):
         ollama = self.ollama
@@ -54,8 +58,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif body["model"] not in ollama.models:
             self.send({"error": "model not found"}, status=404)
         elif self.path == "/api/show":
-            facts = {"qwen3.context_length": 40960}
-            self.send({"capabilities": ollama.capabilities, "model_info": facts})
+            shown = {"capabilities": ollama.capabilities, "model_info": {"a.context_length": 40960}}
+            self.send(shown | ollama.facts.get(body["model"], {}))
         else:
             ollama.chats.append(body)
             self.chat(ollama.replies.pop(0) if ollama.replies else "")

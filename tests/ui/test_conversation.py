@@ -87,3 +87,11 @@ async def test_a_model_that_was_missing_is_warmed_up_at_the_next_key(using, fake
         server.models.append("qwen3:8b")
         await user.press("h")
         await until(lambda: server.chats)
+
+
+async def test_a_model_that_ollama_passes_on_is_shown_as_remote(using, fake_ollama):
+    server = fake_ollama(facts={"qwen3:8b": {"remote_host": "https://gpu.invalid:443"}})
+    async with using(warm_up=True) as user:
+        await user.sees("some values go to gpu.invalid", "conversation")
+        assert "REMOTE model" in user.status
+    assert not server.chats
