@@ -20,9 +20,10 @@ from nl2sql.agent.replies.sql_text import find_sql
 from nl2sql.catalog.catalog import Catalog, build_catalog
 from nl2sql.checks.checked import Checked, check_as_written
 from nl2sql.checks.execution import check_query
-from nl2sql.checks.vote import ballot, digest, tally
+from nl2sql.checks.same_rows import rows_match
+from nl2sql.checks.vote import BallotBox
 from nl2sql.evaluation.questions import Question, read_questions, read_recorded
-from nl2sql.evaluation.scoring import gold_rows, is_ordered, rows_match
+from nl2sql.evaluation.scoring import gold_rows, is_ordered
 from nl2sql.settings import load_settings
 from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryError
@@ -54,6 +55,7 @@ class Asked:
 class Judged:
     """This is one recorded query, scored before and after the checks."""
 
+    question: str
     checked: Checked
     ran_before: bool
     was_right: bool
@@ -97,17 +99,16 @@ def outcome_of(asked: Asked, reply: str) -> Judged:
     except QueryError:
         plain = Checked(sql, [], None)
     ran = plain.result is not None
-    return Judged(checked, ran, asked.is_right(plain), asked.is_right(checked), seconds)
+    was_right, is_right = asked.is_right(plain), asked.is_right(checked)
+    return Judged(asked.question.text, checked, ran, was_right, is_right, seconds)
 
 
 def wins_vote(outcomes: Sequence[Judged]) -> bool:
-    checks = enumerate(outcome.checked for outcome in outcomes)
-    ballots = [
-        ballot(n, digest(c.result, c.sql), c.verdicts, len(c.result.columns))
-        for n, c in checks
-        if c.result
-    ]
-    return bool(ballots) and outcomes[tally(ballots)[0][0].candidate].is_right
+    box = BallotBox(outcomes[0].question)
+    for number, checked in enumerate(outcome.checked for outcome in outcomes):
+        if checked.result:
+            box.cast(number, checked.sql, checked.result, checked.verdicts)
+    return bool(box.groups) and outcomes[box.groups[0][0]].is_right
 
 
 def share(label: str, flags: Sequence[bool]) -> None:

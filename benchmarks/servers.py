@@ -19,7 +19,7 @@ from terminal import Terminal
 
 from nl2sql.agent.workspace import Workspace
 from nl2sql.checks.execution import check_query
-from nl2sql.checks.vote import digest
+from nl2sql.checks.same_rows import digest
 from nl2sql.evaluation.questions import read_questions
 from nl2sql.settings import load_settings
 from nl2sql.sources.query_error import QueryError

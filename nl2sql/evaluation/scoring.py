@@ -1,20 +1,17 @@
 """Decide whether an answer's rows are the gold query's. Gold SQL goes nowhere but here."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
 
-from nl2sql.checks.vote import comparable_rows
+from nl2sql.checks.same_rows import rows_match
 from nl2sql.errors import SourceError
 from nl2sql.sources.engines.sqlite.source import SqliteSource
 from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.source import Source
-
-_Rows = Sequence[tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -57,36 +54,3 @@ def gold_rows(source: Source, sql: str) -> QueryResult:
 def is_ordered(sql: str, dialect: str) -> bool:
     """Tell whether any query in the SQL has ORDER BY. That of a window or aggregate is ignored."""
     return any(isinstance(o.parent, exp.Query) for o in guard(sql, dialect).find_all(exp.Order))
-
-
-def rows_match(
-    gold: QueryResult, got: QueryResult, ordered: bool, extra_columns: bool = False
-) -> bool:
-    """Tell whether two results have the same rows, in any column order.
-
-    Floats are rounded to 4 places. With `extra_columns`, the wider result may have columns that the
-    other lacks.
-    """
-    if got.truncated or len(gold.rows) != len(got.rows):
-        return False
-    if len(gold.columns) != len(got.columns) and not extra_columns:
-        return False
-    narrow, wide = sorted((gold, got), key=lambda result: len(result.columns))
-    return not gold.rows or _fits(comparable_rows(narrow), comparable_rows(wide), ordered, [])
-
-
-def _fits(narrow: _Rows, wide: _Rows, ordered: bool, chosen: list[int]) -> bool:
-    """Tell whether each narrow column has a wide one, given those `chosen` for the first few."""
-    if len(chosen) == len(narrow[0]):
-        return True
-    wanted = [row[: len(chosen) + 1] for row in narrow]
-    tried = set()
-    for index, column in enumerate(zip(*wide, strict=True)):
-        if index in chosen or column in tried:
-            continue
-        tried.add(column)  # Equal columns would each lead to the same dead end.
-        found = [tuple(row[at] for at in (*chosen, index)) for row in wide]
-        agrees = found == wanted if ordered else Counter(found) == Counter(wanted)
-        if agrees and _fits(narrow, wide, ordered, [*chosen, index]):
-            return True
-    return False

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from nl2sql.checks.vote import comparable_rows
+from nl2sql.checks.same_rows import comparable_rows
 from nl2sql.sources.rows.result import QueryResult, Row
 from nl2sql.trace.events import (
     CheckFinished,

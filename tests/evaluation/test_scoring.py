@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nl2sql.checks.same_rows import rows_match
 from nl2sql.evaluation.figures import Share, chance_of
-from nl2sql.evaluation.scoring import Scored, rows_match, score
+from nl2sql.evaluation.scoring import Scored, score
 from nl2sql.sources.engines.sqlite.source import SqliteSource
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.source import Limits

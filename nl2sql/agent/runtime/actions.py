@@ -16,9 +16,9 @@ from nl2sql.agent.tools import run_tool
 from nl2sql.catalog.knowledge.staleness import without_remark
 from nl2sql.checks.checked import Checked
 from nl2sql.checks.execution import check_query
+from nl2sql.checks.same_rows import digest
 from nl2sql.checks.subject import QuestionContext
 from nl2sql.checks.verdict import Layer, Outcome, Verdict
-from nl2sql.checks.vote import digest
 from nl2sql.models.chat import ChatModel, ChatRequest, Message, ModelBusy, Reply, Sampling, ToolCall
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.source import Source

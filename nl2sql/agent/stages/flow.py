@@ -48,7 +48,7 @@ async def answer_question(
 
 
 async def _with_model(state: RunState, actions: Actions, models: Models, writer: Writer) -> Answer:
-    vote = Vote(actions)
+    vote = Vote(state.question, actions)
     chosen = await gather_candidates(state, actions, writer, vote)  # write, repair and revise
     chosen, objections = await Reviewer(state, actions, writer, models.main, vote).review(chosen)
     # That one candidate declined is worth knowing, unless several others agree.
@@ -62,13 +62,13 @@ async def _with_model(state: RunState, actions: Actions, models: Models, writer:
 
 async def vote_on_recorded(state: RunState, actions: Actions, replies: Sequence[str]) -> Answer:
     """Check, mend and vote on SQL that models wrote earlier. Every query gets a vote."""
-    vote = Vote(actions)
+    vote = Vote(state.question, actions)
     for number, reply in enumerate(replies, 1):
         if sql := find_sql(reply, state.catalog.dialect) or reply.strip():
-            vote.candidates.append(await actions.check(number, 0, sql))
+            await vote.add(await actions.check(number, 0, sql))
         else:
             verdict = actions.judge(number, "execution", "failed", NO_SQL, "No SQL was recorded.")
-            vote.candidates.append(Candidate(number, "", [verdict], None))
+            await vote.add(Candidate(number, "", [verdict], None))
     if (chosen := vote.leader) is None:
         return answer_without_rows(state.question, vote)
     return await _answer(state, actions, vote, chosen, [])
@@ -106,7 +106,7 @@ async def answer_with_sql(
     if candidate.rows is None:
         answer = Answer.stopped_by(candidate.verdicts[-1], state.question, sql)
         return answer.model_copy(update={"saved": is_saved})
-    vote = Vote(actions)
-    vote.candidates.append(candidate)
+    vote = Vote(state.question, actions)
+    await vote.add(candidate)
     answer = await _answer(state, actions, vote, vote.contender(candidate), [])
     return answer.model_copy(update={"agreement": None, "saved": is_saved})

@@ -69,7 +69,7 @@ class Reviewer:
             fixed = await self._write_fix(chosen, problem)
             if fixed is None or not _improves(fixed, chosen):
                 break
-            self._vote.candidates.append(fixed)
+            await self._vote.add(fixed)
             chosen = self._vote.contender(fixed)
             if fixed.edited:
                 return chosen

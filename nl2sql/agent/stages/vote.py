@@ -1,5 +1,6 @@
 """Vote: write candidates until enough agree, and pick the one to answer with."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -13,7 +14,7 @@ from nl2sql.agent.stages.revise import Reviser
 from nl2sql.agent.stages.write import Method, Writer
 from nl2sql.checks.describe import how_computed
 from nl2sql.checks.summary import plain_summary
-from nl2sql.checks.vote import ballot, tally
+from nl2sql.checks.vote import BallotBox
 from nl2sql.errors import ModelError
 from nl2sql.sources.query_error import LIMIT_RULES, LOCK_LIMIT, TIME_LIMIT
 from nl2sql.sources.rows.result import QueryResult
@@ -50,10 +51,19 @@ class Contender:
 class Vote:
     """The vote holds a run's candidates so far, and remembers which of them is on show."""
 
-    def __init__(self, actions: Actions) -> None:
+    def __init__(self, question: str, actions: Actions) -> None:
         self.candidates: list[Candidate] = []
         self._actions = actions
+        self._box = BallotBox(question)
         self._shown: Contender | None = None
+
+    async def add(self, candidate: Candidate) -> None:
+        """Add the next candidate, which gets a ballot if it ran."""
+        self.candidates.append(candidate)
+        if candidate.rows:
+            number, sql = candidate.number, candidate.sql
+            result = await self._actions.all_rows(sql, candidate.rows)
+            await asyncio.to_thread(self._box.cast, number, sql, result, candidate.verdicts)
 
     @property
     def declined(self) -> list[Candidate]:
@@ -62,12 +72,7 @@ class Vote:
     @property
     def groups(self) -> list[list[int]]:
         """Return the numbers of the candidates, grouped by their rows, with the winners first."""
-        ballots = [
-            ballot(c.number, c.rows.digest, c.verdicts, len(c.rows.columns))
-            for c in self.candidates
-            if c.rows
-        ]
-        return [[each.candidate for each in group] for group in tally(ballots)]
+        return self._box.groups
 
     @property
     def leader(self) -> Contender | None:
@@ -146,7 +151,7 @@ async def gather_candidates(
         # Beside a candidate with no doubt, a doubted one has lost, and is not worth a model call.
         if (not vote.leader or vote.leader.candidate.doubts) and not state.options.pipeline:
             candidate = await reviser.revise(candidate, method)
-        vote.candidates.append(candidate)
+        await vote.add(candidate)
         if leader := vote.leader:
             is_enough = leader.agreement.agree >= budget.agreeing and not leader.candidate.doubts
             if is_enough or leader.candidate.edited or number == most:

@@ -10,9 +10,9 @@ Doubt:    The join to voyages changes the result, though neither the question no
 from sqlglot import exp
 
 from nl2sql.checks.probes import standalone
+from nl2sql.checks.same_rows import digest
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
-from nl2sql.checks.vote import digest
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.scopes import Relation
 
