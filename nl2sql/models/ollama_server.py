@@ -1,13 +1,16 @@
 """Ask an Ollama server what it holds, and put its failures into plain words."""
 
+import ast
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from typing import Any, cast
 from urllib.parse import urlsplit
 
 import httpx
 import ollama
-from pydantic import SecretStr
+from pydantic import BaseModel, Field, SecretStr
 
 from nl2sql.errors import ModelError, UsageError
 from nl2sql.models.address import seconds_to_connect, without_login
@@ -31,6 +34,10 @@ class _Listed(ollama.ListResponse):
     models: Sequence[_ListedModel]
 
 
+class _Rendered(BaseModel):
+    debug_info: dict[str, Any] = Field({}, alias="_debug_info")
+
+
 # The package's own classes drop the fields that these add.
 _FULLER_RESPONSES = {ollama.ShowResponse: _Shown, ollama.ListResponse: _Listed}
 
@@ -46,6 +53,13 @@ class _Client(ollama.AsyncClient):
         connect = seconds_to_connect(self._client.base_url.host, wait)
         options["timeout"] = httpx.Timeout(wait, connect=connect)
         return await super()._request(_FULLER_RESPONSES.get(cls, cls), method, path, **options)
+
+    async def render(self, **chat: Any) -> str:
+        """Return the prompt that a chat's messages make, or "" if the server does not tell."""
+        body = {name: value for name, value in chat.items() if value is not None}
+        body |= {"stream": False, "_debug_render_only": True}
+        rendered = await self._request(_Rendered, "POST", "/api/chat", json=body)
+        return str(rendered.debug_info.get("rendered_template", ""))
 
     @property
     def address(self) -> str:
@@ -74,6 +88,9 @@ class OllamaServer:
         self.address = without_login(self.client.address)
         # Each model that has been listed or described, with the host that its prompts go on to.
         self.remote_hosts: dict[str, str | None] = {}
+        # Each model that has been described, with its family and its own stop strings.
+        self.families: dict[str, str | None] = {}
+        self.stops: dict[str, list[str]] = {}
 
     async def _raise_if_busy(self, response: httpx.Response) -> None:
         """Raise ModelBusy here, since the package's own error does not keep Retry-After."""
@@ -107,6 +124,8 @@ class OllamaServer:
                     raise
                 raise ModelNotPulled(name, self.address, await self.installed()) from None
             self.remote_hosts[name] = _host_name(shown.remote_host)
+        self.families[name] = shown.details.family if shown.details else None
+        self.stops[name] = _stop_strings(shown.parameters or "")
         capabilities = shown.capabilities or ["completion"]
         if "completion" not in capabilities:
             raise ModelError(f"{name} is not a chat model. Pick another with --model.")
@@ -121,6 +140,14 @@ class OllamaServer:
             structured_output=True,
             remote_host=self.remote_hosts[name],
         )
+
+    async def time_until_unloading(self, name: str) -> timedelta | None:
+        """Return how much longer a model stays in memory, or None if it is not listed as there."""
+        with self.translated_errors():
+            for loaded in (await self.client.ps()).models:
+                if loaded.model in (name, f"{name}:latest") and loaded.expires_at:
+                    return loaded.expires_at - datetime.now(UTC)
+        return None
 
     async def pull(self, name: str, on_progress: OnProgress) -> None:
         with self.translated_errors(
@@ -160,6 +187,12 @@ class OllamaServer:
             raise ModelError(
                 f"{self.address} does not answer as Ollama does. Correct OLLAMA_HOST."
             ) from None
+
+
+def _stop_strings(parameters: str) -> list[str]:
+    """Return the stop strings among a model's parameters, which are lines like `stop "<|end|>"`."""
+    quoted = re.findall(r'^stop +("(?:[^"\\\n]|\\.)*")$', parameters, re.M)
+    return [ast.literal_eval(each) for each in quoted]  # Go escapes a string as Python does.
 
 
 def _host_name(url: str | None) -> str | None:

@@ -15,8 +15,9 @@ from nl2sql.models.chat import ModelBusy, ModelInfo
 
 _LOOKUP_SECONDS = 15
 _USUAL_CONTEXT = 8192
-# The protocol has no field for a context's length. These are vLLM's, Groq's and OpenRouter's.
-_CONTEXT_FIELDS = "max_model_len", "context_window", "context_length"
+# The protocol has no field for a context's length. These are vLLM's, Groq's, OpenRouter's, and
+# the one in llama.cpp's `meta`.
+_CONTEXT_FIELDS = "max_model_len", "context_window", "context_length", "n_ctx"
 
 
 class OpenAIServer:
@@ -34,6 +35,7 @@ class OpenAIServer:
             )
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError("OPENAI_API_KEY holds a character that no key has. Paste it again.")
+        self.is_llama_cpp = False  # This is known once a model has been described.
         connect = seconds_to_connect(httpx.URL(self.address).host, timeout)
         self.client = openai.AsyncOpenAI(
             base_url=base_url.strip(),
@@ -57,10 +59,17 @@ class OpenAIServer:
         return list(await self._listed())
 
     async def describe(self, name: str, context_tokens: int | None, tools: bool) -> ModelInfo:
-        facts: dict[str, Any] = {}
+        listed: dict[str, dict[str, Any]] = {}
         with suppress(ModelBusy):
-            facts = (await self._listed()).get(name, {})
-        told = (facts[field] for field in _CONTEXT_FIELDS if isinstance(facts.get(field), int))
+            listed = await self._listed()
+        self.is_llama_cpp = any(each.get("owned_by") == "llamacpp" for each in listed.values())
+        # With one model, llama.cpp lists the path of its file, and answers to any name.
+        is_sole = self.is_llama_cpp and len(listed) == 1
+        facts = next(iter(listed.values())) if is_sole else listed.get(name, {})
+        if isinstance(facts.get("meta"), dict):
+            facts |= facts["meta"]
+        sizes = map(facts.get, _CONTEXT_FIELDS)
+        told = (size for size in sizes if isinstance(size, int) and size > 0)
         return ModelInfo(
             name=name,
             provider="openai",
@@ -72,8 +81,22 @@ class OpenAIServer:
     async def _listed(self) -> dict[str, dict[str, Any]]:
         with self.translated_errors(), suppress(openai.NotFoundError):  # Some servers only chat.
             page = await self.client.models.list(timeout=_LOOKUP_SECONDS)
-            return {model.id: model.model_extra or {} for model in page.data or ()}
+            return {model.id: dict(model) for model in page.data or ()}
         return {}
+
+    async def render(self, model: str, messages: list[dict[str, Any]]) -> str:
+        """Return the prompt that llama.cpp makes of some messages, or "" if it does not tell."""
+        if not self.is_llama_cpp:
+            return ""
+        url = str(self.client.base_url).rstrip("/").removesuffix("/v1") + "/apply-template"
+        try:
+            body = {"model": model, "messages": messages}
+            rendered = await self.client.post(url, cast_to=object, body=body)
+        except openai.APIStatusError as error:
+            if error.status_code in ModelBusy.STATUSES:
+                raise
+            return ""
+        return str(rendered.get("prompt", "")) if isinstance(rendered, dict) else ""
 
     async def close(self) -> None:
         await self.client.close()

@@ -15,21 +15,36 @@ _FEWEST_CHARACTERS = 200
 _FEWEST_TIMED_PIECES = 5
 # A block after more prose than this may be a draft, in reasoning that has no tag around it.
 _LONGEST_INTRODUCTION = 300  # characters
-_QUERY_BLOCK = re.compile(
-    r"```(?:\w*[ \t]*\n|sql\b)\s*(?:--[^\n]*\n\s*)*\(?(?:select|with|from)\b.*?```", re.I | re.S
+# These are the ways in which reasoning models begin. Mistaking an answer for one only costs time.
+_REASONING_START = re.compile(
+    r"\s*(?:ok(?:ay)?|alright|hm+|well|so|first|wait|let me|let['’]s|the user|thinking"
+    r"|i (?:need|have|am asked)|we (?:need|have|are))\b",
+    re.I,
 )
+_BLOCK = re.compile(r"```(.*?)```", re.S)
+_QUERY = re.compile(r"(?:\w*[ \t\r]*\n|sql\b)\s*(?:--[^\n]*\n\s*)*\(?(?:select|with|from)\b", re.I)
 
 
 class ReplyStream:
     """A provider adds each piece of a reply to this, and hangs up once it `is_finished`."""
 
-    def __init__(self, sampling: Sampling, on_delta: OnDelta, is_started: bool = False) -> None:
-        """With `is_started`, the server continues BLOCK_START and stops before BLOCK_END."""
+    def __init__(
+        self,
+        sampling: Sampling,
+        on_delta: OnDelta,
+        is_started: bool = False,
+        reasons_first: bool = False,
+    ) -> None:
+        """With `is_started`, the server continues BLOCK_START and stops before BLOCK_END.
+
+        With `reasons_first`, the model is known to reason unasked, so any prose may be reasoning.
+        """
         self.text = ""
         self.thinking = ""
         self._one_block = sampling.one_block
         self._on_delta = on_delta
         self._is_started = is_started
+        self._reasons_first = reasons_first
         self._moments: list[float] = []
 
     def add(self, piece: str, is_thinking: bool = False) -> None:
@@ -39,7 +54,8 @@ class ReplyStream:
         if is_thinking:
             self.thinking += piece
         else:
-            piece = BLOCK_START + piece if self._is_started and not self.text else piece
+            if self._is_started and not self.text:  # A server may send the start back, or not.
+                piece = BLOCK_START + piece.removeprefix(BLOCK_START)
             self.text += piece
         self._on_delta(Delta(piece, is_thinking))
 
@@ -49,15 +65,36 @@ class ReplyStream:
         return self._surplus_start is not None or is_looping(self.text or self.thinking)
 
     @property
+    def has_reasoned(self) -> bool:
+        """Return whether the reply holds reasoning that is set apart, or marked by a tag."""
+        before, closing, _ = self.text.partition("</think>")
+        before = before.strip()
+        is_tagged = before.startswith("<think>") or (closing and not before.startswith("```"))
+        return bool(self.thinking.strip() or (is_tagged and before.removeprefix("<think>")))
+
+    @property
+    def may_be_reasoning(self) -> bool:
+        """Return whether the text so far may be reasoning, in which a query is only a draft.
+
+        Some templates open `<think>` in the prompt, so that only its end is ever seen.
+        """
+        if _is_inside_thinking(self.text):
+            return True
+        if self.thinking or "</think>" in self.text or self.text.lstrip().startswith("```"):
+            return False
+        return self._reasons_first or bool(_REASONING_START.match(self.text))
+
+    @property
     def _surplus_start(self) -> int | None:
         """Return where the first block of SQL ends, once something follows it.
 
         A model that ends there by itself is left to, since its server then counts the tokens.
         """
-        start = self.text.rfind("</think>") + 1
-        if not self._one_block or "<think>" in self.text[start:]:
+        if not self._one_block or self.may_be_reasoning:
             return None
-        block = _QUERY_BLOCK.search(self.text, start)
+        start = len(self.text) - len(self.text.rpartition("</think>")[2])
+        blocks = _BLOCK.finditer(self.text, start)
+        block = next((each for each in blocks if _QUERY.match(each[1])), None)
         if not block or block.start() - start > _LONGEST_INTRODUCTION:
             return None
         return block.end() if self.text[block.end() :].strip("` \r\n") else None
@@ -89,6 +126,20 @@ class ReplyStream:
             cut_short=cut_short,
             tokens_per_second=round((pieces - 1) / seconds, 1) if seconds else 0,
         )
+
+
+def wants_prefill(sampling: Sampling) -> bool:
+    """Return whether to open the block for the model. That would rule out thinking, and JSON."""
+    return sampling.prefill and not sampling.think and sampling.reply_schema is None
+
+
+def continues_block(prompt: str) -> bool:
+    """Return whether a prompt, as its server rendered it, has the model go on from BLOCK_START."""
+    return prompt.rstrip().endswith(BLOCK_START.rstrip()) and not _is_inside_thinking(prompt)
+
+
+def _is_inside_thinking(text: str) -> bool:
+    return text.rfind("<think>") > text.rfind("</think>")
 
 
 def is_looping(text: str) -> bool:

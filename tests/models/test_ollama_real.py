@@ -3,7 +3,9 @@
 import asyncio
 import json
 from contextlib import aclosing
+from datetime import timedelta
 
+import ollama
 import pytest
 
 from nl2sql.agent.stages.review import Review
@@ -92,6 +94,40 @@ async def test_a_cancelled_reply_leaves_the_server_free(connect):
     await asyncio.wait([task])
     assert task.cancelled()
     assert (await model.chat(request(HELLO), print)).text
+
+
+async def test_a_reply_is_started_only_under_a_template_that_continues_it(connect, ollama_host):
+    template = (
+        "{{ range $i, $m := .Messages }}{{ if $i }}<|im_end|>\n{{ end }}"
+        "<|im_start|>{{ .Role }}\n{{ .Content }}{{ end }}"
+    )
+    question = Message(role="user", content="Write SQL that counts the rows of stores.")
+    asked, name = request(question, prefill=True, one_block=True), "smollm2-135m-continuing"
+    client = ollama.AsyncClient(ollama_host)
+    await client.create(name, from_=PLAIN, template=template)
+    try:
+        started = await (await connect(name)).chat(asked, print)
+    finally:
+        await client.delete(name)
+        await client.close()
+    assert started.text.startswith("```sql\nSELECT")
+    model = await connect(PLAIN)
+    plain, unstarted = await model.chat(request(question), print), await model.chat(asked, print)
+    assert unstarted.prompt_tokens == plain.prompt_tokens < started.prompt_tokens
+
+
+@pytest.mark.parametrize(("chosen", "kept"), [(1, 1), (5, 30), (120, 120)])
+async def test_only_the_default_time_in_memory_is_lengthened(ollama_host, chosen, kept):
+    settings = load_settings(ollama_host=ollama_host, model=PLAIN)
+    async with aclosing(await Provider.choose(settings)) as provider:
+        server = provider.ollama
+        await server.client.generate(PLAIN, keep_alive=0)  # It may be loaded under another name.
+        await server.client.generate(PLAIN, keep_alive=f"{chosen}m", options={"num_ctx": 1024})
+        await (await provider.models(print)).main.chat(request(HELLO), print)
+        await asyncio.sleep(0.2)  # The server sets the time just after it has replied.
+        left = await server.time_until_unloading(PLAIN)
+        await server.client.generate(PLAIN, keep_alive=0)
+    assert round(left / timedelta(minutes=1)) == kept
 
 
 async def test_a_missing_model_lists_the_installed_ones(connect):

@@ -17,6 +17,9 @@ from tests.support.loopback import serving
 pytestmark = pytest.mark.xdist_group("real models")
 
 HELLO = Message(role="user", content="Count from one to fifty.")
+BLOCK = "```sql\nSELECT 1\n```"
+LLAMA_CPP = {"id": "a.gguf", "owned_by": "llamacpp", "meta": {"n_ctx": 1024, "n_ctx_train": 8192}}
+STAND_IN = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 def request(*messages, tools=(), **sampling):
@@ -32,8 +35,11 @@ async def model_at(host, name="any", **flags):
         yield (await provider.models(print)).main
 
 
-def scripted(*replies):
-    """Each is (status, message), or a list of deltas."""
+def scripted(*replies, listed=None, prompt=None):
+    """Each is (status, message), or a list of deltas that may end in a finish reason.
+
+    `listed` describes the model, and `prompt` is what llama.cpp would render, if it does.
+    """
     bodies, left = [], list(replies)
 
     class Handler(BaseHTTPRequestHandler):
@@ -48,14 +54,19 @@ def scripted(*replies):
             self.wfile.write(text.encode())
 
         def do_GET(self):
-            self.send(200, "application/json", '{"data": [{"id": "any", "max_model_len": 4000}]}')
+            model = listed or {"id": "any", "max_model_len": 4000}
+            self.send(200, "application/json", json.dumps({"data": [model]}))
 
         def do_POST(self):
             bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            if self.path == "/apply-template":
+                rendered = json.dumps({"prompt": prompt})
+                return self.send(200 if prompt else 400, "application/json", rendered)
             if isinstance(reply := left.pop(0), tuple):
                 error = json.dumps({"error": {"message": reply[1]}})
                 return self.send(reply[0], "application/json", error)
-            choices = [*({"delta": d} for d in reply), {"delta": {}, "finish_reason": "stop"}]
+            *deltas, ending = reply if isinstance(reply[-1], str) else [*reply, "stop"]
+            choices = [*({"delta": d} for d in deltas), {"delta": {}, "finish_reason": ending}]
             events = "".join(f"data: {json.dumps({'choices': [c]})}\n\n" for c in choices)
             return self.send(200, "text/event-stream", f"{events}data: [DONE]\n\n")
 
@@ -111,6 +122,98 @@ async def test_a_call_in_pieces_and_thinking_are_put_together():
             reply = await model.chat(request(HELLO), print)
     assert reply.thinking == "hm"
     assert reply.tool_calls == (ToolCall(name="get_columns", arguments={"table": "x"}),)
+
+
+async def replies_to(server, *requests):
+    with server as host:
+        async with model_at(host) as model:
+            return [await model.chat(each, print) for each in requests]
+
+
+async def test_a_hosted_server_is_sent_no_start_and_is_left_after_the_first_block():
+    server, bodies = scripted([{"content": piece} for piece in (BLOCK, "\nThis", " counts.")])
+    [reply] = await replies_to(server, request(HELLO, one_block=True, prefill=True))
+    assert (reply.text, reply.cut_short, reply.reply_tokens) == (BLOCK, False, 2)
+    [body] = bodies
+    assert body["messages"][-1]["role"] == "user" and "stop" not in body
+
+
+async def test_llama_cpp_gives_its_context_under_any_name():
+    with scripted(listed=LLAMA_CPP)[0] as host:
+        async with model_at(host) as model:
+            assert model.info.max_context == 1024
+
+
+async def test_llama_cpp_continues_a_started_block_unless_json_is_wanted():
+    said = [{"content": "SELECT 1"}]
+    server, bodies = scripted(said, said, said, listed=LLAMA_CPP, prompt="<|assistant|>```sql\n")
+    started, shaped = request(HELLO, prefill=True), request(HELLO, prefill=True, reply_schema={})
+    replies = await replies_to(server, started, started, shaped)
+    assert [reply.text for reply in replies] == [BLOCK, BLOCK, "SELECT 1"]
+    _, *chats = bodies  # The template is asked about once.
+    assert [chat.get("stop") for chat in chats] == [["\n```"], ["\n```"], None]
+    assert chats[0]["messages"][-1] == {"role": "assistant", "content": "```sql\n"}
+
+
+@pytest.mark.parametrize("prompt", [None, "```sql\n<|end|><|assistant|>", "<think>\n```sql\n"])
+async def test_llama_cpp_is_sent_no_start_that_it_would_not_continue(prompt):
+    server, bodies = scripted([{"content": BLOCK}], listed=LLAMA_CPP, prompt=prompt)
+    [reply] = await replies_to(server, request(HELLO, prefill=True))
+    assert reply.text == BLOCK and "stop" not in bodies[-1]
+    assert bodies[-1]["messages"][-1]["role"] == "user"
+
+
+@pytest.mark.parametrize(
+    "spent", [[], [{"content": "SELECT"}], [{"reasoning": "Hm."}], [{"content": "<think>Hm" * 9}]]
+)
+async def test_a_cap_that_went_on_reasoning_is_raised_from_then_on(spent):
+    server, bodies = scripted([*spent, "length"], [{"content": "a"}], ["length"], ["length"])
+    caps = request(HELLO, max_tokens=90), request(HELLO, max_tokens=150)
+    replies = await replies_to(server, *caps, request(HELLO, max_tokens=1))
+    assert [reply.text for reply in replies] == ["a", "", ""]
+    assert [body["max_tokens"] for body in bodies] == [90, 4090, 4150, 1]
+
+
+async def test_a_raised_cap_fits_the_context_and_a_long_answer_raises_none():
+    server, bodies = scripted([{"content": "a b c d"}, "length"], ["length"], [{"content": "a"}])
+    await replies_to(server, request(HELLO), request(Message(role="user", content="x" * 18_000)))
+    plain, first, raised = (body["max_tokens"] for body in bodies)
+    assert plain == first == 8 and 2000 < raised <= 8192 - 6000
+
+
+def signed(signature):
+    return {"google": {"thought_signature": signature}}
+
+
+def round_of(*calls):
+    results = [Message(role="tool", content="a") for _ in calls]
+    return Message(role="assistant", tool_calls=calls), *results
+
+
+def signatures_in(body):
+    calls = [call for turn in body["messages"] for call in turn.get("tool_calls", ())]
+    return [call.get("extra_content") for call in calls]
+
+
+async def test_gemini_gets_its_signature_back_and_a_stand_in_for_a_call_that_it_did_not_make():
+    own, second, other = (ToolCall(name=name, arguments={}) for name in ("a", "b", ""))
+    first = {"function": {"name": "a", "arguments": "{}"}, "extra_content": signed("c2ln")}
+    calls = [{"tool_calls": [first, {"function": {"name": "b", "arguments": "{}"}}]}]
+    server, bodies = scripted(calls, (400, "Thought signature is not valid"), [{"content": "a"}])
+    later = request(HELLO, *round_of(own, second), *round_of(other))
+    made, _ = await replies_to(server, request(HELLO), later)
+    assert made.tool_calls == (own, second)
+    assert signatures_in(bodies[1]) == [signed("c2ln"), None, STAND_IN]
+    assert signatures_in(bodies[2]) == [STAND_IN, None, STAND_IN]
+    assert bodies[1]["messages"][-2]["tool_calls"][0]["function"]["name"] == "unreadable"
+
+
+async def test_only_a_server_that_asks_for_signatures_is_sent_the_stand_in():
+    missing = (400, "Function call is missing a thought_signature in functionCall parts.")
+    server, bodies = scripted(missing, missing)
+    with pytest.raises(ModelError, match="missing a thought_signature"):
+        await replies_to(server, request(HELLO, *round_of(ToolCall(name="a", arguments={}))))
+    assert [signatures_in(body) for body in bodies] == [[None], [STAND_IN]]
 
 
 async def test_a_server_on_this_machine_is_awaited_when_connecting_is_slow(slow_to_connect):

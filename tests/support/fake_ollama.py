@@ -13,10 +13,13 @@ class FakeOllama:
     def __init__(
         self, *replies, models=("qwen3:8b",), capabilities=("completion", "tools"), facts=None
     ):
-        self.replies = list(replies)  # text, a message's fields, (status, error[, wait]), or HANG
+        # Each is text, a message's fields, a list of parts, (status, error[, wait]), or HANG.
+        self.replies = list(replies)
         self.models = list(models)
         self.capabilities = list(capabilities)
         self.facts = facts or {}  # further fields that are listed and shown, by a model's name
+        self.prompt_end = "<|end|><|assistant|>"  # what the template puts after the last message
+        self.renderings = []
         self.chats = []
         self.headers = []
         self.address = ""
@@ -60,11 +63,22 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path == "/api/show":
             shown = {"capabilities": ollama.capabilities, "model_info": {"a.context_length": 40960}}
             self.send(shown | ollama.facts.get(body["model"], {}))
+        elif body.get("_debug_render_only"):
+            ollama.renderings.append(body)
+            self.render(body["messages"][-1]["content"], ollama.prompt_end)
         else:
             ollama.chats.append(body)
             self.chat(ollama.replies.pop(0) if ollama.replies else "")
 
+    def render(self, last, end):
+        if isinstance(end, str):
+            self.send({"_debug_info": {"rendered_template": last + end}})
+        else:  # It is the reply of a server that does not render.
+            self.send(end, status=400 if "error" in end else 200)
+
     def chat(self, reply):
+        if isinstance(reply, list):
+            return self.send(*reply)
         if isinstance(reply, tuple):
             status, error, *wait = reply
             return self.send({"error": error}, status=status, retry_after=next(iter(wait), None))
@@ -76,4 +90,6 @@ class _Handler(BaseHTTPRequestHandler):
             return self.ollama.hung_up.set()
         message = {"role": "assistant"} | ({"content": reply} if isinstance(reply, str) else reply)
         last = {"done": True, "done_reason": "stop", "prompt_eval_count": 900, "eval_count": 9}
+        if reply == "":
+            last["eval_count"] = 1  # Only the token that ends a reply was written.
         return self.send({"message": message}, {"message": {"role": "assistant"}, **last})
