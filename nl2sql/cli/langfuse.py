@@ -63,3 +63,5 @@ def _tell_report(sender: Sender, outbox: Outbox, run_id: str, show_link: bool) -
     if show_link and (link := outbox.link(run_id)):
         state = " (not there yet)" if is_waiting(outbox.settings, run_id) else ""
         say(f"Langfuse{state}: {link}")
+    elif show_link and is_waiting(outbox.settings, run_id):
+        say("Langfuse has not answered yet, so there is no link. The run goes in the background.")

@@ -5,6 +5,7 @@ Throughout, `shown` gives each text in the form that may leave the machine.
 """
 
 import json
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -222,10 +223,8 @@ def _add_model_call(
         include={"temperature", "max_tokens", "think", "seed"}, exclude_none=True
     )
     prefix = shown.start.prefix_of(action)
-    observation.input = [
-        {"role": "system", "content": shown.system(prefix)},
-        *(_chat_message(message, shown) for message in (*prefix.worked, *action.messages)),
-    ]
+    asked = (*prefix.worked, *action.messages)
+    observation.input = [{"role": "system", "content": shown.system(prefix)}, *_chat(asked, shown)]
     if prefix.tools and not action.without_tools:
         observation.metadata["tools"] = ", ".join(tool.name for tool in prefix.tools)
     # Zeros are spelt out, or Langfuse would count the tokens of the text itself.
@@ -234,30 +233,36 @@ def _add_model_call(
         return
     reply = following.reply
     said = Message(role="assistant", content=reply.text, tool_calls=reply.tool_calls)
-    observation.output = _chat_message(said, shown)
+    observation.output = _chat((*asked, said), shown)[-1]
     if reply.thinking:
-        observation.output["thinking"] = shown.text(reply.thinking)
+        observation.output["thinking"] = [
+            {"type": "thinking", "content": shown.text(reply.thinking)}
+        ]
     if reply.cut_short:
         observation.level, observation.status = "WARNING", "The reply was cut short."
     if not action.replayed:
         observation.usage = {"input": reply.prompt_tokens, "output": reply.reply_tokens}
 
 
-def _chat_message(message: Message, shown: Disclosure) -> dict[str, Any]:
-    """Return a message in OpenAI's form, which Langfuse draws as a conversation."""
-    written: dict[str, Any] = {"role": message.role, "content": shown.turn(message)}
-    if message.tool_calls:
-        written["tool_calls"] = [
-            {
-                "type": "function",
-                "function": {
-                    "name": call.name or _UNNAMED_TOOL,
-                    "arguments": json.dumps(call.arguments, ensure_ascii=False),
-                },
-            }
-            for call in map(shown.call, message.tool_calls)
-        ]
-    return written
+def _chat(messages: Sequence[Message], shown: Disclosure) -> list[dict[str, Any]]:
+    """Return messages in OpenAI's form, which Langfuse draws as a conversation.
+
+    It draws plain JSON instead if any call lacks an id.
+    """
+    turns: list[dict[str, Any]] = []
+    unanswered: deque[str] = deque()
+    for number, message in enumerate(messages):
+        turn: dict[str, Any] = {"role": message.role, "content": shown.turn(message)}
+        for index, call in enumerate(map(shown.call, message.tool_calls)):
+            unanswered.append(f"call-{number}-{index}")
+            arguments = json.dumps(call.arguments, ensure_ascii=False)
+            function = {"name": call.name or _UNNAMED_TOOL, "arguments": arguments}
+            made = {"id": unanswered[-1], "type": "function", "function": function}
+            turn.setdefault("tool_calls", []).append(made)
+        if message.role == "tool" and unanswered:
+            turn["tool_call_id"] = unanswered.popleft()
+        turns.append(turn)
+    return turns
 
 
 def _add_tool_call(

@@ -124,13 +124,16 @@ class Outbox:
         return backlog
 
     def link(self, run_id: str) -> str | None:
-        """Return the address of a run's page in Langfuse, if the run is queued or has arrived."""
+        """Return the address of a run's page in Langfuse, if the run is queued or has arrived.
+
+        There is none until the project is known. Version 4 finds no trace by its id alone.
+        """
+        if (project := self.project_id) is None:
+            return None
         ticket = self.tickets.read(run_id)
         if not (ticket and self._is_ours(ticket)) and not self._has_arrived(run_id):
             return None
-        # Langfuse redirects the short form, once it has the trace.
-        page = f"project/{project}/traces" if (project := self.project_id) else "trace"
-        return f"{self.destination.url}/{page}/{trace_id(run_id)}"
+        return f"{self.destination.url}/project/{project}/traces/{trace_id(run_id)}"
 
     def _write_ticket(self, run_id: str, owner: str | None, send_values: bool) -> None:
         ticket = Ticket(

@@ -82,9 +82,17 @@ async def test_ask_answers_and_then_tells_of_refused_keys(receiver):
 
 async def test_ask_exits_while_the_server_hangs(receiver):
     receiver.faults[EVERYTHING] = HANG
-    run_id, said = await ask(exit_wait=0.1)
-    assert said.endswith(f"Langfuse (not there yet): {receiver.url}/trace/{trace_id(run_id)}\n")
+    _, said = await ask(exit_wait=0.1)
+    assert "Langfuse has not answered yet" in said and receiver.url not in said
     await until(lambda: receiver.requests)  # from the sender, which has outlived it
+
+
+async def test_ask_links_to_a_waiting_run_once_the_project_is_known(receiver):
+    await ask()
+    receiver.faults[EVERYTHING] = HANG
+    run_id, said = await ask(exit_wait=0.1)
+    link = f"{receiver.url}/project/project-1/traces/{trace_id(run_id)}"
+    assert said.endswith(f"Langfuse (not there yet): {link}\n")
 
 
 async def test_ask_with_no_keys_says_and_stores_nothing_of_langfuse(home):

@@ -103,7 +103,7 @@ async def test_two_apps_in_one_home_send_each_run_once(receiver, couriers, ask):
 async def test_a_run_that_ends_as_the_app_closes_is_still_sent(receiver, ask):
     courier = Courier(load_settings())
     run_id = await ask(courier)
-    assert courier.link(run_id) == f"{receiver.url}/trace/{trace_id(run_id)}"
+    assert courier.link(run_id) is None  # The project is not known yet.
     await courier.aclose()
     await until(lambda: not is_waiting(load_settings(), run_id))
     assert receiver.copies_of(run_id) == 1

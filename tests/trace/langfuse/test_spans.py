@@ -7,7 +7,7 @@ from langfuse import Langfuse
 from nl2sql.agent.runs import forked_run, question_run, sql_run
 from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import ModelError
-from nl2sql.models.chat import ModelBusy, Reply
+from nl2sql.models.chat import ModelBusy, Reply, ToolCall
 from nl2sql.settings import Effort, load_settings
 from nl2sql.trace.events import CheckRequested, ModelReplied
 from nl2sql.trace.langfuse.destination import trace_id
@@ -95,6 +95,20 @@ async def test_a_run_is_one_nested_trace(long_run, receiver):
     )
 
 
+async def test_each_call_has_an_id_that_its_result_repeats(receiver, scripted_run, queued, send):
+    calls = [ToolCall(name="get_columns", arguments={"table": t}) for t in ("stores", "orders")]
+    run, _ = await scripted_run(
+        Reply(tool_calls=calls), "SELECT count(*) FROM stores", abilities={"native_tools": True}
+    )
+    await queued(run)
+    send()
+    first, second, *_ = of_type(receiver.spans_of(run.start.run_id), "generation")
+    *_, called, stores, orders = second["input"]
+    ids = [each["id"] for each in called["tool_calls"]]
+    assert ids == [stores["tool_call_id"], orders["tool_call_id"]] and len(set(ids)) == 2
+    assert first["output"]["tool_calls"] == called["tool_calls"]
+
+
 async def test_generations_tools_and_verdicts_say_what_happened(long_run):
     _, model, spans = long_run
     generations = of_type(spans, "generation")
@@ -109,7 +123,7 @@ async def test_generations_tools_and_verdicts_say_what_happened(long_run):
     assert repair["output"] == {
         "role": "assistant",
         "content": "SELECT 7 AS n",
-        "thinking": "Seven.",
+        "thinking": [{"type": "thinking", "content": "Seven."}],
     }
     assert repair["usage_details"] == {"input": 321, "output": 12}
 
