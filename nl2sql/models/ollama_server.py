@@ -178,6 +178,11 @@ class OllamaServer:
         except httpx.HTTPError:
             raise ModelError(f"The connection to {where} broke. {next_step}") from None
         except ollama.ResponseError as error:
+            if "cloud is disabled" in str(error.error):
+                raise ModelError(
+                    f"This model runs off this machine, and {where} has remote models turned off. "
+                    "Pick a local one with --model."
+                ) from None
             if error.status_code in (401, 403):
                 raise ModelError(f"{where} refused access. Check OLLAMA_API_KEY.") from None
             said = str(error.error).replace(self._key, "***") if self._key else str(error.error)

@@ -46,3 +46,9 @@ def test_ask_and_doctor_say_where_the_prompts_go(server, cli):
     assert report.count(NOTICE) == 1 and "only while gpu.invalid is in reach" in report
     assert "secret" not in report
     assert "not on this machine" not in cli("doctor", "--model", "near").out
+
+
+def test_a_server_with_remote_models_turned_off_is_not_blamed_on_the_key(fake_ollama, cli):
+    fake_ollama((403, "ollama cloud is disabled: remote model is unavailable"))
+    ran = cli("ask", "How many stores?")
+    assert "has remote models turned off" in ran.err and "OLLAMA_API_KEY" not in ran.err
