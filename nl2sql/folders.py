@@ -31,6 +31,10 @@ class Folders:
     def traces(self) -> Path:
         return self.data / "traces"
 
+    @property
+    def prefixes(self) -> Path:
+        return self.cache / "prefixes"
+
 
 def make_private(folder: Path) -> Path:
     """Create a folder that only its owner can read, since ours hold copies of the user's data."""

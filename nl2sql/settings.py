@@ -73,6 +73,7 @@ class Settings(BaseSettings):
     requests_per_minute: float | None = Field(default=None, gt=0)
     warm_up: bool = True
     embedded_model: str | None = None
+    prefix_cache_mb: int = Field(default=2048, ge=0)
     embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     context_tokens: int | None = Field(default=None, ge=512)
     model_timeout: float = Field(default=600, gt=0)

@@ -56,13 +56,15 @@ class ModelKeeper:
         """Get ready for the first question, without downloading anything or asking the user."""
         provider = await self.chosen_provider()
         provider.load_embedder(self._front_end.inform, download=False)
-        if provider.server:  # The embedded model is neither fetched nor loaded until it is asked.
+        if provider.server:  # The embedded model is loaded by a warm-up or by a question.
             await provider.models(self._front_end.show_progress)
             self._give_notice(provider)
 
     async def for_warm_up(self) -> Models | None:
         """Return the models if they may be warmed up. The user is asked nothing."""
         if self.provider is None or not self.provider.may_warm_up:
+            return None
+        if not await self.provider.starts_quickly():
             return None
         models = await self._load(self.provider, download=False)
         # Connecting may have shown that a model runs off this machine.

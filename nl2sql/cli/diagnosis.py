@@ -14,7 +14,8 @@ from nl2sql.errors import Nl2sqlError
 from nl2sql.folders import make_private
 from nl2sql.models.chat import ChatRequest, ModelNotPulled, Sampling
 from nl2sql.models.embedded.cache import model_folder
-from nl2sql.models.embedded.client import embedded_state
+from nl2sql.models.embedded.client import DEFAULT_MODELS, find_local
+from nl2sql.models.embedded.gguf_header import read_header
 from nl2sql.models.provider import Models, Provider
 from nl2sql.printable import counted
 from nl2sql.settings import Settings
@@ -83,8 +84,8 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
             if notice := provider.notice:
                 yield Finding("note", "server", notice)
             if provider.server is None:
-                is_ready, state = embedded_state(settings.embedded_model)
-                yield Finding("ok" if is_ready else "note", "model", state)
+                yield _embedded_model(settings.embedded_model)
+                yield _saved_prefixes(settings)
                 return
             installed = counted(len(await provider.server.installed()), "model")
             kind = "Ollama" if provider.ollama else "OpenAI-compatible,"
@@ -99,6 +100,24 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
                 yield Finding("ok", "model", f"{info.name}: {tools}, {thinking}, {context}")
     except Nl2sqlError as error:
         yield Finding("PROBLEM", "model", str(error))
+
+
+def _embedded_model(named: str | None) -> Finding:
+    if (model := find_local(named)) is None:
+        state = "embedded; the first question downloads it from Hugging Face"
+        return Finding("note", "model", f"{named or DEFAULT_MODELS[0]}, {state}")
+    if not model.is_gguf:
+        state = "the first question converts it for llama.cpp, or else runs it in torch"
+        return Finding("ok", "model", f"{model.name}, embedded, from {model.path}; {state}")
+    context = f"context up to {read_header(model.path).max_context:,} tokens"
+    return Finding("ok", "model", f"{model.name}, embedded, from {model.path}; {context}")
+
+
+def _saved_prefixes(settings: Settings) -> Finding:
+    folder, limit = settings.folders.prefixes, settings.prefix_cache_mb
+    sizes = [file.stat().st_size for file in folder.glob("*.prefix")]
+    used = f"{sum(sizes) / 1e6:,.0f} of {limit:,} MB"
+    return Finding("ok", "prefixes", f"{len(sizes)} saved, taking {used}, in {folder}")
 
 
 def _embedding_model(name: str) -> Finding:

@@ -1,5 +1,6 @@
 """Define what the agent needs of a chat model, whoever provides it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -81,6 +82,7 @@ class ChatRequest(_Frozen):
     tools: tuple[ToolSpec, ...] = ()
     sampling: Sampling
     context_tokens: int
+    prefix_messages: int = 0  # how many of the messages start every prompt about this source
 
 
 class Reply(_Frozen):
@@ -105,19 +107,32 @@ class Delta:
 
 @dataclass(frozen=True)
 class Progress:
-    """This reports how far a model has been fetched or loaded.
+    """This reports how far a model has got with being fetched, being loaded, or reading.
 
-    `total` is in bytes. It is 0 for work of unknown length, and None for a statement that should
-    stay on the screen.
+    `total` is 0 for work of unknown length, and None for a statement that should stay on the
+    screen.
     """
 
     message: str
     done: int = 0
     total: int | None = None
+    unit: Literal["bytes", "tokens"] = "bytes"
+    seconds_left: float = 0  # an estimate, or 0 if there is none
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.total) and self.done == self.total
 
     @property
     def amount(self) -> str:
-        return f"{self.done / 1e6:,.0f} of {self.total / 1e6:,.0f} MB" if self.total else ""
+        if not self.total:
+            return ""
+        scale, unit = (1e6, "MB") if self.unit == "bytes" else (1, self.unit)
+        amount = f"{self.done / scale:,.0f} of {self.total / scale:,.0f} {unit}"
+        if not (seconds := math.ceil(self.seconds_left)):
+            return amount
+        left = f"{seconds} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+        return f"{amount}, about {left} left"
 
 
 OnDelta = Callable[[Delta], None]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from nl2sql.errors import ModelError
+from nl2sql.models.embedded import client
 from nl2sql.models.embedded.child import Child
-from nl2sql.models.embedded.client import locate
 
 _SECONDS_FOR_A_COMPARISON = 10
 _PREPARE = "Examples are matched by words until `nl2sql doctor --prepare` fetches it."
@@ -80,7 +80,7 @@ class Embedder:
                     tell(f"The embedding model {self.name} is not on this machine. {_PREPARE}")
                 return
             tell(f"Downloading {self.name} from Hugging Face, once, to match examples by meaning.")
-            await locate(self.name, lambda _: None)
+            await client.download([self.name], lambda _: None)
             if not await self._open():
                 raise ModelError("some of its files are missing")
         except ModelError:

@@ -10,7 +10,7 @@ from nl2sql.errors import UsageError
 from nl2sql.extras import require_extra
 from nl2sql.models.address import is_this_machine
 from nl2sql.models.chat import ChatModel, OnProgress
-from nl2sql.models.embedded.client import EmbeddedChat
+from nl2sql.models.embedded.client import find_local, start_embedded
 from nl2sql.models.embedding import Embedder
 from nl2sql.models.ollama_chat import OllamaChat
 from nl2sql.models.ollama_server import OllamaServer
@@ -106,7 +106,14 @@ class Provider:
     @property
     def may_warm_up(self) -> bool:
         """Return whether to send prompts unasked. That is never done off this machine."""
-        return self._settings.warm_up and self.server is not None and not self.remote_host
+        return self._settings.warm_up and not self.remote_host
+
+    async def starts_quickly(self) -> bool:
+        """Return whether the models can be had with no download, no conversion and no torch."""
+        if self.server or self._models:
+            return True
+        model = await asyncio.to_thread(find_local, self._settings.embedded_model)
+        return model is not None and model.is_gguf
 
     @property
     def notice(self) -> str | None:
@@ -115,10 +122,7 @@ class Provider:
             return f"The model is not on this machine: the schema and some values go to {host}."
         if self.server or self._settings.provider:
             return None
-        return (
-            "No Ollama answered, so the embedded model is used. It is slow on a CPU: "
-            "Ollama (`ollama serve`) is quicker."
-        )
+        return "No Ollama answered, so the embedded model is used."
 
     async def models(self, on_progress: OnProgress) -> Models:
         """Return the chat models. The first call connects, downloads and loads as needed."""
@@ -155,7 +159,7 @@ class Provider:
     async def _connect(self, on_progress: OnProgress) -> Models:
         settings, server = self._settings, self.server
         if server is None:
-            embedded = await EmbeddedChat.start(settings.embedded_model, on_progress)
+            embedded = await start_embedded(settings, on_progress)
             return Models(embedded, embedded, self.embedder)
         main = self.model_name
         react = (self.ollama and settings.ollama_react_model) or main

@@ -11,6 +11,7 @@ from nl2sql.errors import ModelError
 from nl2sql.models.chat import ChatRequest, Message, PromptTooLong, Sampling
 from nl2sql.models.embedded import client
 from nl2sql.models.embedded.cache import cached_folder
+from nl2sql.settings import load_settings
 from tests.support.loopback import serving
 from tests.support.waiting import until
 
@@ -33,7 +34,7 @@ async def test_a_real_model_keeps_its_prefix_and_survives_a_cancel(lacking):
         lacking(
             f"{SMALL} is not in the Hugging Face cache; docs/development.md says how to get it."
         )
-    model = await client.EmbeddedChat.start(str(folder), print)
+    model = await client.start_embedded(load_settings(embedded_model=str(folder)), print)
     try:
         pieces = []
         cold = await model.chat(request("What is the capital of France?"), pieces.append)
@@ -66,7 +67,7 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_GET(self):
         name = self.path.rpartition("/")[2]
-        if "/tree/" in self.path:
+        if "/tree/" in self.path and client.DEFAULT_MODELS[1] in self.path:
             listed = [
                 {
                     "type": "file",
@@ -99,6 +100,7 @@ def hub(monkeypatch, tmp_path):
     with serving(Hub) as address:
         monkeypatch.setenv("HF_ENDPOINT", address)
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
         monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
         yield
 
@@ -106,23 +108,23 @@ def hub(monkeypatch, tmp_path):
 async def test_a_download_is_announced_falls_back_and_happens_once(hub, monkeypatch, dead_host):
     default, fallback = client.DEFAULT_MODELS
     told = []
-    name, folder = await client.locate(None, told.append)
-    assert name == fallback
+    model = await client.obtain(None, told.append)
+    assert model.name == fallback
     assert f"refused {default}" in told[0].message
     assert f"Downloading {fallback} (3 MB)" in told[1].message
     assert told[-1].done == told[-1].total > 3_000_000
 
     monkeypatch.setenv("HF_ENDPOINT", dead_host)
-    assert await client.locate(None, print) == (name, folder)
+    assert await client.obtain(None, print) == model
 
 
 async def test_a_named_model_that_is_refused_has_no_fallback(hub):
     with pytest.raises(ModelError, match=r"no model some/model.*NL2SQL_EMBEDDED_MODEL"):
-        await client.locate("some/model", print)
+        await client.obtain("some/model", print)
 
 
 async def test_a_folder_that_is_missing_or_holds_no_model_is_named(tmp_path):
     with pytest.raises(ModelError, match="does not exist"):
-        await client.EmbeddedChat.start(str(tmp_path / "absent"), print)
+        await client.start_embedded(load_settings(embedded_model=str(tmp_path / "absent")), print)
     with pytest.raises(ModelError, match=f"{tmp_path.name} cannot be loaded"):
-        await client.EmbeddedChat.start(str(tmp_path), print)
+        await client.start_embedded(load_settings(embedded_model=str(tmp_path)), print)

@@ -27,7 +27,7 @@ async def test_with_nothing_set_and_no_ollama_the_embedded_model_runs_fast(monke
     monkeypatch.delenv("OLLAMA_HOST")
     provider = await Provider.choose(load_settings())
     assert (provider.ollama, default_effort(load_settings(), provider)) == (None, "fast")
-    assert "Ollama (`ollama serve`) is quicker" in provider.notice
+    assert "the embedded model is used" in provider.notice
 
 
 async def test_with_nothing_set_an_ollama_that_answers_is_used(fake_ollama, monkeypatch):

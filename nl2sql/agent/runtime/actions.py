@@ -97,6 +97,7 @@ class Actions:
             tools=() if action.without_tools else prefix.tools,
             sampling=action.sampling,
             context_tokens=prefix.context_tokens,
+            prefix_messages=1 + len(prefix.worked),
         )
         try:
             return ModelReplied(reply=without_thinking(await model.chat(request, self._run.tell)))

@@ -1,1 +1,1 @@
-"""Run models with transformers, in child processes that the app can always stop."""
+"""Run models on this machine, in child processes that the app can always stop."""

@@ -4,9 +4,8 @@ import asyncio
 import json
 import os
 import queue
-import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -48,7 +47,11 @@ class Child:
         assert self._process.stdout
         if line := await self._process.stdout.readline():
             return dict(json.loads(line))
-        raise ModelError(
+        raise await self.ending()
+
+    async def ending(self) -> ModelError:
+        """Wait for the process to end, and return the error that tells the user so."""
+        return ModelError(
             f"The embedded model's process ended (exit code {await self._process.wait()}), "
             "which usually means too little memory. Ask again, name a smaller model in "
             "NL2SQL_EMBEDDED_MODEL, or use Ollama."
@@ -60,21 +63,38 @@ class Child:
         await self._process.communicate()
 
 
-def connect_to_parent() -> tuple[Callable[..., None], "queue.Queue[Packet]"]:
-    """Return the child's function for sending and its inbox. The child now ends with its parent."""
-    pipe = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # What libraries print must not mix with our messages.
-    inbox: queue.Queue[Packet] = queue.Queue()
-    sending = threading.Lock()
+class Parent:
+    """A child process talks to its parent through this."""
 
-    def listen() -> None:
-        for line in sys.stdin:
-            inbox.put(json.loads(line))
-        os._exit(0)
+    def __init__(self) -> None:
+        # The pipes move off the standard streams, so that no library prints to or waits on them.
+        self._input = os.fdopen(os.dup(0))
+        self._output = os.fdopen(os.dup(1), "w")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._sending = threading.Lock()
 
-    def send(**packet: Any) -> None:
-        with sending:
-            print(json.dumps(packet), file=pipe, flush=True)
+    def send(self, **packet: Any) -> None:
+        with self._sending:
+            print(json.dumps(packet), file=self._output, flush=True)
 
-    threading.Thread(target=listen, daemon=True).start()
-    return send, inbox
+    def listen(self) -> "queue.Queue[Packet]":
+        """Return the inbox. From now on the child ends with its parent, however that ends.
+
+        Import native libraries first: on Windows, loading one while a thread reads the
+        process's input can deadlock.
+        """
+        inbox: queue.Queue[Packet] = queue.Queue()
+
+        def read() -> None:
+            for line in self._input:
+                inbox.put(json.loads(line))
+            os._exit(0)
+
+        threading.Thread(target=read, daemon=True).start()
+        return inbox
+
+
+def first_line(error: BaseException) -> str:
+    """Return as much of a library's error as fits into one of our messages."""
+    return str(error).strip().partition("\n")[0][:200]

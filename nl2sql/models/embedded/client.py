@@ -1,95 +1,108 @@
-"""Find, load and chat with the embedded model, from the app's side of the child process."""
+"""Find the embedded model, download and convert it if need be, and start it."""
 
 import asyncio
+from dataclasses import dataclass
 from pathlib import Path
 
 from nl2sql.errors import ModelError
-from nl2sql.models.chat import (
-    ChatRequest,
-    Delta,
-    ModelInfo,
-    OnDelta,
-    OnProgress,
-    Progress,
-    PromptTooLong,
-    Reply,
-)
+from nl2sql.models.chat import ChatModel, OnProgress, Progress
 from nl2sql.models.embedded.child import Child, Packet
+from nl2sql.models.embedded.llama_chat import LlamaChat
+from nl2sql.models.embedded.torch_chat import TorchChat
+from nl2sql.models.estimate import with_estimate
+from nl2sql.settings import Settings
 
-DEFAULT_MODELS = ("Qwen/Qwen3-1.7B", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
-
-
-class EmbeddedChat:
-    """This is the `ChatModel` whose replies are generated in a child process."""
-
-    def __init__(self, info: ModelInfo, folder: str, worker: Child) -> None:
-        self.info = info
-        self.reused_tokens = 0  # how much of the last prompt was already in the cache
-        self._folder = folder
-        self._worker = worker
-        self._requests = 0
-        self._turn = asyncio.Lock()
-
-    @classmethod
-    async def start(cls, named: str | None, on_progress: OnProgress) -> "EmbeddedChat":
-        name, folder = await locate(named, on_progress)
-        on_progress(Progress(f"Loading {name}", total=0))
-        worker, facts = await _load(name, folder)
-        return cls(ModelInfo(name=name, provider="embedded", **facts), folder, worker)
-
-    async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
-        async with self._turn:
-            if not self._worker.is_alive:
-                self._worker, _ = await _load(self.info.name, self._folder)
-            self._requests += 1
-            self._worker.send({"number": self._requests, "request": request.model_dump()})
-            try:
-                return await self._collect(request, on_delta)
-            except asyncio.CancelledError:
-                self._worker.send({"cancel": self._requests})
-                raise
-
-    async def _collect(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
-        while True:
-            packet = await self._worker.receive()
-            if packet["number"] != self._requests:
-                continue  # the tail of a cancelled reply
-            if "too_long" in packet:
-                raise PromptTooLong(self.info, request.context_tokens)
-            if "reply" in packet:
-                self.reused_tokens = packet["reused"]
-                return Reply.model_validate(packet["reply"])
-            on_delta(Delta(packet["text"]))
-
-    async def close(self) -> None:
-        await self._worker.stop()
+# The second is for where the hub refuses the first.
+DEFAULT_MODELS = ("unsloth/Qwen3-4B-Instruct-2507-GGUF", "ibm-granite/granite-3.3-2b-instruct")
+# A machine that an earlier version prepared for use offline has one of these.
+FORMER_DEFAULTS = ("Qwen/Qwen3-1.7B", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
 
 
-def embedded_state(named: str | None) -> tuple[bool, str]:
-    """Return whether the model is ready for use offline, and a description of its state."""
-    from nl2sql.models.embedded.cache import cached_folder  # The hub's client is slow to import.
+@dataclass(frozen=True)
+class LocalModel:
+    """This is a model on this machine: a GGUF file, or a folder that has not been converted."""
 
-    if folder := _named_folder(named):
-        return True, f"embedded, from the folder {folder}"
-    names = [named] if named else DEFAULT_MODELS
-    if name := next(filter(cached_folder, names), None):
-        return True, f"{name}, embedded and already downloaded"
-    return False, f"{names[0]}, embedded; the first question downloads it from Hugging Face"
+    name: str
+    path: Path
 
-
-def _named_folder(named: str | None) -> Path | None:
-    if named and (folder := Path(named).expanduser()).is_dir():
-        return folder.absolute()
-    if named and (named.startswith(("/", ".", "~")) or named.count("/") > 1):
-        raise ModelError(f"The folder {named} does not exist. Correct NL2SQL_EMBEDDED_MODEL.")
-    return None
+    @property
+    def is_gguf(self) -> bool:
+        return self.path.is_file()
 
 
-async def locate(named: str | None, on_progress: OnProgress) -> tuple[str, str]:
-    """Return the model's name and folder, after downloading it if need be."""
-    if folder := _named_folder(named):
-        return folder.name, str(folder)
-    child = await Child.start("download", *([named] if named else DEFAULT_MODELS))
+async def start_embedded(settings: Settings, on_progress: OnProgress) -> ChatModel:
+    """Return the embedded model, loaded. llama.cpp runs it, unless it cannot be converted."""
+    on_progress = with_estimate(on_progress)
+    model = await obtain(settings.embedded_model, on_progress)
+    name, path = model.name, model.path
+    if not model.is_gguf:
+        converted = await _work("convert", [name, str(path)], on_progress)
+        if trait := converted.get("untested"):
+            on_progress(Progress(f"Loading {name}", total=0))
+            chat = await TorchChat.start(name, str(path))
+            advice = "A GGUF file of it would be several times quicker."
+            on_progress(Progress(f"{name} runs in torch, because {trait}. {advice}"))
+            return chat
+        path = Path(converted["path"])
+    return await LlamaChat.start(name, path, settings, on_progress)
+
+
+async def obtain(named: str | None, on_progress: OnProgress) -> LocalModel:
+    """Return the named model or the default, after downloading it if need be."""
+    if model := await asyncio.to_thread(find_local, named):
+        return model
+    try:
+        return await download([named] if named else list(DEFAULT_MODELS), on_progress)
+    except ModelError:
+        if named or not (former := next(filter(None, map(find_local, FORMER_DEFAULTS)), None)):
+            raise
+        on_progress(Progress(f"The default model could not be fetched, so {former.name} is used."))
+        return former
+
+
+async def download(names: list[str], on_progress: OnProgress) -> LocalModel:
+    """Download the first of the models that the hub does not refuse."""
+    fetched = await _work("download", names, on_progress)
+    return LocalModel(fetched["name"], Path(fetched["path"]))
+
+
+def find_local(named: str | None) -> LocalModel | None:
+    """Return the named model or the default, if it is on this machine. The hub is not asked."""
+    if not named:
+        return next(filter(None, map(find_local, DEFAULT_MODELS)), None)
+    path = Path(named).expanduser().absolute()
+    if path.is_file():
+        return LocalModel(path.name.removesuffix(".gguf"), path)
+
+    from nl2sql.models.embedded import cache  # The hub's client is slow to import.
+
+    if path.is_dir():
+        name, found = path.name, None if any(path.glob("*.safetensors")) else cache.gguf_in(path)
+        found = found or path
+    elif _is_path(named):
+        raise ModelError(f"{named} does not exist. Correct NL2SQL_EMBEDDED_MODEL.")
+    else:
+        name, found = named, cache.cached_model(named)
+    if found and found.is_dir() and (converted := cache.converted_file(found)).exists():
+        found = converted
+    return LocalModel(name, found) if found else None
+
+
+def _is_path(named: str) -> bool:
+    """Return whether a name is meant as a path, and so must never be sent to the hub."""
+    repository = named.partition(":")[0]
+    return (
+        named.startswith(("/", ".", "~"))
+        or "\\" in named
+        or named[1:3] == ":/"
+        or repository.count("/") > 1
+        or repository.endswith(".gguf")
+    )
+
+
+async def _work(module: str, arguments: list[str], on_progress: OnProgress) -> Packet:
+    """Run a child process that reports its progress, and return its result."""
+    child = await Child.start(module, *arguments)
     try:
         while "message" in (packet := await child.receive()):
             on_progress(Progress(**packet))
@@ -97,20 +110,4 @@ async def locate(named: str | None, on_progress: OnProgress) -> tuple[str, str]:
         await child.stop()
     if "error" in packet:
         raise ModelError(packet["error"])
-    return packet["name"], packet["folder"]
-
-
-async def _load(name: str, folder: str) -> tuple[Child, Packet]:
-    # Set before the import, this is the only switch that keeps transformers off the network.
-    worker = await Child.start("worker", folder, env={"HF_HUB_OFFLINE": "1"})
-    try:
-        facts = await worker.receive()
-        if "error" in facts:
-            raise ModelError(
-                f"{name} cannot be loaded ({facts['error']}). "
-                "Name a transformers chat model in NL2SQL_EMBEDDED_MODEL."
-            )
-    except BaseException:
-        await worker.stop()
-        raise
-    return worker, facts
+    return packet

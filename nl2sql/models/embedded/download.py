@@ -1,28 +1,49 @@
-"""Find a model in the Hugging Face cache, or download it, as a child process.
+"""Download a model from Hugging Face into its cache, as a child process.
 
-The arguments are model names in order of preference.
+The arguments are model names in order of preference. The next is tried if the hub refuses one.
 """
 
 import sys
 from collections.abc import Callable
+from glob import escape
 from typing import Any
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import list_repo_files, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError
 from tqdm.auto import tqdm
 
-from nl2sql.models.embedded.cache import cached_folder
-from nl2sql.models.embedded.child import connect_to_parent
+from nl2sql.errors import ModelError
+from nl2sql.models.embedded.cache import choose_gguf
+from nl2sql.models.embedded.child import Parent, first_line
 
-_FILES: dict[str, Any] = {
+_SAFETENSORS: dict[str, Any] = {
     "allow_patterns": ["*.json", "*.safetensors", "*.jinja", "*.txt", "tokenizer.model"],
     "ignore_patterns": ["[!0-9]*/*"],  # An embedding model keeps its modules in numbered folders.
 }
 _REFUSALS = (401, 403, 404)
+_MOST_LISTED = 8
+
+
+def _gguf_files(repository: str, wanted: str) -> list[str]:
+    """Return the GGUF files to fetch, or none if the model is to be had as safetensors."""
+    files = list_repo_files(repository)
+    offered = [file for file in files if file.endswith(".gguf")]
+    if not wanted and (not offered or any(file.endswith(".safetensors") for file in files)):
+        return []
+    if chosen := choose_gguf(offered, wanted):
+        return chosen
+    raise ModelError(
+        f"{repository} has no {wanted or '4-bit'} GGUF file. Set NL2SQL_EMBEDDED_MODEL to "
+        f"{repository}:FILE, with one that it has: {', '.join(offered[:_MOST_LISTED]) or 'none'}."
+    )
 
 
 def _download(name: str, send: Callable[..., None]) -> str:
-    files = snapshot_download(name, dry_run=True, **_FILES)
+    """Return the model's folder or GGUF file, after announcing and making the download."""
+    repository, _, wanted = name.partition(":")
+    parts = _gguf_files(repository, wanted)
+    patterns = {"allow_patterns": [escape(part) for part in parts]} if parts else _SAFETENSORS
+    files = snapshot_download(repository, dry_run=True, **patterns)
     total = sum(file.file_size or 0 for file in files if file.will_download)
     size = f"{total / 1e9:.1f} GB" if total >= 1e9 else f"{total / 1e6:.0f} MB"
     send(message=f"Downloading {name} ({size}) from Hugging Face, once. Ctrl+C stops it.")
@@ -35,9 +56,9 @@ def _download(name: str, send: Callable[..., None]) -> str:
                 Reporter.furthest = min(max(Reporter.furthest, int(self.n)), total)
                 send(message=f"Downloading {name}", done=Reporter.furthest, total=total)
 
-    folder = snapshot_download(name, tqdm_class=Reporter, **_FILES)
+    folder = snapshot_download(repository, tqdm_class=Reporter, **patterns)
     send(message=f"Downloading {name}", done=total, total=total)  # The bars skip late updates.
-    return str(folder)
+    return f"{folder}/{parts[0]}" if parts else str(folder)
 
 
 def _is_refusal(error: BaseException | None) -> bool:
@@ -46,36 +67,27 @@ def _is_refusal(error: BaseException | None) -> bool:
     return error is not None and _is_refusal(error.__cause__)
 
 
-def _fetch(names: list[str], send: Callable[..., None]) -> None:
-    for name in names:
-        if folder := cached_folder(name):
-            if name != names[0]:
-                send(message=f"Using {name}, which is downloaded; {names[0]} is not.")
-            return send(name=name, folder=str(folder))
+def main(names: list[str]) -> None:
+    parent = Parent()
+    parent.listen()
     for name, following in zip(names, [*names[1:], None], strict=True):
         try:
-            return send(name=name, folder=_download(name, send))
+            return parent.send(name=name, path=_download(name, parent.send))
+        except ModelError as error:
+            return parent.send(error=str(error))
         except Exception as error:
             if not _is_refusal(error):
-                raise
-            if following:
-                send(message=f"Hugging Face refused {name}, so {following} is used instead.")
-    return send(
+                return parent.send(
+                    error=f"{name} could not be downloaded ({first_line(error.__cause__ or error)}"
+                    "). Check the network and the disk and ask again, set NL2SQL_EMBEDDED_MODEL "
+                    "to a model's file or folder, or start Ollama."
+                )
+        if following:
+            parent.send(message=f"Hugging Face refused {name}, so {following} is used instead.")
+    return parent.send(
         error=f"Hugging Face has no model {names[-1]}, or refused it. "
-        "Name another, or a folder, in NL2SQL_EMBEDDED_MODEL."
+        "Name another, or a file or folder, in NL2SQL_EMBEDDED_MODEL."
     )
-
-
-def main(names: list[str]) -> None:
-    send, _ = connect_to_parent()
-    try:
-        _fetch(names, send)
-    except Exception as error:
-        reason = str(error.__cause__ or error).strip().partition("\n")[0][:200]
-        send(
-            error=f"{names[0]} could not be downloaded ({reason}). Check the network and the "
-            "disk, set NL2SQL_EMBEDDED_MODEL to a model's folder, or start Ollama."
-        )
 
 
 if __name__ == "__main__":

@@ -4,14 +4,15 @@ import sys
 from typing import Any
 
 from nl2sql.models.embedded.cache import model_folder
-from nl2sql.models.embedded.child import connect_to_parent
+from nl2sql.models.embedded.child import Parent
 
 _BATCH = 16
 _MOST_AWAITED = 300  # More new texts are read between requests, for a later one.
 
 
 def main(name: str) -> None:
-    send, inbox = connect_to_parent()
+    parent = Parent()
+    send = parent.send
     if (folder := model_folder(name)) is None:
         return send(found=False)
 
@@ -20,6 +21,7 @@ def main(name: str) -> None:
 
     torch.set_num_threads(1)  # The chat model needs the cores, and stalls when it shares one.
     model = SentenceTransformer(str(folder), device="cpu")
+    inbox = parent.listen()
     send(found=True)
     known: dict[str, Any] = {}
 

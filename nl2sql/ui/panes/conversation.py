@@ -85,7 +85,7 @@ class ConversationPane(Pane):
             self._scroll.scroll_end(animate=False)
 
     def show_progress(self, progress: Progress | None) -> None:
-        self._progress.display = progress is not None
+        self._progress.display = progress is not None and not progress.is_complete
         if progress:
             filled = round(_BAR_WIDTH * progress.done / progress.total) if progress.total else 0
             bar = text("█" * filled, "$primary") + text("░" * (_BAR_WIDTH - filled), QUIET)

@@ -1,19 +1,21 @@
-"""Load the model in the given folder and answer one request at a time, as a child process."""
+"""Load a folder's model in torch and answer one request at a time, as a child process."""
 
 import sys
 
 from nl2sql.models.chat import ChatRequest
-from nl2sql.models.embedded.child import connect_to_parent
+from nl2sql.models.embedded.child import Parent, first_line
 
 
 def main(folder: str) -> None:
-    send, inbox = connect_to_parent()
+    parent = Parent()
+    send = parent.send
     try:
-        from nl2sql.models.embedded.generator import Generator
+        from nl2sql.models.embedded.torch_generator import Generator
 
         generator = Generator(folder)
     except Exception as error:
-        return send(error=str(error).strip().partition("\n")[0][:200])
+        return send(error=first_line(error))
+    inbox = parent.listen()
     send(max_context=generator.max_context, thinking=generator.can_think)
 
     def answer(number: int, request: ChatRequest) -> None:
