@@ -61,6 +61,7 @@ class Unattended(FrontEnd):
 
     def __init__(self, tell: Callable[[str], None]) -> None:
         self._tell = tell
+        self._last_work = ""
 
     def inform(self, message: str) -> None:
         self._tell(message)
@@ -69,5 +70,7 @@ class Unattended(FrontEnd):
         self._tell(message)
 
     def show_progress(self, progress: Progress) -> None:
-        if not progress.total:  # There is no terminal here to draw a bar on.
+        # There is no terminal here to draw a bar on, or to count down on.
+        if not progress.total and progress.message != self._last_work:
             self._tell(progress.message)
+        self._last_work = progress.message

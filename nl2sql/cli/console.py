@@ -1,12 +1,13 @@
 """Write notices and progress to stderr, so that stdout holds results alone."""
 
+import os
 import signal
 import sys
 
 from nl2sql.models.chat import Progress
-from nl2sql.printable import printable
+from nl2sql.printable import one_line, printable
 
-_BAR_WIDTH = 24
+_BAR_WIDTH = 16
 
 
 def say(message: str) -> None:
@@ -33,13 +34,21 @@ class ProgressReport:
 
     def __call__(self, progress: Progress) -> None:
         share = progress.done / progress.total if progress.total else 0
-        if progress.total and sys.stderr.isatty():
-            bar = ("█" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
-            line = f"\r\x1b[K{printable(progress.message)} {bar} {progress.amount}"
-            print(line, end="", file=sys.stderr, flush=True)
-        elif (state := (progress.message, int(share * 10))) != self._last:
+        if (progress.total or progress.seconds_left) and sys.stderr.isatty():
+            line = "" if progress.is_complete else _one_row(progress, share)
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+        elif (state := (progress.message, int(share * 10))) != self._last and progress.message:
             self._last = state
-            say(f"{progress.message} {progress.amount}".strip())
+            gap = " " if progress.total else ", "
+            say(gap.join(filter(None, [progress.message, progress.amount])))
+
+
+def _one_row(progress: Progress, share: float) -> str:
+    """Return a report that fits the terminal's width, since one that wraps cannot be redrawn."""
+    bar = ("█" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░") if progress.total else "…"
+    ending = f" {bar} {progress.amount}"
+    width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
+    return (one_line(progress.message, max(width - len(ending), 10)) + ending)[:width]
 
 
 def read_line() -> str:

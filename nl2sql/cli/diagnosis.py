@@ -24,6 +24,7 @@ from nl2sql.trace.langfuse.destination import destination_of
 from nl2sql.trace.langfuse.errors import DeliveryError, SetupError, cannot_store
 from nl2sql.trace.langfuse.outbox import Outbox
 
+_LIBRARIES = "duckdb", "textual", "torch", "xllamacpp"
 _USUAL_CONTEXT = 8192  # Another size would make Ollama load the model again for a question.
 
 
@@ -37,7 +38,7 @@ class Finding(NamedTuple):
 
 async def diagnose(settings: Settings, sources: list[str]) -> list[Finding]:
     """Check each part of the set-up, downloading nothing."""
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("duckdb", "textual", "torch"))
+    libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     versions = f"nl2sql {__version__}, Python {platform.python_version()}, {libraries}"
     return [
         Finding("ok", "versions", versions),

@@ -125,15 +125,18 @@ class Progress:
 
     @property
     def amount(self) -> str:
-        if not self.total:
-            return ""
-        scale, unit = (1e6, "MB") if self.unit == "bytes" else (1, self.unit)
-        amount = f"{self.done / scale:,.0f} of {self.total / scale:,.0f} {unit}"
-        if not (seconds := math.ceil(self.seconds_left)):
-            return amount
-        left = f"{seconds} s" if seconds < 100 else f"{seconds / 60:.0f} min"
-        return f"{amount}, about {left} left"
+        """Return how much is done and how long the rest should take, as far as those are known."""
+        parts = []
+        if self.total:
+            scale, unit = (1e6, "MB") if self.unit == "bytes" else (1, self.unit)
+            parts.append(f"{self.done / scale:,.0f} of {self.total / scale:,.0f} {unit}")
+        if seconds := math.ceil(self.seconds_left):
+            left = f"{seconds} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+            parts.append(f"about {left} left")
+        return ", ".join(parts)
 
+
+WORK_ENDED = Progress("", done=1, total=1)  # It takes a bar down, however its work went.
 
 OnDelta = Callable[[Delta], None]
 OnProgress = Callable[[Progress], None]

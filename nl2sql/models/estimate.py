@@ -1,15 +1,18 @@
-"""Estimate how long some work will still take, from how fast it has gone so far."""
+"""Estimate how long some work will still take, and report that with its progress."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from time import monotonic
 
-from nl2sql.models.chat import OnProgress, Progress
+from nl2sql.models.chat import WORK_ENDED, OnProgress, Progress
 
 _FEWEST_SECONDS = 0.5  # A rate that was seen for less says little.
 
 
 def with_estimate(on_progress: OnProgress) -> OnProgress:
-    """Return a callback that adds `seconds_left` to each report before it passes it on."""
+    """Return a callback that adds `seconds_left` to each report, by the work's pace so far."""
     first, began, last_done = Progress(""), 0.0, 0
 
     def report(progress: Progress) -> None:
@@ -25,3 +28,25 @@ def with_estimate(on_progress: OnProgress) -> OnProgress:
         on_progress(progress)
 
     return report
+
+
+@asynccontextmanager
+async def counting_down(
+    message: str, seconds: float, on_progress: OnProgress
+) -> AsyncIterator[None]:
+    """Report the time that should be left of work that cannot say how far it is."""
+
+    async def count() -> None:
+        left = seconds
+        while left > 0:
+            await asyncio.sleep(1)
+            left = max(left - 1, 0)
+            on_progress(Progress(message, total=0, seconds_left=left))
+
+    on_progress(Progress(message, total=0, seconds_left=seconds))
+    counting = asyncio.create_task(count())
+    try:
+        yield
+    finally:
+        counting.cancel()
+        on_progress(WORK_ENDED)

@@ -50,6 +50,7 @@ class Provider:
         self.embedder = Embedder(name) if settings.examples and name.lower() != "none" else None
         self._settings = settings
         self._models: Models | None = None
+        self._has_tried_embedded = False
         self._connecting = asyncio.Lock()
 
     @classmethod
@@ -112,6 +113,8 @@ class Provider:
         """Return whether the models can be had with no download, no conversion and no torch."""
         if self.server or self._models:
             return True
+        if self._has_tried_embedded:  # It failed, and only a question shows the user why.
+            return False
         model = await asyncio.to_thread(find_local, self._settings.embedded_model)
         return model is not None and model.is_gguf
 
@@ -159,7 +162,10 @@ class Provider:
     async def _connect(self, on_progress: OnProgress) -> Models:
         settings, server = self._settings, self.server
         if server is None:
-            embedded = await start_embedded(settings, on_progress)
+            try:
+                embedded = await start_embedded(settings, on_progress)
+            finally:
+                self._has_tried_embedded = True
             return Models(embedded, embedded, self.embedder)
         main = self.model_name
         react = (self.ollama and settings.ollama_react_model) or main

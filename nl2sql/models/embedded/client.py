@@ -1,11 +1,12 @@
 """Find the embedded model, download and convert it if need be, and start it."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from nl2sql.errors import ModelError
-from nl2sql.models.chat import ChatModel, OnProgress, Progress
+from nl2sql.models.chat import WORK_ENDED, ChatModel, OnProgress, Progress
 from nl2sql.models.embedded.child import Child, Packet
 from nl2sql.models.embedded.llama_chat import LlamaChat
 from nl2sql.models.embedded.torch_chat import TorchChat
@@ -39,7 +40,10 @@ async def start_embedded(settings: Settings, on_progress: OnProgress) -> ChatMod
         converted = await _work("convert", [name, str(path)], on_progress)
         if trait := converted.get("untested"):
             on_progress(Progress(f"Loading {name}", total=0))
-            chat = await TorchChat.start(name, str(path))
+            try:
+                chat = await TorchChat.start(name, str(path))
+            finally:
+                on_progress(WORK_ENDED)
             advice = "A GGUF file of it would be several times quicker."
             on_progress(Progress(f"{name} runs in torch, because {trait}. {advice}"))
             return chat
@@ -54,7 +58,7 @@ async def obtain(named: str | None, on_progress: OnProgress) -> LocalModel:
     try:
         return await download([named] if named else list(DEFAULT_MODELS), on_progress)
     except ModelError:
-        if named or not (former := next(filter(None, map(find_local, FORMER_DEFAULTS)), None)):
+        if named or not (former := _first_local(FORMER_DEFAULTS)):
             raise
         on_progress(Progress(f"The default model could not be fetched, so {former.name} is used."))
         return former
@@ -69,16 +73,22 @@ async def download(names: list[str], on_progress: OnProgress) -> LocalModel:
 def find_local(named: str | None) -> LocalModel | None:
     """Return the named model or the default, if it is on this machine. The hub is not asked."""
     if not named:
-        return next(filter(None, map(find_local, DEFAULT_MODELS)), None)
+        return _first_local(DEFAULT_MODELS)
     path = Path(named).expanduser().absolute()
     if path.is_file():
         return LocalModel(path.name.removesuffix(".gguf"), path)
 
     from nl2sql.models.embedded import cache  # The hub's client is slow to import.
 
+    found: Path | None
     if path.is_dir():
-        name, found = path.name, None if any(path.glob("*.safetensors")) else cache.gguf_in(path)
-        found = found or path
+        name, has_safetensors = path.name, any(path.glob("*.safetensors"))
+        found = path if has_safetensors else cache.gguf_in(path) or path
+        if found == path and not has_safetensors and any(path.glob("*.gguf")):
+            raise ModelError(
+                f"{named} holds no whole 4-bit GGUF model to choose. Name one of its files in "
+                "NL2SQL_EMBEDDED_MODEL."
+            )
     elif _is_path(named):
         raise ModelError(f"{named} does not exist. Correct NL2SQL_EMBEDDED_MODEL.")
     else:
@@ -86,6 +96,10 @@ def find_local(named: str | None) -> LocalModel | None:
     if found and found.is_dir() and (converted := cache.converted_file(found)).exists():
         found = converted
     return LocalModel(name, found) if found else None
+
+
+def _first_local(names: Sequence[str]) -> LocalModel | None:
+    return next(filter(None, map(find_local, names)), None)
 
 
 def _is_path(named: str) -> bool:

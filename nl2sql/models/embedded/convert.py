@@ -138,7 +138,10 @@ def main(name: str, folder: Path) -> None:
     parent.listen()
 
     def report(done: int, total: int) -> None:
-        parent.send(message=f"Converting {name} for llama.cpp, once", done=done, total=total)
+        if not done:
+            size = f"{total / 1e6:,.0f} MB"
+            parent.send(message=f"Converting {name} to a GGUF file of {size} for llama.cpp, once.")
+        parent.send(message=f"Converting {name}", done=done, total=total)
 
     try:
         convert(folder, target := converted_file(folder), report)

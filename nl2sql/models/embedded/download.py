@@ -8,7 +8,7 @@ from collections.abc import Callable
 from glob import escape
 from typing import Any
 
-from huggingface_hub import list_repo_files, snapshot_download
+from huggingface_hub import model_info, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError
 from tqdm.auto import tqdm
 
@@ -22,11 +22,13 @@ _SAFETENSORS: dict[str, Any] = {
 }
 _REFUSALS = (401, 403, 404)
 _MOST_LISTED = 8
+_SECONDS_TO_ANSWER = 15
 
 
 def _gguf_files(repository: str, wanted: str) -> list[str]:
     """Return the GGUF files to fetch, or none if the model is to be had as safetensors."""
-    files = list_repo_files(repository)
+    listed = model_info(repository, timeout=_SECONDS_TO_ANSWER).siblings or []
+    files = [file.rfilename for file in listed]
     offered = [file for file in files if file.endswith(".gguf")]
     if not wanted and (not offered or any(file.endswith(".safetensors") for file in files)):
         return []

@@ -2,15 +2,13 @@
 
 import asyncio
 import json
-import os
-import re
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from pathlib import Path
 
 from nl2sql.models.chat import (
+    WORK_ENDED,
     ChatRequest,
-    Message,
     ModelInfo,
     OnDelta,
     OnProgress,
@@ -21,15 +19,16 @@ from nl2sql.models.chat import (
 )
 from nl2sql.models.embedded.child import Packet
 from nl2sql.models.embedded.gguf_header import read_header
+from nl2sql.models.embedded.llama_prompt import Prompt, prompt_for, without_clock
 from nl2sql.models.embedded.llama_server import LlamaServer
 from nl2sql.models.embedded.saved_prefixes import SavedPrefixes
-from nl2sql.models.streaming import BLOCK_END, BLOCK_START, ReplyStream
+from nl2sql.models.estimate import counting_down
+from nl2sql.models.streaming import ReplyStream
 from nl2sql.settings import Settings
 
 _FIRST_CONTEXT = 4096  # tokens. Memory is taken for all of it, so it grows only when it must.
-# Some templates write today's date at the top, which would outdate a saved prefix every night.
-_CLOCK = re.compile(r"strftime_now\([^()]*\)")
-_NO_DATE = "see below"
+_BYTES_LOADED_A_SECOND = 500e6  # as measured on two cores
+_FEWEST_REPORTED = 256  # A question of fewer new tokens is read without a bar.
 
 
 class LlamaChat:
@@ -46,7 +45,8 @@ class LlamaChat:
         )
         self.reused_tokens = 0  # how much of the last prompt did not have to be read
         self._file = file
-        self._template = _CLOCK.sub(f'"{_NO_DATE}"', header.chat_template)
+        self._template = without_clock(header.chat_template)
+        self._load_seconds = 1 + file.stat().st_size / _BYTES_LOADED_A_SECOND
         self._timeout = settings.model_timeout
         self._on_progress = on_progress
         self._saved = SavedPrefixes(settings.folders.prefixes, file, settings.prefix_cache_mb)
@@ -71,20 +71,18 @@ class LlamaChat:
 
     async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
         async with self._turn:
-            server = await self._loaded(_FIRST_CONTEXT)
-            body = _body(request)
-            prompt = await _tokens(server, body)
+            prompt = await prompt_for(await self._loaded(_FIRST_CONTEXT), request)
             context = min(request.context_tokens, self.info.max_context)
-            if (room := min(request.sampling.max_tokens, context - len(prompt) - 1)) < 1:
+            if (room := min(request.sampling.max_tokens, context - prompt.length - 1)) < 1:
                 raise PromptTooLong(self.info, request.context_tokens)
-            server = await self._loaded(min(context, 1 << (len(prompt) + room).bit_length()))
-            prefix = await _prefix_tokens(server, request, prompt)
-            was_restored = await self._hold(server, prefix)
-            reply = await self._reply(server, request, body | {"max_tokens": room}, on_delta)
-            if was_restored and self.reused_tokens < len(prefix):
-                self._saved.discard(prefix)
+            server = await self._loaded(min(context, 1 << (prompt.length + room).bit_length()))
+            was_restored = await self._hold(server, prompt.prefix)
+            stream = ReplyStream(request.sampling, on_delta, prompt.is_started)
+            reply = await self._reply(server, prompt, room, stream)
+            if was_restored and self.reused_tokens < len(prompt.prefix):
+                self._saved.discard(prompt.prefix)
                 self._stop_saving("llama.cpp does not reuse it for this model")
-            return reply.model_copy(update={"prompt_tokens": len(prompt)})
+            return reply
 
     async def _loaded(self, context: int) -> LlamaServer:
         """Return a running server with at least this context, loading the model if need be."""
@@ -92,10 +90,12 @@ class LlamaChat:
         if self._server and self._server.is_alive and self._server.context >= context:
             return self._server
         await self.close()
-        self._on_progress(Progress(f"Loading {self.info.name}", total=0))
-        self._server = await LlamaServer.start(
-            self._file, self._template, context, self._saved.folder, self._timeout
-        )
+        async with counting_down(
+            f"Loading {self.info.name}", self._load_seconds, self._on_progress
+        ):
+            self._server = await LlamaServer.start(
+                self._file, self._template, context, self._saved.folder, self._timeout
+            )
         return self._server
 
     async def _hold(self, server: LlamaServer, prefix: list[int]) -> bool:
@@ -115,12 +115,27 @@ class LlamaChat:
         return was_restored
 
     async def _read(self, server: LlamaServer, prefix: list[int]) -> None:
-        body = {"prompt": prefix, "n_predict": 0, "return_progress": True}
-        async with aclosing(server.stream("/completion", body)) as events:
-            async for event in events:
-                if read := event.get("prompt_progress"):
-                    message = f"{self.info.name} is reading the schema"
-                    self._on_progress(Progress(message, read["processed"], len(prefix), "tokens"))
+        body = {"prompt": prefix, "n_predict": 0}
+        async for _ in self._events(server, "/completion", body, "the schema", fewest_reported=1):
+            pass
+
+    async def _events(
+        self, server: LlamaServer, path: str, body: Packet, subject: str, fewest_reported: int
+    ) -> AsyncGenerator[Packet]:
+        """Yield a request's events, and report how far the model is with reading `subject`."""
+        shown = WORK_ENDED
+        try:
+            async with aclosing(server.stream(path, body | {"return_progress": True})) as events:
+                async for event in events:
+                    read = event.get("prompt_progress")
+                    if read and (new := read["total"] - read["cache"]) >= fewest_reported:
+                        done = read["processed"] - read["cache"]
+                        shown = Progress(f"The model is reading {subject}", done, new, "tokens")
+                        self._on_progress(shown)
+                    yield event
+        finally:
+            if not shown.is_complete:
+                self._on_progress(WORK_ENDED)
 
     def _stop_saving(self, reason: str) -> None:
         self._saved.is_on = False
@@ -129,28 +144,32 @@ class LlamaChat:
         )
 
     async def _reply(
-        self, server: LlamaServer, request: ChatRequest, body: Packet, on_delta: OnDelta
+        self, server: LlamaServer, prompt: Prompt, room: int, stream: ReplyStream
     ) -> Reply:
-        stream = ReplyStream(request.sampling, on_delta, is_started=_is_started(request))
         calls: dict[int, dict[str, str]] = {}
         ending, written = None, 0
-        async with aclosing(server.stream("/v1/chat/completions", body)) as events:
+        body = prompt.body | {"n_predict": room}
+        events = self._events(server, prompt.path, body, "the prompt", _FEWEST_REPORTED)
+        async with aclosing(events):
             async for event in events:
                 if timings := event.get("timings"):
                     self.reused_tokens, written = timings["cache_n"], timings["predicted_n"]
-                for choice in event["choices"]:
-                    delta, ending = choice["delta"], choice["finish_reason"] or ending
-                    stream.add(delta.get("reasoning_content") or "", is_thinking=True)
-                    stream.add(delta.get("content") or "")
-                    for part in delta.get("tool_calls") or ():
-                        call = calls.setdefault(part["index"], {"name": "", "arguments": ""})
-                        for field in call:
-                            call[field] += part["function"].get(field) or ""
+                # A plain completion has its fields at the top, and a chat has them in a choice.
+                [choice] = event.get("choices") or [{"delta": event}]
+                delta = choice["delta"]
+                ending = choice.get("finish_reason") or event.get("stop_type") or ending
+                stream.add(delta.get("reasoning_content") or "", is_thinking=True)
+                stream.add(delta.get("content") or "")
+                for part in delta.get("tool_calls") or ():
+                    call = calls.setdefault(part["index"], {"name": "", "arguments": ""})
+                    for field in call:
+                        call[field] += part["function"].get(field) or ""
                 if stream.is_finished:
                     break
         return stream.reply(
-            cut_short=ending in ("length", None),
+            cut_short=ending in ("length", "limit", None),
             tool_calls=[_tool_call(**call) for call in calls.values()],
+            prompt_tokens=prompt.length,
             reply_tokens=written,
         )
 
@@ -160,73 +179,8 @@ class LlamaChat:
             await server.stop()
 
 
-def _is_started(request: ChatRequest) -> bool:
-    """Return whether the reply's block of SQL is opened for the model."""
-    sampling = request.sampling
-    return sampling.prefill and not sampling.think and not sampling.reply_schema
-
-
-def _body(request: ChatRequest) -> Packet:
-    sampling = request.sampling
-    body: Packet = {
-        "messages": _turns(request.messages),
-        "tools": [tool.as_function for tool in request.tools],
-        "chat_template_kwargs": {"enable_thinking": sampling.think, "date_string": _NO_DATE},
-        "temperature": sampling.temperature,
-        "seed": -1 if sampling.seed is None else sampling.seed,
-        # SQL repeats its names, and a file may bring penalties of its own.
-        "repeat_penalty": 1,
-        "presence_penalty": 0,
-        "timings_per_token": True,  # A reply that is hung up on has no last event to hold them.
-    }
-    if sampling.reply_schema:
-        shape = {"schema": sampling.reply_schema}
-        body["response_format"] = {"type": "json_schema", "json_schema": shape}
-    if _is_started(request):
-        body["messages"].append({"role": "assistant", "content": BLOCK_START})
-        body["stop"] = [BLOCK_END]
-    return body
-
-
-def _turns(messages: Sequence[Message]) -> list[Packet]:
-    turns = []
-    for message in messages:
-        turn: Packet = {"role": message.role, "content": message.content}
-        if message.tool_calls:
-            turn["tool_calls"] = [
-                {"type": "function", "function": call.model_dump()} for call in message.tool_calls
-            ]
-        if message.tool_name:
-            turn["name"] = message.tool_name
-        turns.append(turn)
-    return turns
-
-
 def _tool_call(name: str, arguments: str) -> ToolCall:
     try:
         return ToolCall(name=name, arguments=json.loads(arguments))
     except ValueError:  # The tool tells the model what is missing.
         return ToolCall(name=name, arguments={})
-
-
-async def _tokens(server: LlamaServer, body: Packet) -> list[int]:
-    """Return the tokens that the model would read for a request."""
-    text = (await server.call("/apply-template", body))["prompt"]
-    return list((await server.call("/tokenize", {"content": text, "add_special": True}))["tokens"])
-
-
-async def _prefix_tokens(server: LlamaServer, request: ChatRequest, prompt: list[int]) -> list[int]:
-    """Return the start of the prompt that is the same whatever is asked.
-
-    Only the template knows where the prefix's messages end, so it is given other questions.
-    """
-    if not request.prefix_messages:
-        return []
-    prompts = [prompt]
-    for question in "a", "0":
-        turns = (
-            *request.messages[: request.prefix_messages],
-            Message(role="user", content=question),
-        )
-        prompts.append(await _tokens(server, _body(request.model_copy(update={"messages": turns}))))
-    return list(os.path.commonprefix(prompts))  # noqa: RUF071

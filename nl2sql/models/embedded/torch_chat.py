@@ -3,8 +3,9 @@
 import asyncio
 
 from nl2sql.errors import ModelError
-from nl2sql.models.chat import ChatRequest, Delta, ModelInfo, OnDelta, PromptTooLong, Reply
+from nl2sql.models.chat import ChatRequest, ModelInfo, OnDelta, PromptTooLong, Reply
 from nl2sql.models.embedded.child import Child, Packet
+from nl2sql.models.streaming import ReplyStream
 
 
 class TorchChat:
@@ -36,6 +37,7 @@ class TorchChat:
                 raise
 
     async def _collect(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
+        stream = ReplyStream(request.sampling, on_delta)
         while True:
             packet = await self._worker.receive()
             if packet["number"] != self._requests:
@@ -44,8 +46,11 @@ class TorchChat:
                 raise PromptTooLong(self.info, request.context_tokens)
             if "reply" in packet:
                 self.reused_tokens = packet["reused"]
-                return Reply.model_validate(packet["reply"])
-            on_delta(Delta(packet["text"]))
+                return stream.reply(**packet["reply"])
+            if not stream.is_finished:
+                stream.add(packet["text"])
+                if stream.is_finished:  # The worker then sends its counts.
+                    self._worker.send({"cancel": self._requests})
 
     async def close(self) -> None:
         await self._worker.stop()

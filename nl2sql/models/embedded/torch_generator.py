@@ -8,7 +8,6 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 from nl2sql.models.chat import ChatRequest, Reply
-from nl2sql.models.streaming import is_looping
 
 _READ_AT_ONCE = 128  # tokens, between looks at whether to stop
 _TOP_K = 40
@@ -65,7 +64,7 @@ class Generator:
         room = min(sampling.max_tokens, request.context_tokens - len(prompt))
         written: list[int] = []
         text = ""
-        while len(written) < room and not should_stop() and not is_looping(text):
+        while len(written) < room and not should_stop():
             token = _sample(logits, sampling.temperature)
             if token in self._ends:
                 break
@@ -79,7 +78,7 @@ class Generator:
             text=text,
             prompt_tokens=len(prompt),
             reply_tokens=len(written),
-            cut_short=len(written) >= room or is_looping(text),
+            cut_short=len(written) >= room or should_stop(),
         )
 
     def _keep_shared_start(self, prompt: list[int]) -> None:

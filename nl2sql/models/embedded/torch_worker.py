@@ -29,7 +29,8 @@ def main(folder: str) -> None:
             # Whatever comes next, a cancel or a new request, means that this one is unwanted.
             should_stop=lambda: not inbox.empty(),
         )
-        return send(number=number, reply=reply.model_dump(), reused=generator.reused_tokens)
+        counts = reply.model_dump(include={"cut_short", "prompt_tokens", "reply_tokens"})
+        return send(number=number, reply=counts, reused=generator.reused_tokens)
 
     while True:
         packet = inbox.get()

@@ -90,7 +90,8 @@ class ConversationPane(Pane):
             filled = round(_BAR_WIDTH * progress.done / progress.total) if progress.total else 0
             bar = text("█" * filled, "$primary") + text("░" * (_BAR_WIDTH - filled), QUIET)
             amount = bar + text(f" {progress.amount}") if progress.total else None
-            self._progress.update(lines([text(f"{progress.message}…"), amount]))
+            left = text(progress.amount, QUIET) if progress.seconds_left else None
+            self._progress.update(lines([text(f"{progress.message}…"), amount or left]))
             self._scroll.scroll_end(animate=False)
 
     def _add(self, entry: Static) -> None:
