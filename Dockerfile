@@ -12,6 +12,9 @@ COPY traces traces
 RUN pip install -c requirements.txt '.[serve,postgres,mysql,trino,openai]'
 
 FROM python:3.12-slim
+# llama.cpp, which runs the embedded model, needs OpenMP's library.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 10001 nl2sql && install -d -o nl2sql /data
 COPY --from=build /opt/nl2sql /opt/nl2sql
 ENV PATH=/opt/nl2sql/bin:$PATH NL2SQL_HOME=/data HF_HOME=/data/models

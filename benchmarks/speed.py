@@ -1,9 +1,9 @@
 """Compare our speed with a plain call, Harlequin and DuckDB, for `make bench`. It runs on Linux.
 
-    python benchmarks/speed.py [own] [model] [embedded]
+    python benchmarks/speed.py [own] [model] [embedded] [first]
 
-`own` needs no model. `model` and `embedded` need NL2SQL_BENCH_DATA, and OLLAMA_MODEL in Ollama;
-`embedded` compares it with the same model in NL2SQL_EMBEDDED_MODEL.
+`own` needs no model. The others need OLLAMA_MODEL in Ollama, and `model` needs NL2SQL_BENCH_DATA.
+`embedded` and `first` compare it with the same model in NL2SQL_EMBEDDED_MODEL.
 """
 
 import subprocess
@@ -14,6 +14,7 @@ PARTS = {
     "own": "overhead.py",
     "model": "waiting.py",
     "embedded": "token_rates.py",
+    "first": "first_answer.py",
 }
 
 if __name__ == "__main__":

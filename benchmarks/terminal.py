@@ -59,6 +59,11 @@ class Terminal:
     def mebibytes(self, measure: str = "VmRSS") -> float:
         return mebibytes(self._process.pid, measure)
 
+    def mebibytes_with_children(self) -> float:
+        """Return the resident memory of the program and of the processes that it started."""
+        listed = ["ps", "-o", "rss=", "--pid", str(pid := self._process.pid), "--ppid", str(pid)]
+        return sum(map(int, subprocess.check_output(listed).split())) / 1024
+
     def __enter__(self) -> Self:
         return self
 

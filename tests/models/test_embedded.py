@@ -329,6 +329,23 @@ async def test_a_file_that_is_no_chat_model_is_named_with_the_cause(started, sma
                 pass
 
 
+@pytest.mark.parametrize(
+    ("library", "advice"),
+    [
+        ("raise ImportError('libgomp.so.1: cannot open')", "cannot open.*libgomp1"),
+        ("import signal; signal.raise_signal(signal.SIGILL)", "this processor lacks"),
+    ],
+)
+async def test_a_machine_that_cannot_run_llama_cpp_is_told_why(
+    started, library, advice, tmp_path, monkeypatch
+):
+    (tmp_path / "xllamacpp.py").write_text(library)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ModelError, match=advice):
+        async with started():
+            pass
+
+
 async def test_a_model_that_cannot_be_converted_runs_in_torch(started, told, lacking, tmp_path):
     mistral = {"model_type": "mistral", "architectures": ["MistralForCausalLM"]}
     async with started(variant(small_folder(lacking), tmp_path / "other", config=mistral)) as model:

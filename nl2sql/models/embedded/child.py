@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import queue
+import signal
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,6 +14,8 @@ from nl2sql.child_python import child_command, child_environment
 from nl2sql.errors import ModelError
 
 Packet = dict[str, Any]
+
+_ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # the exit codes on Unix and on Windows
 
 
 class Child:
@@ -51,8 +54,13 @@ class Child:
 
     async def ending(self) -> ModelError:
         """Wait for the process to end, and return the error that tells the user so."""
+        if (code := await self._process.wait()) in _ILLEGAL_INSTRUCTION:
+            return ModelError(
+                "The embedded model needs instructions that this processor lacks, such as AVX2. "
+                "Use Ollama, or build xllamacpp from its source on this machine."
+            )
         return ModelError(
-            f"The embedded model's process ended (exit code {await self._process.wait()}), "
+            f"The embedded model's process ended (exit code {code}), "
             "which usually means too little memory. Ask again, name a smaller model in "
             "NL2SQL_EMBEDDED_MODEL, or use Ollama."
         )

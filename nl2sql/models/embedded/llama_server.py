@@ -14,6 +14,9 @@ from nl2sql.models.embedded.child import Child, Packet
 from nl2sql.models.embedded.gguf_header import NotLoadable
 
 _SECONDS_TO_END = 2
+# By default a thread spins for long while it waits for another. When some other program holds a
+# core, that makes writing dozens of times slower, and on an idle machine it gains nothing.
+_BRIEF_SPINS = {"GOMP_SPINCOUNT": "2000"}
 
 
 class Refused(ModelError):
@@ -40,10 +43,16 @@ class LlamaServer:
         cls, file: Path, template: str, context: int, prefixes: Path, timeout: float
     ) -> "LlamaServer":
         """Load a model, or raise NotLoadable with llama.cpp's reason for not doing so."""
-        child = await Child.start("llama_worker", str(file), str(context), str(prefixes))
+        arguments = str(file), str(context), str(prefixes)
+        child = await Child.start("llama_worker", *arguments, env=_BRIEF_SPINS)
         try:
             child.send({"template": template})
-            if "error" in (started := await child.receive()):
+            if "missing" in (started := await child.receive()):
+                raise ModelError(
+                    f"llama.cpp cannot be started ({started['missing']}). Install what is missing "
+                    "(on Debian and Ubuntu, libgomp.so.1 is in libgomp1), or use Ollama."
+                )
+            if "error" in started:
                 raise NotLoadable(file, started["error"])
         except BaseException:
             await child.stop()

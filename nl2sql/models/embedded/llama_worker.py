@@ -10,8 +10,7 @@ import secrets
 import sys
 import tempfile
 import threading
-
-import xllamacpp
+from typing import Any
 
 from nl2sql.models.embedded.child import Parent, first_line
 
@@ -21,7 +20,9 @@ _ERRORS_ONLY = 1
 _CAUSE = re.compile(r"error loading model(?: \w+)?: (?:error loading model \w+: )?(.+)")
 
 
-def _parameters(file: str, context: int, prefixes: str, template: str) -> xllamacpp.CommonParams:
+def _parameters(file: str, context: int, prefixes: str, template: str) -> Any:
+    import xllamacpp
+
     parameters = xllamacpp.CommonParams()
     parameters.model.path = file
     parameters.model_alias = {"embedded"}  # The list of models needs no key, and would show a path.
@@ -37,7 +38,8 @@ def _parameters(file: str, context: int, prefixes: str, template: str) -> xllama
     parameters.warmup = False
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = int(threads)
-    if not _has_gpu():
+    # By default llama.cpp puts all that fits on a GPU, if this build of it sees one.
+    if not any(device["type"].name.endswith("GPU") for device in xllamacpp.get_device_info()):
         parameters.fit_params = False  # It would load the model twice, to fill a GPU's memory.
         parameters.n_batch = parameters.n_ubatch = _CPU_BATCH
         parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
@@ -46,13 +48,13 @@ def _parameters(file: str, context: int, prefixes: str, template: str) -> xllama
     return parameters
 
 
-def _has_gpu() -> bool:
-    """Return whether this build of llama.cpp sees a GPU, on which it then puts what fits."""
-    return any(device["type"].name.endswith("GPU") for device in xllamacpp.get_device_info())
-
-
 def main(file: str, context: int, prefixes: str) -> None:
     parent = Parent()
+    try:
+        import xllamacpp
+    except ImportError as error:
+        parent.send(missing=first_line(error))
+        return
     parameters = _parameters(file, context, prefixes, parent.listen().get()["template"])
     quiet = os.dup(2)
     with tempfile.TemporaryFile() as log:  # Only the log says why a model did not load.
