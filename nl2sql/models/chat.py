@@ -73,6 +73,7 @@ class Sampling(_Frozen):
     seed: int | None = None
     one_block: bool = False  # whether the model is stopped where its first block of SQL closes
     prefill: bool = False  # whether that block is opened for it, where its server allows that
+    first_word: str = ""  # of the query, which is then written for it too
 
 
 class ChatRequest(_Frozen):

@@ -25,6 +25,7 @@ from nl2sql.models.streaming import (
     BLOCK_START,
     ReplyStream,
     continues_block,
+    start_of,
     wants_prefill,
 )
 
@@ -39,6 +40,7 @@ _BAD_CALL = re.compile(
     "tool call|XML syntax error|^failed to parse (JSON|XML)|^expected element type"
     "|^invalid character|^unexpected end of JSON|^EOF$"
 )
+_ENDING = {"done", "done_reason", "prompt_eval_count", "eval_count"}
 _WHILE_WRITING = 500, -1  # The package gives -1 as the status of an error inside a stream.
 _UNREADABLE_CALL = ToolCall(name="", arguments={})  # Its observation shows the right form.
 
@@ -51,8 +53,8 @@ class OllamaChat:
         self._server = server
         self._takes_levels = server.families.get(info.name) in _FAMILIES_WITH_LEVELS
         self._allowance = ReasoningAllowance(is_needed=self._takes_levels)
-        # Whether the model's template continues a started reply. It is None until that is asked.
-        self._continues = False if self._takes_levels or info.remote_host else None
+        is_plain = info.name in server.templated and not (self._takes_levels or info.remote_host)
+        self._may_start = is_plain  # until the server turns out not to show its prompts
         self._keep_alive: str | None = None
 
     async def chat(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
@@ -72,9 +74,11 @@ class OllamaChat:
 
     async def _stream(self, request: ChatRequest, on_delta: OnDelta) -> Reply:
         sampling = request.sampling
-        is_started = wants_prefill(sampling) and await self._continues_replies(request)
+        prompt = await self._started_prompt(request) if wants_prefill(sampling) else None
+        is_started = prompt is not None
         written = ReplyStream(sampling, on_delta, is_started, self._allowance.is_needed)
-        stream = await self._server.client.chat(**self._body(request, is_started), stream=True)
+        body, client = self._body(request), self._server.client
+        stream = self._continued(prompt, body) if prompt else await client.chat(**body, stream=True)
         # Closing the stream drops the connection, which is what stops the server generating.
         async with aclosing(cast(AsyncGenerator[ollama.ChatResponse, None], stream)) as parts:
             reply = await self._read(parts, written)
@@ -118,9 +122,8 @@ class OllamaChat:
             return written.reply(cut_short=True, tool_calls=calls)
         raise ModelError(f"Ollama at {self._server.address} sent no reply. See its log, and retry.")
 
-    def _body(self, request: ChatRequest, is_started: bool) -> dict[str, Any]:
+    def _body(self, request: ChatRequest) -> dict[str, Any]:
         sampling = request.sampling
-        start = [Message(role="assistant", content=BLOCK_START)] if is_started else []
         options = ollama.Options(
             num_ctx=request.context_tokens,
             num_predict=sampling.max_tokens,
@@ -129,14 +132,12 @@ class OllamaChat:
             # Any penalty steers away from names that SQL must repeat.
             repeat_penalty=1,
             presence_penalty=0,
-            # These take the place of the model's own stop strings, so those are sent too.
-            stop=[BLOCK_END, *self._server.stops.get(self.info.name, ())] if is_started else None,
         )
         level = "medium" if sampling.think else "low"
         think = level if self._takes_levels else sampling.think
         return {
             "model": self.info.name,
-            "messages": [_message(message) for message in (*request.messages, *start)],
+            "messages": [_message(message) for message in request.messages],
             "tools": [tool.as_function for tool in request.tools] or None,
             "think": think if self.info.thinking else None,  # It thinks unless told not to.
             "format": sampling.reply_schema,
@@ -144,22 +145,38 @@ class OllamaChat:
             "keep_alive": self._keep_alive,
         }
 
-    async def _continues_replies(self, request: ChatRequest) -> bool:
-        """Return whether the model goes on from a last message of its own, asking the first time.
+    async def _started_prompt(self, request: ChatRequest) -> str | None:
+        """Return the prompt as the model's template writes it, with the reply's start after it.
 
-        Many templates close that message and open another. The server is sent the real request,
-        since another `num_ctx` would load the model twice.
+        A last message in the model's role would not do, since many templates close it.
         """
-        if self._continues is None:
-            body = self._body(request, is_started=True)
-            body["options"]["num_predict"] = 1  # An old server replies in place of rendering.
-            try:
-                self._continues = continues_block(await self._server.client.render(**body))
-            except ollama.ResponseError as error:
-                if _TOO_LONG.search(str(error.error)):
-                    raise
-                self._continues = False
-        return self._continues
+        if not self._may_start:
+            return None
+        body = self._body(request)
+        body["options"]["num_predict"] = 1  # An old server replies in place of rendering.
+        try:
+            prompt = await self._server.client.render(**body)
+        except ollama.ResponseError as error:
+            if _TOO_LONG.search(str(error.error)):
+                raise
+            prompt = ""
+        self._may_start = bool(prompt) and continues_block(prompt + BLOCK_START)
+        return prompt + start_of(request.sampling) if self._may_start else None
+
+    async def _continued(
+        self, prompt: str, chat: dict[str, Any]
+    ) -> AsyncGenerator[ollama.ChatResponse, None]:
+        """Have the model go on from a whole prompt, and yield what it writes as parts of a chat."""
+        # These take the place of the model's own stop strings, so those are sent too.
+        options = chat["options"] | {"stop": [BLOCK_END, *self._server.stops[self.info.name]]}
+        shared = {name: chat[name] for name in ("model", "keep_alive")}
+        stream = await self._server.client.generate(
+            **shared, prompt=prompt, raw=True, think=False, options=options, stream=True
+        )
+        async with aclosing(cast(AsyncGenerator[ollama.GenerateResponse, None], stream)) as parts:
+            async for part in parts:
+                message = ollama.Message(role="assistant", content=part.response)
+                yield ollama.ChatResponse(**part.model_dump(include=_ENDING), message=message)
 
     async def _keep_loaded(self, request: ChatRequest) -> None:
         """Have the model, and the prefix that it has read, kept for longer than Ollama's default.
@@ -170,7 +187,7 @@ class OllamaChat:
             left = await self._server.time_until_unloading(self.info.name)
             if left and abs(left - _DEFAULT_KEEP_ALIVE) < _CLOCK_TOLERANCE:
                 self._keep_alive = _KEEP_ALIVE
-                body = self._body(request, is_started=False)
+                body = self._body(request)
                 body["messages"] = []  # With none, the server only sets the time.
                 await self._server.client.chat(**body)
 

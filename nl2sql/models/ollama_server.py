@@ -46,7 +46,7 @@ class _Client(ollama.AsyncClient):
     """This adds what the package has no argument for: no cutting, short waits and more fields."""
 
     async def _request(self, cls: Any, method: str, path: str, **options: Any) -> Any:  # type: ignore[override]
-        if path == "/api/chat":
+        if path in ("/api/chat", "/api/generate"):
             # Left alone, the server drops the start of an over-long prompt and answers anyway.
             options["json"] |= {"truncate": False, "shift": False}
         wait = _SECONDS_BY_PATH.get(path, self._client.timeout.read)
@@ -91,6 +91,7 @@ class OllamaServer:
         # Each model that has been described, with its family and its own stop strings.
         self.families: dict[str, str | None] = {}
         self.stops: dict[str, list[str]] = {}
+        self.templated: set[str] = set()  # those whose prompts this server writes itself
 
     async def _raise_if_busy(self, response: httpx.Response) -> None:
         """Raise ModelBusy here, since the package's own error does not keep Retry-After."""
@@ -126,6 +127,8 @@ class OllamaServer:
             self.remote_hosts[name] = _host_name(shown.remote_host)
         self.families[name] = shown.details.family if shown.details else None
         self.stops[name] = _stop_strings(shown.parameters or "")
+        if shown.template:
+            self.templated.add(name)
         capabilities = shown.capabilities or ["completion"]
         if "completion" not in capabilities:
             raise ModelError(f"{name} is not a chat model. Pick another with --model.")

@@ -27,6 +27,7 @@ from nl2sql.models.streaming import (
     BLOCK_START,
     ReplyStream,
     continues_block,
+    start_of,
     wants_prefill,
 )
 
@@ -99,10 +100,11 @@ class OpenAIChat:
     def _body(self, request: ChatRequest, is_started: bool) -> dict[str, Any]:
         sampling = request.sampling
         messages = list(_messages(request.messages, self._signatures))
+        start = _START | {"content": start_of(sampling)}
         shape = {"name": "reply", "schema": sampling.reply_schema}
         body = {
             "model": self.info.name,
-            "messages": [*messages, _START] if is_started else messages,
+            "messages": [*messages, start] if is_started else messages,
             "stop": [BLOCK_END] if is_started else None,
             "tools": [tool.as_function for tool in request.tools] or None,
             "stream": True,

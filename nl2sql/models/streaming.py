@@ -35,7 +35,7 @@ class ReplyStream:
         is_started: bool = False,
         reasons_first: bool = False,
     ) -> None:
-        """With `is_started`, the server continues BLOCK_START and stops before BLOCK_END.
+        """With `is_started`, the server continues the reply's start and stops before BLOCK_END.
 
         With `reasons_first`, the model is known to reason unasked, so any prose may be reasoning.
         """
@@ -43,7 +43,7 @@ class ReplyStream:
         self.thinking = ""
         self._one_block = sampling.one_block
         self._on_delta = on_delta
-        self._is_started = is_started
+        self._start = start_of(sampling) if is_started else ""
         self._reasons_first = reasons_first
         self._moments: list[float] = []
 
@@ -54,8 +54,8 @@ class ReplyStream:
         if is_thinking:
             self.thinking += piece
         else:
-            if self._is_started and not self.text:  # A server may send the start back, or not.
-                piece = BLOCK_START + piece.removeprefix(BLOCK_START)
+            if self._start and not self.text:  # A server may send the start back, or not.
+                piece = self._start + piece.removeprefix(self._start)
             self.text += piece
         self._on_delta(Delta(piece, is_thinking))
 
@@ -114,7 +114,7 @@ class ReplyStream:
         text, pieces = self.text, len(self._moments)
         if (end := self._surplus_start) is not None:
             text, cut_short = text[:end], False
-        elif self._is_started and text and not cut_short and text.count("```") == 1:
+        elif self._start and text and not cut_short and text.count("```") == 1:
             text = text.rstrip() + BLOCK_END
         seconds = self._moments[-1] - self._moments[0] if pieces >= _FEWEST_TIMED_PIECES else 0
         return Reply(
@@ -131,6 +131,11 @@ class ReplyStream:
 def wants_prefill(sampling: Sampling) -> bool:
     """Return whether to open the block for the model. That would rule out thinking, and JSON."""
     return sampling.prefill and not sampling.think and sampling.reply_schema is None
+
+
+def start_of(sampling: Sampling) -> str:
+    """Return the text with which a reply is started for the model."""
+    return BLOCK_START + sampling.first_word
 
 
 def continues_block(prompt: str) -> bool:

@@ -40,24 +40,26 @@ def options(server, name):
     return [chat["options"].get(name) for chat in server.chats]
 
 
-async def test_a_reply_is_started_where_the_template_continues_it(fake_ollama):
-    facts = {"qwen3:8b": {"parameters": 'top_k    20\nstop     "<|end|>"\nstop     "\\nUser:"'}}
-    server = fake_ollama(*["SELECT 1"] * 4, facts=facts, capabilities=THINKS)
-    server.prompt_end = ""
+async def test_a_reply_is_started_after_the_prompt_that_the_server_writes(fake_ollama):
+    parameters = 'top_k    20\nstop     "<|end|>"\nstop     "\\nUser:"'
+    facts = {"qwen3:8b": {"parameters": parameters, "template": "{{ .Prompt }}"}}
+    server = fake_ollama("SELECT 1", " 1", "SELECT 1", "SELECT 1", facts=facts, capabilities=THINKS)
+    started = request(prefill=True), request(prefill=True, first_word="SELECT")
     others = request(prefill=True, think=True), request(prefill=True, reply_schema={})
-    replies = await replies_to(request(prefill=True), request(prefill=True), *others)
+    replies = await replies_to(*started, *others)
     assert [reply.text for reply in replies] == [BLOCK, BLOCK, "SELECT 1", "SELECT 1"]
     stops = ["\n```", "<|end|>", "\nUser:"]
     assert options(server, "stop") == [stops, stops, None, None]
-    last = [chat["messages"][-1]["content"] for chat in server.chats]
-    assert last == ["```sql\n", "```sql\n", "How many?", "How many?"]
-    [rendering] = server.renderings
-    assert (rendering["options"]["num_ctx"], rendering["options"]["num_predict"]) == (8192, 1)
+    prompt = "How many?<|end|><|assistant|>```sql\n"
+    assert [chat.get("prompt") for chat in server.chats] == [prompt, f"{prompt}SELECT", None, None]
+    assert (server.chats[0]["raw"], server.chats[0]["truncate"]) == (True, False)
+    asked = server.renderings[0]["options"]
+    assert (asked["num_ctx"], asked["num_predict"]) == (8192, 1)
 
 
-@pytest.mark.parametrize("end", ["<|end|><|assistant|>", part("a", done=True), {"error": "no"}])
+@pytest.mark.parametrize("end", ["<|assistant|><think>", part("a", done=True), {"error": "no"}])
 async def test_any_doubt_about_the_template_leaves_the_reply_unstarted(fake_ollama, end):
-    server = fake_ollama(BLOCK, BLOCK)
+    server = fake_ollama(BLOCK, BLOCK, facts={"qwen3:8b": {"template": "{{ .Prompt }}"}})
     server.prompt_end = end
     replies = await replies_to(*[request(prefill=True)] * 2)
     assert [reply.text for reply in replies] == [BLOCK, BLOCK]
@@ -66,13 +68,14 @@ async def test_any_doubt_about_the_template_leaves_the_reply_unstarted(fake_olla
 
 
 async def test_a_remote_model_is_sent_nothing_but_the_request(fake_ollama):
-    server = fake_ollama(BLOCK, facts={"qwen3:8b": {"remote_host": "https://gpu.invalid"}})
+    facts = {"remote_host": "https://gpu.invalid", "template": "{{ .Prompt }}"}
+    server = fake_ollama(BLOCK, facts={"qwen3:8b": facts})
     await replies_to(request(prefill=True))
     assert (server.renderings, len(server.chats)) == ([], 1)
 
 
 async def test_gpt_oss_is_given_a_level_and_room_to_think(fake_ollama):
-    facts = {"qwen3:8b": {"details": {"family": "gptoss"}}}
+    facts = {"qwen3:8b": {"details": {"family": "gptoss"}, "template": "{{ .Prompt }}"}}
     server = fake_ollama("a", "b", facts=facts, capabilities=THINKS)
     await replies_to(request(prefill=True), request(think=True))
     assert [chat["think"] for chat in server.chats] == ["low", "medium"]
@@ -146,4 +149,4 @@ def test_a_run_tells_the_model_of_an_unreadable_call_and_goes_on(cli, fake_ollam
     server = fake_ollama((500, "error parsing tool call"), "SELECT count(*) FROM stores")
     ran = cli("ask", "How many stores?", "--effort", "fast", "--format", "sql")
     assert ran.out == "SELECT count(*) FROM stores\n"
-    assert "tool" in [message["role"] for message in server.chats[1]["messages"]]
+    assert "The call cannot be read" in server.chats[1]["messages"][-1]["content"]

@@ -5,7 +5,6 @@ import json
 from contextlib import aclosing
 from datetime import timedelta
 
-import ollama
 import pytest
 
 from nl2sql.agent.stages.review import Review
@@ -96,24 +95,15 @@ async def test_a_cancelled_reply_leaves_the_server_free(connect):
     assert (await model.chat(request(HELLO), print)).text
 
 
-async def test_a_reply_is_started_only_under_a_template_that_continues_it(connect, ollama_host):
-    template = (
-        "{{ range $i, $m := .Messages }}{{ if $i }}<|im_end|>\n{{ end }}"
-        "<|im_start|>{{ .Role }}\n{{ .Content }}{{ end }}"
-    )
+@pytest.mark.parametrize("name", [PLAIN, WITH_TOOLS])
+async def test_a_reply_is_started_under_any_template(connect, name):
     question = Message(role="user", content="Write SQL that counts the rows of stores.")
-    asked, name = request(question, prefill=True, one_block=True), "smollm2-135m-continuing"
-    client = ollama.AsyncClient(ollama_host)
-    await client.create(name, from_=PLAIN, template=template)
-    try:
-        started = await (await connect(name)).chat(asked, print)
-    finally:
-        await client.delete(name)
-        await client.close()
-    assert started.text.startswith("```sql\nSELECT")
-    model = await connect(PLAIN)
-    plain, unstarted = await model.chat(request(question), print), await model.chat(asked, print)
-    assert unstarted.prompt_tokens == plain.prompt_tokens < started.prompt_tokens
+    model = await connect(name)
+    plain = await model.chat(request(question), print)
+    asked = request(question, prefill=True, first_word="SELECT", one_block=True)
+    started = await model.chat(asked, print)
+    assert started.text.startswith("```sql\nSELECT ") and started.text.count("SELECT SELECT") == 0
+    assert 0 < started.prompt_tokens - plain.prompt_tokens < 8
 
 
 @pytest.mark.parametrize(("chosen", "kept"), [(1, 1), (5, 30), (120, 120)])

@@ -66,6 +66,9 @@ class _Handler(BaseHTTPRequestHandler):
         elif body.get("_debug_render_only"):
             ollama.renderings.append(body)
             self.render(body["messages"][-1]["content"], ollama.prompt_end)
+        elif self.path == "/api/generate":
+            ollama.chats.append(body)
+            self.send({"response": ollama.replies.pop(0)}, {"response": "", "done": True})
         else:
             ollama.chats.append(body)
             self.chat(ollama.replies.pop(0) if ollama.replies else "")
