@@ -24,14 +24,15 @@ CREATE TABLE ships (
 );
 CREATE TABLE voyages (
     voyage_id INTEGER PRIMARY KEY, ship_id INTEGER REFERENCES ships (ship_id), cargo TEXT,
-    days INTEGER
+    days INTEGER, prior_id INTEGER REFERENCES voyages (voyage_id)
 );
 INSERT INTO ports VALUES (1, 'Bergen', 'Norway', 4), (2, 'St John''s', 'Canada', 2),
     (3, 'Cádiz', 'Spain', 7);
 INSERT INTO ships VALUES (1, 'Tern', 'Malta', 300, '9', '2001-05-01', '03/01/2021', 1),
     (2, 'Skua', 'Malta', 500, '12', '2010-07-01', '11/02/2019', 2),
     (3, 'Auk', 'Panama', 100, '30', '2010-09-01', NULL, NULL);
-INSERT INTO voyages VALUES (10, 1, 'coal', 5), (11, 1, 'grain', 8), (12, 2, 'coal', 3);
+INSERT INTO voyages VALUES (10, 1, 'coal', 5, NULL);
+INSERT INTO voyages VALUES (11, 1, 'grain', 8, 10), (12, 2, 'coal', 3, NULL);
 """
 
 

@@ -12,6 +12,7 @@ from nl2sql.checks.mends.ambiguous_column import ambiguous_column
 from nl2sql.checks.mends.anti_join import anti_join
 from nl2sql.checks.mends.apostrophe import apostrophe
 from nl2sql.checks.mends.date_part_text import date_part_text
+from nl2sql.checks.mends.each_unnamed import each_unnamed
 from nl2sql.checks.mends.equals_many import equals_many
 from nl2sql.checks.mends.equals_null import equals_null
 from nl2sql.checks.mends.foreign_function import foreign_function
@@ -80,4 +81,5 @@ MENDS: list[tuple[Mend, When]] = [
     (date_part_text, When.RUNS),
     (literal_case, When.RUNS),
     (pattern_case, When.RUNS),
+    (each_unnamed, When.RUNS),
 ]
