@@ -3,13 +3,16 @@
     python benchmarks/plain_call.py QUESTIONS.jsonl SOURCE [SAMPLE] > plain.jsonl
     nl2sql eval QUESTIONS.jsonl -s SOURCE --candidates plain.jsonl --without mends --out FILE
 
-The model is the one in OLLAMA_MODEL.
+The model is the one that the settings name. SOURCE may also be a folder that holds NAME/NAME.sqlite
+for each question's `db`; `eval` then takes it as --databases.
 """
 
 import asyncio
 import json
 import sys
+import time
 from contextlib import aclosing
+from itertools import groupby
 from pathlib import Path
 
 from nl2sql.agent.prompts.messages import dialect_name, user
@@ -31,12 +34,18 @@ def plain_request(catalog: Catalog, question: str, max_tokens: int = 300) -> Cha
 
 async def main(path: str, source: str, sample: str = "") -> None:
     settings, questions = load_settings(), read_questions(Path(path))
-    catalog = (await Workspace.open([source], settings)).catalog
+    asked = sample_of(questions, int(sample or len(questions)))
     async with aclosing(await Provider.choose(settings)) as provider:
         model = (await provider.models(lambda _: None)).main
-        for question in sample_of(questions, int(sample or len(questions))):
-            reply = await model.chat(plain_request(catalog, question.text), lambda _: None)
-            print(json.dumps({"id": question.id, "sql": reply.text}), flush=True)
+        for name, group in groupby(sorted(asked, key=lambda q: str(q.db)), lambda q: str(q.db)):
+            own = Path(source, name, f"{name}.sqlite")
+            workspace = await Workspace.open([str(own) if own.is_file() else source], settings)
+            for question in group:
+                request = plain_request(workspace.catalog, question.text)
+                began = time.perf_counter()
+                reply = await model.chat(request, lambda _: None)
+                cost = {"seconds": time.perf_counter() - began, "tokens": reply.reply_tokens}
+                print(json.dumps({"id": question.id, "sql": reply.text, **cost}), flush=True)
 
 
 if __name__ == "__main__":

@@ -81,6 +81,9 @@ class Settings(BaseSettings):
     effort: AnyCase[Effort] | None = None
     review: AnyCase[ReviewMode] = ReviewMode.AUTO
     tool_rounds: int = Field(default=2, ge=0)
+    tools_first: bool = False
+    thinking: bool = True
+    quick_rate: float = Field(default=20, ge=0)
     repairs: int = Field(default=2, ge=0)
     candidates: int | None = Field(default=None, ge=1, le=5)
     examples: int = Field(default=5, ge=0, le=5)

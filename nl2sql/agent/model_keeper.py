@@ -26,7 +26,7 @@ class ModelKeeper:
     @property
     def effort(self) -> Effort:
         """Return the effort of a question that names none."""
-        return default_effort(self._settings, self.provider)
+        return default_effort(self._settings)
 
     async def chosen_provider(self) -> Provider:
         """Return where the models run, choosing it the first time."""

@@ -109,7 +109,7 @@ def _with_models(
     if not catalog.tables:
         raise SourceError(f"{source.name} has no tables. Open another source.")
     knowledge, context = workspace.knowledge.read(), workspace.settings.context_tokens
-    prefixes = PrefixBuilder(catalog, workspace.notes.text, today, options, context).build(models)
+    prefixes = PrefixBuilder(catalog, workspace.notes.text, options, context).build(models)
     start = _start(
         workspace, request, today=today, options=options, prefixes=prefixes, **start_fields
     )

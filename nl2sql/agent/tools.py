@@ -3,14 +3,17 @@
 Whatever a model gets wrong comes back as an observation that it can act on.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from nl2sql.agent.prompts import messages, templates
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import quoted, table_ddl
-from nl2sql.catalog.names import nearest, nearest_columns
+from nl2sql.catalog.measures import amounts_for
+from nl2sql.catalog.names import is_of_dates, nearest, nearest_columns
 from nl2sql.catalog.profile import MAX_DISTINCT_VALUES, profile_column
+from nl2sql.catalog.routes import nearest_of, route_between
 from nl2sql.checks.failure import failure_verdict
 from nl2sql.models.chat import ToolCall, ToolSpec
 from nl2sql.printable import counted, one_line
@@ -19,7 +22,8 @@ from nl2sql.sources.schema import Table
 from nl2sql.sources.source import Connection
 
 _PEEKED_ROWS = 10
-_LISTED_TABLES = 10
+_LISTED_TABLES = 5
+_LISTED_HOLDERS = 4
 _LONGEST_OBSERVATION = 2000
 
 
@@ -63,10 +67,60 @@ def _get_columns(connection: Connection, catalog: Catalog, table: str) -> str:
     return table_ddl(catalog, _table(catalog, table))
 
 
+def _get_join_path(connection: Connection, catalog: Catalog, tables: str) -> str:
+    found = _tables(catalog, tables)
+    if len(found) < 2:
+        raise BadCall("Name two tables or more, with commas between them.")
+    return route_between(found, catalog.keys)
+
+
+def _find_columns(connection: Connection, catalog: Catalog, columns: str, tables: str) -> str:
+    start = _tables(catalog, tables)
+    needed, lines, is_invented = list(start), [], False
+    for written in columns.split(","):
+        name = _unquoted(written.rpartition(".")[2])
+        if holders := [table for table in catalog.tables if table.column(name)]:
+            needed.append(nearest_of(holders, needed, catalog.keys))
+            places = dict.fromkeys(table.full_name for table in [needed[-1], *holders])
+            lines.append(f"{name} is in {', '.join(list(places)[:_LISTED_HOLDERS])}.")
+            continue
+        lines.append(f"{name} is not a column.")
+        if meant := _likeliest_meaning(name, needed, catalog):
+            needed.append(meant[0])
+            lines[-1] += f" Use {meant[1]}."
+        else:
+            is_invented = True
+    if is_invented:
+        lines += map(_with_columns, start)
+    needed = list({table.full_name: table for table in needed}.values())
+    if len(needed) > 1:
+        lines += ["Join the tables so:", route_between(needed, catalog.keys)]
+    return "\n".join(lines)
+
+
+def _likeliest_meaning(name: str, start: list[Table], catalog: Catalog) -> tuple[Table, str] | None:
+    """Return what could stand for an invented column, a real one or a product, and its table."""
+    offers = amounts_for(name, catalog) or [
+        (table, place)
+        for place in nearest_columns(name, catalog)
+        if (table := catalog.table(place.rpartition(".")[0]))
+    ]
+    if not offers:
+        return None
+    if is_of_dates(name):  # It is the facts that are dated, and the biggest table holds those.
+        start = [max(start, key=lambda table: table.row_count or 0)]
+    table = nearest_of([table for table, _ in offers], start, catalog.keys)
+    return table, " or ".join(text for holder, text in offers if holder is table)
+
+
 def _list_tables(connection: Connection, catalog: Catalog, term: str) -> str:
     found = [each.table for each in catalog.ranking.ranked(term)[:_LISTED_TABLES]]
-    lines = (f"{t.full_name}({one_line(', '.join(t.names[1:]), 140)})" for t in found)
-    return "\n".join(lines) or f"No table or column is named like {quoted(term)}."
+    nothing = f"No table or column is named like {quoted(term)}."
+    return "\n".join(map(_with_columns, found)) or nothing
+
+
+def _with_columns(table: Table) -> str:
+    return f"{table.full_name}({one_line(', '.join(table.names[1:]), 200)})"
 
 
 def _run_query(connection: Connection, catalog: Catalog, sql: str) -> str:
@@ -82,6 +136,13 @@ def _table(catalog: Catalog, name: str) -> Table:
         return table
     names = [table.full_name for table in catalog.tables]
     raise BadCall(f"There is no table {name}. Try {', '.join(nearest(name, names) or names[:30])}.")
+
+
+def _tables(catalog: Catalog, names: str) -> list[Table]:
+    if whole := catalog.table(names):  # A file's name may hold a comma.
+        return [whole]
+    found = (_table(catalog, name.strip()) for name in names.split(","))
+    return list({table.full_name: table for table in found}.values())
 
 
 def _unquoted(name: str) -> str:
@@ -107,6 +168,14 @@ _TOOLS = {
         {"table": "table name", "column": "column name"},
     ),
     "get_columns": _Tool(_get_columns, "List the columns of a table.", {"table": "table name"}),
+    "find_columns": _Tool(
+        _find_columns,
+        "Find the tables that have some columns, and the joins that lead to them.",
+        {"columns": "column names, with commas", "tables": "the query's tables, with commas"},
+    ),
+    "get_join_path": _Tool(
+        _get_join_path, "See how to join some tables.", {"tables": "table names, with commas"}
+    ),
     "run_query": _Tool(_run_query, "See the first rows of a query.", {"sql": "a SELECT"}),
     "list_tables": _Tool(_list_tables, "Find more tables.", {"term": "what they are about"}),
 }
@@ -119,6 +188,22 @@ TOOL_SPECS = {
 def tools_for(is_pruned: bool) -> list[ToolSpec]:
     """Return the tools to offer. `list_tables` is of use only where the schema is pruned."""
     return [spec for spec in TOOL_SPECS.values() if is_pruned or spec.name != "list_tables"]
+
+
+def call_schema(tools: Sequence[ToolSpec]) -> dict[str, Any]:
+    """Return the JSON schema of a reply that is one call of any of these tools."""
+    forms = [
+        {
+            "type": "object",
+            "properties": {
+                "name": {"enum": [tool.name]},
+                "arguments": tool.as_function["function"]["parameters"],
+            },
+            "required": ["name", "arguments"],
+        }
+        for tool in tools
+    ]
+    return {"anyOf": forms}
 
 
 def run_tool(connection: Connection, catalog: Catalog, call: ToolCall) -> tuple[str, bool]:

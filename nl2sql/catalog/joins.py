@@ -78,13 +78,15 @@ class KeyGraph:
         """Tell whether a column is a foreign key, or identifies its table's rows by itself."""
         return bool(self.target(column)) or (column.name,) in self.unique_keys(table)
 
-    def shortest_paths(self, starts: Iterable[Table], ends: Iterable[Table]) -> list[list[Link]]:
+    def shortest_paths(
+        self, starts: Iterable[Table], ends: Iterable[Table], longest: int = _LONGEST_PATH
+    ) -> list[list[Link]]:
         """Return every path of the fewest joins from any of `starts` to any of `ends`."""
         wanted = {table.full_name for table in ends}
         tables = {table.full_name: table for table in starts}
         seen = set(tables)
         paths = [[link] for table in tables.values() for link in self.links(table)]
-        for _ in range(_LONGEST_PATH):
+        for _ in range(longest):
             paths = [path for path in paths if path[-1].end.full_name not in seen]
             if found := [path for path in paths if path[-1].end.full_name in wanted]:
                 return found

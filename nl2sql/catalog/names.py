@@ -29,15 +29,19 @@ def nearest(name: str, names: Iterable[str], limit: int = 3) -> list[str]:
 def nearest_columns(name: str, catalog: Catalog, limit: int = 4) -> list[str]:
     """Return the columns that `name` may have meant, each as `table.column`.
 
-    A name that some tables do have gives only those. Otherwise a word such as "year" gives dates.
+    A name that some tables do have gives only those. Otherwise one like `sale_year` gives dates.
     """
     owners: dict[str, list[str]] = {}
     for table in catalog.tables:
         for column in table.columns:
             owners.setdefault(column.name.casefold(), []).append(f"{table.full_name}.{column.name}")
-    wanted = name.casefold()
-    near = owners.get(wanted) or (_date_columns(catalog) if wanted in _DATE_PARTS else [])
+    near = owners.get(name.casefold()) or (_date_columns(catalog) if is_of_dates(name) else [])
     return (near or [owner for real in nearest(name, owners) for owner in owners[real]])[:limit]
+
+
+def is_of_dates(name: str) -> bool:
+    """Return whether a name ends in a word such as "date" or "year"."""
+    return not _DATE_PARTS.isdisjoint(name_words(name)[-1:])
 
 
 def _date_columns(catalog: Catalog) -> list[str]:

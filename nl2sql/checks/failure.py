@@ -18,13 +18,9 @@ def failure_verdict(error: QueryError, sql: str, catalog: Catalog) -> Verdict:
     message, span = str(error), error.span
     if error.stage != "guard":
         near: list[str] = []
-        # Every engine's wording is tried, since DuckDB passes on the errors of a joined server,
-        # and a table that the user has hidden is reported in SQLite's words.
-        unknown_column = "|".join(dialect.says_unknown_column for dialect in dialects())
-        unknown_table = "|".join(dialect.says_unknown_table for dialect in dialects())
-        if name := _name_in_message(unknown_column, message):
+        if name := unknown_column_in(message):
             near = nearest_columns(name, catalog)
-        elif name := _name_in_message(unknown_table, message):
+        elif name := unknown_table_in(message):
             names = [table.full_name for table in catalog.tables]
             near = nearest(name, names) or names[:20]
         span = _span_of_name(name or _name_in_message(_ANY_NAME, message), sql, catalog.dialect)
@@ -39,6 +35,20 @@ def failure_verdict(error: QueryError, sql: str, catalog: Catalog) -> Verdict:
         sql=sql,
         span=span,
     )
+
+
+def unknown_column_in(message: str) -> str | None:
+    """Return the column that an error says is not there, if it says so.
+
+    Every engine's wording is tried, since DuckDB passes on the errors of a joined server, and
+    what the user has hidden is reported in SQLite's words.
+    """
+    return _name_in_message("|".join(each.says_unknown_column for each in dialects()), message)
+
+
+def unknown_table_in(message: str) -> str | None:
+    """Return the table that an error of any engine says is not there, if it says so."""
+    return _name_in_message("|".join(each.says_unknown_table for each in dialects()), message)
 
 
 def _name_in_message(pattern: str, message: str) -> str | None:

@@ -2,13 +2,14 @@
 
 Format 1 wrote a wait, a switch of model and an undone revision as skipped verdicts. Its files must
 still open, and programs that read a run's events were written against it, so they still get
-those three as verdicts.
+those three as verdicts, and a call that picks a tool as an "act".
 """
 
 from nl2sql.checks.verdict import Verdict
 from nl2sql.trace.answer import Clarified
 from nl2sql.trace.events import (
     Event,
+    ModelRequested,
     ModelSwitched,
     PublicEvent,
     RevisionUndone,
@@ -53,6 +54,8 @@ def as_public(event: Event) -> PublicEvent:
         rule = _RULES[type(event)]
         verdict = Verdict(layer="execution", outcome="skipped", rule=rule, message=event.message)
         return VerdictGiven(**event.model_dump(include=_SHARED_FIELDS), verdict=verdict)
+    if isinstance(event, ModelRequested) and event.purpose == "look":
+        return event.model_copy(update={"purpose": "act"})
     return event
 
 

@@ -79,6 +79,9 @@ class RunOptions(_Frozen):
     effort: Effort = Effort.BALANCED
     review: ReviewMode = ReviewMode.AUTO
     tool_rounds: int = 2
+    tools_first: bool = False
+    thinking: bool = True
+    quick_rate: float = 20
     repairs: int = 2
     candidates: int | None = None  # a limit below the effort's own
     examples: int = 5
@@ -181,6 +184,10 @@ class Grounded(_Timed, Remark):
     notes: list[str] = []  # sections of notes that are too long for the prefix
     assumptions: list[str] = []
     doubts: list[Doubt] = []  # doubts about the question itself, whatever its SQL
+    unknown_words: list[str] = []  # which no name, stored value or note matches
+    undefined_measures: list[str] = []  # such as "revenue", where nothing says how it is computed
+    money_word: str = ""  # such as "earned", where no column is named for it
+    today: date | None = None  # where the question may need it
 
 
 class Planned(Remark):
@@ -213,13 +220,14 @@ class ModelReplied(_Timed):
 
 
 class ToolRequested(_Event):
-    """A tool that the model asked for is about to be called."""
+    """A tool is about to be called."""
 
     kind: Literal["tool_requested"] = "tool_requested"
     candidate: int
     round: int
     call: ToolCall
     edited: bool = False
+    by_check: bool = False  # a check chose the call for the model
 
 
 class ToolReturned(_Timed):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, assert_never
 
 # These are stored in traces. "act" writes a query, "answer" insists on one, and "explain" sums up.
-Purpose = Literal["act", "answer", "repair", "revise", "review", "fix", "explain", "plan"]
+Purpose = Literal["act", "answer", "repair", "revise", "review", "fix", "explain", "plan", "look"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ def task_of(purpose: Purpose) -> Task:
             return Task("candidate {}", "Writing candidate {}")
         case "plan":
             return Task("plan candidate {}", "Planning candidate {}", writes_sql=False)
+        case "look":
+            return Task("look, for candidate {}", "Looking, for candidate {}", writes_sql=False)
         case "repair":
             return Task("repair candidate {}", "Repairing candidate {}", is_retry=True)
         case "revise":

@@ -61,6 +61,7 @@ _TONES: dict[str, Tone] = {
     "refused": "bad",
     "skipped": "muted",
 }
+_BY_CHECK = ["", "A check chose this call, and the model reads its result."]
 # A verdict of any other rule belongs to its candidate's stage.
 _VERDICT_STAGES = {INTENT: None, REVIEW: task_of("review").stage, SUMMARY: task_of("explain").stage}
 
@@ -251,11 +252,12 @@ def _model_step(event: ModelRequested, replied: ModelReplied | None) -> Step:
 
 def _tool_step(event: ToolRequested, returned: ToolReturned | None) -> Step:
     arguments = _squeezed(" ".join(map(as_text, event.call.arguments.values())))
+    remark = [Passage(_BY_CHECK, without_values=_BY_CHECK)] if event.by_check else []
     step = Step(
         "tool",
         f"{event.call.name or '(unreadable call)'} {arguments}",
         event,
-        _text(returned.observation if returned else ""),
+        [*_text(returned.observation if returned else ""), *remark],
         returned,
         word="EDITED" if event.edited else "",
         seconds=returned.seconds if returned else None,

@@ -83,7 +83,7 @@ class AppState:
 
     @property
     def effort(self) -> Effort:
-        return default_effort(self.settings, self.provider)
+        return default_effort(self.settings)
 
     async def assistant(self) -> "Assistant":
         """Return the assistant, whether or not it has a source open."""

@@ -109,26 +109,6 @@ async def test_a_write_is_refused_and_not_repaired(scripted_run):
     assert purposes(run) == ["act"]
 
 
-@pytest.mark.parametrize(
-    ("reply", "status", "reason"),
-    [
-        ("UNANSWERABLE: no salaries are stored", "unanswerable", "no salaries are stored"),
-        ("OFF TOPIC: geography", "off_topic", "geography"),
-        ("CLARIFY: Best how? | sales | stars", "clarify", "Best how?\n1. sales\n2. stars"),
-    ],
-)
-async def test_declining_twice_ends_the_run(scripted_run, reply, status, reason):
-    run, _ = await scripted_run(reply, reply, FOUR, effort="balanced")
-    answer = await run.execute()
-    assert (answer.status, answer.reason) == (status, reason)
-
-
-async def test_declining_once_is_a_doubt_beside_the_answer(scripted_run):
-    run, _ = await scripted_run("UNANSWERABLE: no idea", FOUR)
-    answer = await run.execute()
-    assert (answer.rows, [doubt.rule for doubt in answer.doubts]) == ([[4]], ["declined"])
-
-
 async def test_a_review_can_ask_for_a_fix(scripted_run):
     run, model = await scripted_run(SIX, review("Wrong table."), FOUR, review(), review="always")
     answer = await run.execute()

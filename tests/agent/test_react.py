@@ -27,14 +27,34 @@ COUNT = "SELECT count(*) FROM stores"
         (call("get_columns", table="stores", limit=3), "takes no limit. That was ignored"),
         (call("get_columns", table="store"), "There is no table store. Try stores"),
         (call("get_distinct_values", table="stores", column="town"), "Its columns are store_id,"),
+        (call("get_join_path", tables="stores"), "Name two tables or more"),
+        (call("get_join_path", tables="stores, nope"), "There is no table nope"),
+        (call("find_columns", columns="o.city", tables="orders"), "city is in stores."),
         ("<tool_call>{broken", "The call cannot be read"),
     ],
 )
 async def test_a_call_gets_an_observation_that_the_model_reads(scripted_run, made, expected):
-    run, model = await scripted_run(made, COUNT)
+    run, model = await scripted_run(made, COUNT, tools_first=True)
     assert (await run.execute()).rows == [[4]]
     assert expected in observations(run)[0]
     assert model.requests[1].messages[-1].content == observations(run)[0]
+
+
+@pytest.mark.parametrize("native", [True, False])
+async def test_the_first_prompt_offers_no_tool_and_no_way_to_decline(scripted_run, native):
+    run, model = await scripted_run(COUNT, abilities={"native_tools": native})
+    await run.execute()
+    first = model.requests[0]
+    prompt = "\n".join(message.content for message in first.messages)
+    assert not first.tools and "search_value" not in prompt and "UNANSWERABLE" not in prompt
+    assert first.sampling.one_block and first.sampling.prefill
+
+
+@pytest.mark.parametrize("setting", ["tools_first", "native_tools"])
+async def test_a_reply_is_not_started_where_it_may_be_a_call(scripted_run, setting):
+    run, model = await scripted_run(COUNT, **{setting: True})
+    await run.execute()
+    assert model.requests[0].tools and not model.requests[0].sampling.prefill
 
 
 async def test_distinct_values_stop_at_twenty(scripted_run):
@@ -59,7 +79,7 @@ async def test_several_calls_are_one_round_and_a_repeat_counts_as_another(script
 
 
 async def test_a_model_that_never_stops_calling_loses_its_tools(scripted_run):
-    run, model = await scripted_run(*[call("nope")] * 3, COUNT)
+    run, model = await scripted_run(*[call("nope")] * 3, COUNT, tools_first=True)
     assert (await run.execute()).status == "answered"
     assert len(observations(run)) == 2
     assert [bool(request.tools) for request in model.requests[:4]] == [True, True, True, False]
@@ -73,7 +93,7 @@ async def test_a_query_tried_after_the_last_round_is_the_answer(scripted_run):
 async def test_a_model_without_native_tools_gets_them_through_text(scripted_run):
     written = '<tool_call>{"name": "search_value", "arguments": {"term": "lyon"}}</tool_call>'
     abilities = {"native_tools": False, "structured_output": False}
-    run, model = await scripted_run(written, COUNT, abilities=abilities)
+    run, model = await scripted_run(written, COUNT, abilities=abilities, tools_first=True)
     assert (await run.execute()).status == "answered"
     assert all(not r.tools and r.sampling.reply_schema is None for r in model.requests)
     system, *turns = model.requests[1].messages
@@ -105,10 +125,26 @@ async def test_thinking_that_reaches_its_cap_is_stopped_and_the_answer_asked_for
     assert "but wait" in model.requests[2].messages[-1].content
 
 
-async def test_a_query_cut_off_by_the_reply_cap_is_not_run(scripted_run):
-    run, _ = await scripted_run(Reply(text="SELECT * FROM stores", cut_short=True), COUNT)
+@pytest.mark.parametrize(
+    "cut",
+    [
+        "SELECT * FROM stores",
+        "```sql\nSELECT * FROM stores",
+        "Okay, the user wants a count.\nSELECT count(*) FROM orders;\nBut wait, that is not",
+        "Let me think. " * 30 + "\n```sql\nSELECT count(*) FROM orders\n```\nNo, since",
+    ],
+)
+async def test_a_start_or_a_draft_that_the_reply_cap_cut_is_not_run(scripted_run, cut):
+    run, _ = await scripted_run(Reply(text=cut, cut_short=True), COUNT)
     await run.execute()
     assert [event.sql for event in of_kind(run, "check_requested")] == [COUNT]
+
+
+async def test_a_whole_query_stands_although_the_model_went_on_to_its_cap(scripted_run):
+    invented = "\nQuestion: And orders?\n```sql\nSELECT count(*) FROM orders\n```" * 6
+    reply = Reply(text=f"```sql\n{COUNT}\n```{invented}\n```sql\nSELECT 1", cut_short=True)
+    run, _ = await scripted_run(reply)
+    assert (await run.execute()).sql == COUNT
 
 
 async def test_stored_text_reaches_the_model_quoted_and_on_one_line(tmp_path):

@@ -73,10 +73,10 @@ async def pauses(run, go_on):
 @pytest.mark.parametrize(
     ("stepping", "breakpoints", "expected"),
     [
-        (True, set(), ["model", "tool", "model", "check", "model", "check", "model"]),
-        (False, {"tool"}, ["tool"]),
+        (True, set(), ["model", "tool", "model", "check", "tool", "model", "check", "model"]),
+        (False, {"tool"}, ["tool", "tool"]),
         (False, {"sql"}, ["check", "check"]),
-        (False, {"failure"}, ["model"]),
+        (False, {"failure"}, ["tool"]),
     ],
 )
 async def test_a_run_pauses_before_its_actions(scripted_run, stepping, breakpoints, expected):
@@ -134,7 +134,7 @@ async def test_a_fork_at_a_tool_call_tells_the_model_what_the_new_call_found(wor
     fork = forked_run(workspace, parent.events, edit, model.models)
     await fork.execute()
     assert observations(fork) == ["stores.city = 'Lisbon'"]
-    assert model.requests[0].messages[-2].tool_calls == (changed,)
+    assert '{"term": "Lisbon"}' in model.requests[0].messages[-2].content
 
 
 async def test_a_replayed_winner_gets_back_the_rows_that_its_trace_left_out(workspace):

@@ -4,7 +4,6 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from nl2sql.agent.efforts import default_effort
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import ChatRequest, Message, Sampling
 from nl2sql.models.provider import Provider
@@ -23,10 +22,10 @@ async def say_hello(**sampling):
         return await (await provider.models(print)).main.chat(request, print)
 
 
-async def test_with_nothing_set_and_no_ollama_the_embedded_model_runs_fast(monkeypatch):
+async def test_with_nothing_set_and_no_ollama_the_embedded_model_runs(monkeypatch):
     monkeypatch.delenv("OLLAMA_HOST")
     provider = await Provider.choose(load_settings())
-    assert (provider.ollama, default_effort(load_settings(), provider)) == (None, "fast")
+    assert provider.ollama is None
     assert "the embedded model is used" in provider.notice
 
 

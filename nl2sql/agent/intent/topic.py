@@ -44,19 +44,27 @@ class Mismatch:
     is_sure: bool  # Otherwise the model is asked, and this stands beside its answer as a doubt.
 
 
-async def find_mismatch(
+@dataclass(frozen=True)
+class WordMatch:
+    """This sorts a question's words by whether the data knows them."""
+
+    words: list[str]
+    known_count: int  # of those that say what the question is about
+    unknown: list[str]
+    nearness: dict[str, float]  # a word's cosine to the nearest name, where it was measured
+
+
+async def match_words(
     question: str,
     catalog: Catalog,
     values: Sequence[str],
     note_stems: set[str],
     embedder: Embedder | None,
-) -> Mismatch | None:
-    """Return why a question seems off topic or unanswerable, or None if it fits the data.
+) -> WordMatch:
+    """Look up a question's words in the data.
 
     `values` are its phrases that the data stores, and `note_stems` the words of the user's notes.
     """
-    if not is_english(question):
-        return None
     plain = question
     for phrase in [*values, *quoted_phrases(question)]:
         plain = plain.replace(phrase, " ")
@@ -66,12 +74,19 @@ async def find_mismatch(
     tables = {stem(word) for table in catalog.tables for word in name_words(table.name)}
     named = [w for w in words if _is_known(w, known) and stem(w) not in NEUTRAL - tables]
     unmatched = [w for w in words if stem(w) not in NEUTRAL and not _is_known(w, known)]
-    nearness = await _nearness(unmatched[:_MOST_COMPARED], catalog, embedder)
+    compared = unmatched[:_MOST_COMPARED] if is_english(question) else []
+    nearness = await _nearness(compared, catalog, embedder)
     unknown = [word for word in unmatched if nearness.get(word, 0) < _NEAR]
-    if not unknown:
+    return WordMatch(words, len(named) + len(unmatched) - len(unknown), unknown, nearness)
+
+
+def find_mismatch(question: str, match: WordMatch, value_count: int) -> Mismatch | None:
+    """Return why a question seems off topic or unanswerable, or None if it fits the data."""
+    words, known_count = match.words, match.known_count
+    unknown, nearness = match.unknown, match.nearness
+    if not unknown or not is_english(question):
         return None
     folded = fold(question)
-    known_count = len(named) + len(unmatched) - len(unknown)
     asks_for_data = _ASKS_FOR_DATA.search(folded) or MEASURES & {*map(stem, words)}
     is_prose = bool(_ASKS_FOR_PROSE.search(folded))
     knows_no_word = not known_count
@@ -87,7 +102,7 @@ async def find_mismatch(
     if own and set(own) <= set(far):
         is_abbreviation = own[0].upper() in question  # which a model may well know
         return Mismatch("unanswerable", _no_match_message([" ".join(own)]), not is_abbreviation)
-    if knows_no_word or len(unknown) >= max(3, 2 * (known_count + len(values))):
+    if knows_no_word or len(unknown) >= max(3, 2 * (known_count + value_count)):
         return Mismatch("off_topic", _no_match_message(unknown), False)
     # A verb may be put in any number of ways, but a thing that is asked about needs a column.
     lower = set(re.findall(r"\b[a-z]+\b", question))

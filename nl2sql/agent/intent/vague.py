@@ -3,9 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from nl2sql.agent.intent.measures import MeasureKind, figures_of, measures_of, prices_of, totals_of
-from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL, named_tables, spoken_name
+from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL, named_tables
 from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.measures import (
+    MeasureKind,
+    figures_of,
+    measures_of,
+    prices_of,
+    spoken_name,
+    totals_of,
+)
 from nl2sql.catalog.words import fold, name_words, singular, stem
 from nl2sql.checks.analysis.wording import EXTREMES
 from nl2sql.sources.schema import Table

@@ -1,6 +1,7 @@
 """Sort a question's words into those that name a table and those that fit any data."""
 
 import re
+from collections.abc import Iterable
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, fold, name_words, singular, stem
@@ -48,6 +49,19 @@ NEUTRAL = (
 _ENGLISH = re.compile(
     r"\b(?:the|what|which|who|whom|how|why|when|where|is|are|of|you|your|does|can|tell|write|please)\b"
 )
+_OF_NOW = re.compile(
+    r"\b(?:today|now|yesterday|tomorrow|current(?:ly)?|recent(?:ly)?|lately|ago|since|still|yet"
+    r"|so far|to date|ytd|overdue|upcoming|expired?|ages?|old|tenure"
+    r"|(?:this|last|next|past|previous|coming) (?:\w+ )?(?:\w*day|week|month|quarter|year)s?"
+    r"|(?:january|february|march|april|may|june|july|august|september|october|november"
+    r"|december)(?! \d{4}))\b"
+)
+
+
+def speaks_of_now(question: str, meanings: Iterable[str]) -> bool:
+    """Return whether a question, or a term that it uses, may need today's date."""
+    said = fold(" ".join([question, *meanings]))
+    return not is_english(question) or bool(_OF_NOW.search(said))
 
 
 def is_english(question: str) -> bool:
@@ -68,8 +82,3 @@ def named_tables(question: str, catalog: Catalog) -> list[tuple[range, Table]]:
             if words[first : first + len(own)] == own and is_longer:
                 found[first] = range(first, first + len(own)), table
     return [found[first] for first in sorted(found)]
-
-
-def spoken_name(table: Table) -> str:
-    """Return a table's name as a sentence would have it, such as "order items"."""
-    return table.name.replace("_", " ")

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from nl2sql.agent.prompts.templates import CALL_FORM, INSTRUCTIONS
+from nl2sql.agent.prompts.templates import CALL_FORM, INSTRUCTIONS, OBSERVED
 from nl2sql.catalog.ddl import as_name, as_path, quoted
 from nl2sql.catalog.examples.bank import Example
 from nl2sql.catalog.examples.worked import WorkedExample
@@ -28,9 +28,13 @@ def instructions(dialect: str) -> str:
 
 def text_tools(tools: Sequence[ToolSpec]) -> str:
     """Describe the tools in words, for a model whose server cannot offer them natively."""
-    lines = [f"- {signature(tool)}: {tool.description}" for tool in tools]
-    ending = f"To call one, reply with only {CALL_FORM}"
-    return "\n".join(["You may look at the data first, with these tools:", *lines, ending])
+    opening = "You may look at the data first, with these tools:"
+    return "\n".join([opening, tool_list(tools), f"To call one, reply with only {CALL_FORM}"])
+
+
+def tool_list(tools: Sequence[ToolSpec]) -> str:
+    """Return a line for each tool, with how it is called and what it does."""
+    return "\n".join(f"- {signature(tool)}: {tool.description}" for tool in tools)
 
 
 def signature(tool: ToolSpec) -> str:
@@ -43,8 +47,10 @@ def user(content: str) -> Message:
     return Message(role="user", content=content)
 
 
-def question_turn(question: str, grounded: Grounded, columns: bool, examples: bool) -> Message:
-    """Return the turn that asks the question, with its grounding.
+def question_turn(
+    question: str, grounded: Grounded, columns: bool, examples: bool, findings: str = ""
+) -> Message:
+    """Return the turn that asks the question, with its grounding and any `findings` of a tool.
 
     `columns` and `examples` say whether this candidate is shown the named columns and the patterns.
     """
@@ -63,6 +69,10 @@ def question_turn(question: str, grounded: Grounded, columns: bool, examples: bo
     }
     parts = ["\n".join([heading, *texts, ""]) for heading, texts in blocks.items() if texts]
     parts += [f"{label}: {', '.join(items)}" for label, items in lines.items() if items]
+    if findings:
+        parts.append(findings)
+    if grounded.today:  # It is not in the prefix, so that a saved prefix outlasts the day.
+        parts.append(f"Today is {grounded.today}.")
     if grounded.follows:
         parts.append("Change the last query to answer this, and keep its filters that still apply.")
     return user("\n".join([*parts, f"Question: {question}"]))
@@ -100,7 +110,7 @@ def as_text_turns(messages: Sequence[Message]) -> tuple[Message, ...]:
         if message.tool_calls:
             message = Message(role="assistant", content=calls_text(message.tool_calls))
         elif message.role == "tool":
-            message = user(f"Result of {message.tool_name}:\n{message.content}")
+            message = user(OBSERVED.format(tool=message.tool_name, observation=message.content))
         # Some chat templates insist that the roles alternate.
         if turns and turns[-1].role == message.role == "user":
             message = user(f"{turns.pop().content}\n\n{message.content}")

@@ -4,7 +4,6 @@ The prefix never varies between calls, so the model's server reads it once and k
 """
 
 from dataclasses import dataclass
-from datetime import date
 
 from nl2sql.agent.prompts import messages, templates
 from nl2sql.agent.tools import tools_for
@@ -27,7 +26,6 @@ class PrefixBuilder:
 
     catalog: Catalog
     notes: str
-    today: date
     options: RunOptions
     context_tokens: int | None  # the user's choice, if they made one
 
@@ -66,9 +64,11 @@ class PrefixBuilder:
         self, model: ModelInfo, schema: str | None, has_notes: bool, is_main: bool, is_react: bool
     ) -> Prefix:
         catalog, options, is_pruned = self.catalog, self.options, schema is None
-        tools = tools_for(is_pruned) if is_react and options.tool_rounds else []
+        # Shown tools beside a question, a small model says that they cannot answer it.
+        offers_tools = is_react and options.tool_rounds and (options.tools_first or not is_main)
+        tools = tools_for(is_pruned) if offers_tools else []
         parts = {
-            "instructions": f"{messages.instructions(catalog.dialect)}\nToday is {self.today}.",
+            "instructions": messages.instructions(catalog.dialect),
             "tools": messages.text_tools(tools) if tools and not model.native_tools else "",
             "schema": templates.PRUNED.format(count=len(catalog.tables))
             if is_pruned

@@ -1,4 +1,4 @@
-"""Take a model's reply apart: set its thinking aside, and find its JSON or its decline."""
+"""Take a model's reply apart: set its thinking aside, and find its JSON."""
 
 import json
 import re
@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from nl2sql.models.chat import Reply
-from nl2sql.trace.answer import Answer, Clarification
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -16,7 +15,6 @@ M = TypeVar("M", bound=BaseModel)
 _CLOSED_THINKING = re.compile(r"\A\s*<think>.*</think>(?!%?')|\A.*</think>(?=\s|\Z)", re.S)
 _UNCLOSED_THINKING = re.compile(r"^[ \t]*<think>.*", re.S | re.M)
 _DECODER = json.JSONDecoder(strict=False)  # Models put raw line breaks inside strings.
-_DECLINE = re.compile(r"^\W*(UNANSWERABLE|OFF[ _-]TOPIC|CLARIFY)\**:\**\s*(\S.*)", re.M)
 
 
 def without_thinking(reply: Reply) -> Reply:
@@ -50,20 +48,3 @@ def first_valid(text: str, shape: type[M]) -> M | None:
         except ValidationError:
             continue
     return None
-
-
-def find_decline(text: str, question: str) -> Answer | None:
-    """Return the answer that a reply makes by giving a reason or a question in place of SQL."""
-    match = _DECLINE.search(text)
-    if match is None:
-        return None
-    reason = match[2].strip("` ")
-    if match[1] == "CLARIFY":
-        asked, *choices = (part.strip() for part in reason.split("|"))
-        if asked == "your question":  # It has only copied the instructions.
-            return None
-        clarification = Clarification(question=asked, choices=[c for c in choices if c])
-        return Answer(status="clarify", question=question, clarification=clarification)
-    if match[1] == "UNANSWERABLE":
-        return Answer(status="unanswerable", question=question, summary=reason)
-    return Answer(status="off_topic", question=question, summary=reason)

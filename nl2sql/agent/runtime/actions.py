@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -38,12 +39,13 @@ from nl2sql.trace.live import Notice, RowsFetched
 from nl2sql.trace.purposes import Purpose
 
 _REPEATED = "You already made this call, and its result is above. Use it, or write the SQL."
+Shape = type[BaseModel] | dict[str, Any]  # the form of a reply, or its JSON schema
 
 
 class Actions:
     """The stages reach models and run their queries through this, so a run can pause or replay.
 
-    It remembers only what saves repeating an action: the calls made, and the queries checked.
+    It remembers only what saves repeating an action: the queries checked, and their rows.
     """
 
     def __init__(
@@ -53,7 +55,6 @@ class Actions:
         self._state = state
         self._source = source
         self._retry = BusyRetry(run, fallback)
-        self._calls: list[ToolCall] = []
         self._checked: dict[str, CheckFinished] = {}
         self._results: dict[str, QueryResult] = {}
 
@@ -64,18 +65,18 @@ class Actions:
         candidate: int,
         turns: Sequence[Message],
         sampling: Sampling,
-        shape: type[BaseModel] | None = None,
+        shape: Shape | None = None,
         without_tools: bool = False,
     ) -> Reply:
         """Return a model's reply. Thinking and `shape` are asked for only if it supports them."""
 
         async def send(model: ChatModel) -> ModelReplied:
             has_tools = bool(self._run.start.prefix(model.info.name).tools) and not without_tools
-            schema = shape.model_json_schema() if shape and model.info.structured_output else None
+            schema = shape.model_json_schema() if isinstance(shape, type) else shape
             seed = self._state.options.seed
             adapted = {
                 "think": sampling.think and model.info.thinking,
-                "reply_schema": schema,
+                "reply_schema": schema if model.info.structured_output else None,
                 "seed": None if seed is None else seed + candidate,
             }
             action = ModelRequested(
@@ -86,7 +87,10 @@ class Actions:
                 sampling=sampling.model_copy(update=adapted),
                 without_tools=without_tools,
             )
-            return (await self._run.perform(action, partial(self._chat, model)))[1]
+            _, replied = await self._run.perform(action, partial(self._chat, model))
+            if action.model == self._run.start.model_name:
+                self._state.rate = max(self._state.rate, replied.reply.tokens_per_second)
+            return replied
 
         return await self._retry.reply(model, send, candidate)
 
@@ -104,21 +108,32 @@ class Actions:
         except ModelBusy as busy:
             return ModelReplied(reply=Reply(), busy=str(busy), retry_after=busy.retry_after)
 
-    async def call_tool(self, candidate: int, round: int, call: ToolCall) -> tuple[ToolCall, str]:
-        """Call a tool, and return the call (which a fork may have edited) and its observation."""
+    async def call_tool(
+        self, candidate: int, round: int, call: ToolCall, seen: Sequence[ToolCall], by_check: bool
+    ) -> tuple[ToolCall, str]:
+        """Call a tool, and return the call (which a fork may have edited) and its observation.
+
+        `seen` holds the calls whose results the model has before it already.
+        """
 
         async def observe(action: ToolRequested) -> ToolReturned:
-            if action.call in self._calls:
+            if action.call in seen:
                 return ToolReturned(observation=_REPEATED, ok=False)
             text, ok = await self._source.use(
                 lambda c: run_tool(c, self._state.catalog, action.call)
             )
             return ToolReturned(observation=text, ok=ok)
 
-        proposed = ToolRequested(candidate=candidate, round=round, call=call)
+        proposed = ToolRequested(candidate=candidate, round=round, call=call, by_check=by_check)
         action, returned = await self._run.perform(proposed, observe)
-        self._calls.append(action.call)
         return action.call, returned.observation
+
+    @property
+    def may_look(self) -> bool:
+        """Return whether a look may come next. A fork follows a run that went on without one."""
+        recorded = self._run.replay.upcoming
+        is_other = isinstance(recorded, ModelRequested) and recorded.purpose != "look"
+        return self._state.options.tool_rounds > 0 and not is_other
 
     async def check(
         self, candidate: int, attempt: int, sql: str, edited: bool = False

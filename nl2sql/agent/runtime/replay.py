@@ -27,6 +27,11 @@ class Replay:
         """Return whether recorded actions, or the edited one, are still to be handed out."""
         return bool(self._steps)
 
+    @property
+    def upcoming(self) -> Action | None:
+        """Return the action that will be handed out next, if one will."""
+        return self._steps[0][0] if self._steps else None
+
     def take(self, proposed: Action) -> tuple[Action, ActionFinished | None]:
         """Return the action to announce in place of `proposed`, and its end if that is recorded."""
         if not self._steps:

@@ -1,7 +1,9 @@
 """Hold what the stages of a run have worked out so far."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from nl2sql.agent.efforts import Budget, budget_for, is_slow
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.checks.verdict import Doubt, Verdict
 from nl2sql.sources.query_error import EXPENSIVE
@@ -18,6 +20,7 @@ class RunState:
     grounded: Grounded = field(default_factory=lambda: Grounded(hints=[]))
     assumptions: list[str] = field(default_factory=list)  # made since the grounding
     plan: Decomposition | None = None
+    rate: float = 0  # the most tokens a second that the main model has written, if any were timed
 
     @property
     def question(self) -> str:
@@ -27,6 +30,19 @@ class RunState:
     @property
     def options(self) -> RunOptions:
         return self.start.options
+
+    @property
+    def budget(self) -> Budget:
+        """Return what the run may spend, by its effort and the model's speed so far."""
+        return budget_for(self.options, self.rate)
+
+    @property
+    def why_sparing(self) -> str:
+        """Return the start of a sentence that says why a step is left out."""
+        effort = f"{self.options.effort} effort"
+        if is_slow(self.options, self.rate):
+            return f"At {self.rate:.0f} tokens a second, the {effort}"
+        return f"The {effort}"
 
     @property
     def earlier(self) -> list[Turn]:
@@ -45,10 +61,17 @@ class Candidate:
     edited: bool = False
     attempt: int = 0
     decline: Answer | None = None  # the reason that the model gave in place of a query
+    assumptions: Sequence[str] = ()  # those that the model stated beside it
 
     @property
     def is_expensive(self) -> bool:
         return any(verdict.rule == EXPENSIVE for verdict in self.verdicts)
+
+    @property
+    def asks_meaning(self) -> bool:
+        """Return whether, in place of a query, it asks what a word of the question means."""
+        asked = self.decline.clarification if self.decline else None
+        return bool(asked and asked.phrase)
 
     @property
     def doubts(self) -> list[Doubt]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from nl2sql.agent.intent.undefined import meaning_taken
 from nl2sql.agent.replies.sql_text import find_sql
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import Candidate, RunState
 from nl2sql.agent.stages.ground import Grounder
+from nl2sql.agent.stages.look import look_ahead
 from nl2sql.agent.stages.repair import NO_SQL
 from nl2sql.agent.stages.review import Reviewer
 from nl2sql.agent.stages.summarize import summarize
@@ -49,11 +51,15 @@ async def answer_question(
 
 async def _with_model(state: RunState, actions: Actions, models: Models, writer: Writer) -> Answer:
     vote = Vote(state.question, actions)
+    await look_ahead(state, actions, writer)
     chosen = await gather_candidates(state, actions, writer, vote)  # write, repair and revise
     chosen, objections = await Reviewer(state, actions, writer, models.main, vote).review(chosen)
     # That one candidate declined is worth knowing, unless several others agree.
     declines = [] if chosen.is_firm else [d for c in vote.declined[:1] for d in c.doubts]
     answer = await _answer(state, actions, vote, chosen, [*objections, *declines])
+    sql, undefined = chosen.candidate.sql, state.grounded.undefined_measures
+    state.assumptions += chosen.candidate.assumptions
+    state.assumptions += [meaning_taken(measure, sql, state.catalog) for measure in undefined]
     if not state.options.summary:
         return answer
     summary = await summarize(state, actions, models.main, writer.turns(), chosen)

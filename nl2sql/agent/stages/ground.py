@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import groupby, islice
 
+from nl2sql.agent.intent.vocabulary import speaks_of_now
 from nl2sql.agent.prompts import messages
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.replay import Replay
@@ -89,6 +90,10 @@ class Grounder:
             notes=[] if has_notes else self._notes.sections_for(question, _CHARACTERS_OF_NOTES),
             assumptions=understood.assumptions,
             doubts=understood.doubts,
+            unknown_words=understood.unknown_words,
+            undefined_measures=understood.undefined_measures,
+            money_word=understood.money_word,
+            today=start.today if speaks_of_now(question, understood.terms.values()) else None,
         )
         if start.prefixes[0].is_pruned:
             grounded = await self._pruner.pruned(grounded)

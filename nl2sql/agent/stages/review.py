@@ -3,9 +3,11 @@
 This is the validator's second layer, which judges meaning where the first judges execution.
 """
 
+from dataclasses import replace
+
 from pydantic import BaseModel
 
-from nl2sql.agent.efforts import BUDGETS, Reviews
+from nl2sql.agent.efforts import Reviews
 from nl2sql.agent.prompts import messages, templates
 from nl2sql.agent.replies.parts import first_valid
 from nl2sql.agent.runtime.actions import Actions
@@ -39,7 +41,6 @@ class Reviewer:
         self._actions = actions
         self._writer = writer
         self._model = model
-        self._budget = BUDGETS[state.options.effort]
         self._vote = vote
 
     async def review(self, chosen: Contender) -> tuple[Contender, list[Doubt]]:
@@ -65,7 +66,7 @@ class Reviewer:
 
     async def _approved_fix(self, chosen: Contender, problem: str) -> Contender | None:
         """Return a fix that the review passes. One that it also objects to is no improvement."""
-        for _ in range(self._budget.fixes):
+        for _ in range(self._state.budget.fixes):
             fixed = await self._write_fix(chosen, problem)
             if fixed is None or not _improves(fixed, chosen):
                 break
@@ -101,10 +102,10 @@ class Reviewer:
             return "The review is turned off." if options.review == ReviewMode.NEVER else None
         if chosen.candidate.edited:
             return "The query is your own."
-        if self._budget.reviews is Reviews.NEVER:
-            return f"The {options.effort} effort does not review."
+        if self._state.budget.reviews is Reviews.NEVER:
+            return f"{self._state.why_sparing} does not review."
         is_undisputed = chosen.is_firm and len(self._vote.groups) == 1
-        if self._budget.reviews is Reviews.ON_DOUBT and is_undisputed:
+        if self._state.budget.reviews is Reviews.ON_DOUBT and is_undisputed:
             return "The candidates agree and carry no doubt."
         return None
 
@@ -140,7 +141,10 @@ class Reviewer:
         except ModelError as error:
             self._judge(chosen, "skipped", str(error))
             return None
-        return await self._actions.check(number, 0, draft.sql) if draft.sql else None
+        if not draft.sql:
+            return None
+        fixed = await self._actions.check(number, 0, draft.sql)
+        return replace(fixed, assumptions=draft.assumptions)
 
     def _judge(self, chosen: Contender, outcome: Outcome, message: str) -> None:
         self._actions.judge(chosen.candidate.number, "meaning", outcome, REVIEW, message)

@@ -1,8 +1,11 @@
 """Revise: a doubted query goes back to the model once, and is replaced if it is doubted less."""
 
-from nl2sql.agent.prompts import messages, templates
+from dataclasses import replace
+
+from nl2sql.agent.prompts import templates
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.state import Candidate, RunState
+from nl2sql.agent.stages.look import Rewriter
 from nl2sql.agent.stages.write import Method, Writer
 from nl2sql.checks.doubts.data_ends import DATA_ENDS
 from nl2sql.errors import ModelError
@@ -29,10 +32,10 @@ class Reviser:
         if any(doubt.rule == DATA_ENDS for doubt in candidate.doubts):
             return candidate  # The query is not at fault, and other dates would be no answer.
         self._sent.update(doubts)
-        request = templates.REVISE.format(doubts="\n".join(doubts), question=state.question)
-        tail = [messages.sql_turn(candidate.sql), messages.user(request)]
+        problem = templates.DOUBTED.format(doubts="\n".join(doubts))
+        rewriter = Rewriter(state, actions, self._writer, number, method)
         try:
-            draft = await self._writer.draft(number, method, "revise", tail)
+            draft = await rewriter.rewrite(candidate, "revise", problem)
         except ModelError as error:
             actions.judge(number, "meaning", "skipped", "doubt", str(error))
             return candidate
@@ -41,7 +44,7 @@ class Reviser:
             return candidate
         revised = await actions.check(number, candidate.attempt + 1, draft.sql)
         if revised.rows and (revised.edited or len(revised.doubts) < len(doubts)):
-            return revised
+            return replace(revised, assumptions=draft.assumptions)
         message = "It did not resolve the doubt, so the query before it stands."
         actions.emit(RevisionUndone(candidate=number, message=message))
         return candidate

@@ -36,6 +36,8 @@ async def summarize(
         actions.judge(number, "meaning", outcome, SUMMARY, message)
         return plain_summary(result, count)
 
+    if not state.budget.summarizes:
+        return from_rows("skipped", f"{state.why_sparing} does not ask the model for a summary.")
     if not count or result.truncated:
         return from_rows("skipped", "The result is empty or cut.")
     rows = messages.rows_text(result, count, _MOST_ROWS if count <= _MOST_ROWS else _TOP_ROWS)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from nl2sql.agent.intent.about import about_the_database
 from nl2sql.agent.intent.phrasing import asks_for_change, lacks_a_subject, points_back
-from nl2sql.agent.intent.topic import find_mismatch
+from nl2sql.agent.intent.topic import WordMatch, find_mismatch, match_words
+from nl2sql.agent.intent.undefined import undefined_measures, unstored_money
 from nl2sql.agent.intent.vague import clarifications_for
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
@@ -33,6 +34,9 @@ class Understood:
     follows: bool = False  # whether it builds on the last answer
     assumptions: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
+    unknown_words: list[str] = field(default_factory=list)
+    undefined_measures: list[str] = field(default_factory=list)
+    money_word: str = ""
 
 
 async def triage(
@@ -53,8 +57,15 @@ async def triage(
     understood.follows = may_follow and (thread.is_follow_up or points_back(question, catalog))
     if state.options.intent:
         _refuse_or_answer_from_schema(state, actions, question, may_follow)
-        if not understood.follows and not defined and not thread.clarified:
-            await _check_topic(state, actions, understood, note_stems, embedder, may_follow)
+    settled = [*defined, *(each.phrase for each in understood.values)]
+    match = await match_words(question, catalog, settled, note_stems, embedder)
+    if state.options.intent and not (understood.follows or defined or thread.clarified):
+        _check_topic(state, actions, understood, match, may_follow)
+    understood.unknown_words = match.unknown
+    for phrase in [*settled, *(step.phrase for step in thread.clarified if step.phrase)]:
+        plain = plain.replace(phrase, "thing")
+    understood.undefined_measures = undefined_measures(plain, catalog, note_stems)
+    understood.money_word = unstored_money(plain, catalog, note_stems)
     is_fragment = lacks_a_subject(question, catalog) and not defined
     understood.follows |= may_follow and is_fragment
     if state.options.intent and not understood.follows:
@@ -72,21 +83,11 @@ def _refuse_or_answer_from_schema(
         raise _concluded(actions, "passed", "It is about the schema, which answers it.", answer)
 
 
-async def _check_topic(
-    state: RunState,
-    actions: Actions,
-    understood: Understood,
-    note_stems: set[str],
-    embedder: Embedder | None,
-    may_follow: bool,
+def _check_topic(
+    state: RunState, actions: Actions, understood: Understood, match: WordMatch, may_follow: bool
 ) -> None:
     """End the run if the question surely does not fit the data, or else note any doubt."""
-    values = [each.phrase for each in understood.values]
-    if not (
-        mismatch := await find_mismatch(
-            understood.question, state.catalog, values, note_stems, embedder
-        )
-    ):
+    if not (mismatch := find_mismatch(understood.question, match, len(understood.values))):
         return
     # After an answer, a word or two is more likely a change to it than a new topic.
     if may_follow and len(understood.question.split()) <= 3:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from nl2sql.agent.efforts import BUDGETS
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import Candidate, RunState
@@ -24,11 +23,11 @@ from nl2sql.trace.live import RowsFetched
 
 # Each candidate in turn is written by the next of these.
 METHODS = [
-    Method(temperature=0, examples=True),
-    Method(temperature=0.3, think=True, columns=True),
-    Method(temperature=0.5, think=True, examples=True, columns=True),
+    Method(temperature=0, examples=True, columns=True),
+    Method(temperature=0.3, think=True),
+    Method(temperature=0.5, think=True, examples=True, columns=True, first_word=""),
     Method(temperature=0.7, plan=True, examples=True),
-    Method(temperature=1.0),
+    Method(temperature=1.0, first_word=""),
 ]
 _PIPELINE = Method(temperature=0, plan=True, examples=True)
 _MOST_DIFFERENCES = 2  # sentences
@@ -136,8 +135,7 @@ async def gather_candidates(
     state: RunState, actions: Actions, writer: Writer, vote: Vote
 ) -> Contender:
     """Add candidates to the vote until the effort's budget is met, and return the leader."""
-    budget = BUDGETS[state.options.effort]
-    most = min(budget.candidates, state.options.candidates or budget.candidates)
+    most = min(state.budget.candidates, state.options.candidates or state.budget.candidates)
     reviser = Reviser(state, actions, writer)
     methods = [_PIPELINE] if state.options.pipeline else METHODS[:most]
     for number, method in enumerate(methods, 1):
@@ -153,7 +151,8 @@ async def gather_candidates(
             candidate = await reviser.revise(candidate, method)
         await vote.add(candidate)
         if leader := vote.leader:
-            is_enough = leader.agreement.agree >= budget.agreeing and not leader.candidate.doubts
+            agreeing = state.budget.agreeing
+            is_enough = leader.agreement.agree >= agreeing and not leader.candidate.doubts
             if is_enough or leader.candidate.edited or number == most:
                 break
             if leader.candidate.is_expensive:
@@ -163,8 +162,8 @@ async def gather_candidates(
             await vote.show(leader, provisional=True)
         elif candidate.is_expensive or candidate.verdicts[-1].rule in (TIME_LIMIT, LOCK_LIMIT):
             break  # More tries would each keep the user waiting as long.
-        elif vote.declined and (number > 1 or state.grounded.doubts):
-            break  # A small model declines clear questions too, so one decline alone is not enough.
+        elif vote.declined and (number > 1 or state.grounded.doubts or candidate.asks_meaning):
+            break  # A word that the data lacks may have a synonym there, so one decline is too few.
     if leader := vote.leader:
         return leader
     raise Concluded(answer_without_rows(state.question, vote))
@@ -173,10 +172,10 @@ async def gather_candidates(
 def answer_without_rows(question: str, vote: Vote) -> Answer:
     """Return the answer where no candidate ran: a decline, a refusal or the last error."""
     has_failed = any(candidate.sql for candidate in vote.candidates)
-    for decline in filter(None, (candidate.decline for candidate in vote.declined)):
-        # A query that failed is no reason to ask the user anything.
-        if not (decline.clarification and has_failed):
-            return decline
+    for each in vote.declined:
+        # A query that failed is no reason to put the model's own question to the user.
+        if each.decline and (each.asks_meaning or not (each.decline.clarification and has_failed)):
+            return each.decline
     last = next((c for c in reversed(vote.candidates) if c.sql), vote.candidates[-1])
     verdict = last.verdicts[-1]
     if verdict.outcome == "refused":

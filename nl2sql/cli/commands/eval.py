@@ -30,6 +30,7 @@ SWITCHES: dict[str, dict[str, Any]] = {
     "doubts": {"doubts": False},
     "repair": {"repairs": 0},
     "vote": {"candidates": 1},
+    "thinking": {"thinking": False},
     "review": {"review": ReviewMode.NEVER},
     "summary": {"summary": False},
     "intent": {"intent": False},

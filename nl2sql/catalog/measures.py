@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from nl2sql.agent.intent.vocabulary import spoken_name
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.words import name_words
+from nl2sql.catalog.words import name_words, spaced
 from nl2sql.sources.schema import Column, Table
 
 MeasureKind = Literal["money", "count", "amount", "rating", "own"]  # "own" is a plain column
@@ -18,6 +17,8 @@ _ROLES = {
     "rating": "star|rating|score|grade",
     "label": "[a-z]?id|code|no|number|year|month|day|zip|phone|latitude|longitude",
 }
+# These speak of money that changed hands, in a question or as the last word of a made-up column.
+MONEY_WORDS = "revenues?|sales|earn(?:s|ed|ings?)?|income|turnover|spen(?:t|ds?|ding)"
 
 
 class Measure(NamedTuple):
@@ -42,6 +43,14 @@ def measures_of(table: Table, catalog: Catalog) -> list[Measure]:
     )
 
 
+def money_columns(table: Table) -> list[Column]:
+    """Return the columns whose product is each row's amount of money, if their names say so."""
+    by_role = {_role(column): column for column in figures_of(table)[::-1]}
+    if "quantity" in by_role and "price" in by_role:
+        return [by_role["quantity"], by_role["price"]]
+    return [by_role["money"]] if "money" in by_role else []
+
+
 def totals_of(table: Table) -> Iterator[Measure]:
     """Yield the totals and averages that a table's column names suggest."""
     by_role = {_role(column): f"{table.name}.{column.name}" for column in figures_of(table)[::-1]}
@@ -55,6 +64,15 @@ def totals_of(table: Table) -> Iterator[Measure]:
         yield Measure("rating", f"average of {by_role['rating']}")
 
 
+def amounts_for(name: str, catalog: Catalog) -> list[tuple[Table, str]]:
+    """Return the amounts of money in each table, if an invented column's name speaks of one."""
+    last = [word for word in spaced(name).split() if not word.isdigit()][-1:]
+    if not any(re.fullmatch(f"{MONEY_WORDS}|amount|total|value", word) for word in last):
+        return []
+    totals = ((table, total) for table in catalog.tables for total in totals_of(table))
+    return [(t, m.words.removeprefix("total of ")) for t, m in totals if m.kind == "money"]
+
+
 def figures_of(table: Table) -> list[Column]:
     """Return a table's columns that measure something, unlike keys, codes and years."""
     plain = (c for c in table.columns if c.is_number and not c.primary_key and not c.references)
@@ -64,6 +82,11 @@ def figures_of(table: Table) -> list[Column]:
 def prices_of(table: Table) -> list[Column]:
     """Return a table's columns that are named like a price."""
     return [column for column in figures_of(table) if _role(column) == "price"]
+
+
+def spoken_name(table: Table) -> str:
+    """Return a table's name as a sentence would have it, such as "order items"."""
+    return table.name.replace("_", " ")
 
 
 def _role(column: Column) -> str | None:
