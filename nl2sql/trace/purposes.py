@@ -26,7 +26,12 @@ def task_of(purpose: Purpose) -> Task:
         case "plan":
             return Task("plan candidate {}", "Planning candidate {}", writes_sql=False)
         case "look":
-            return Task("look, for candidate {}", "Looking, for candidate {}", writes_sql=False)
+            return Task(
+                "look, for candidate {}",
+                "Looking, for candidate {}",
+                writes_sql=False,
+                is_retry=True,
+            )
         case "repair":
             return Task("repair candidate {}", "Repairing candidate {}", is_retry=True)
         case "revise":

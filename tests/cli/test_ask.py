@@ -58,13 +58,14 @@ def test_other_formats_print_the_result_alone(cli, fake_ollama, form, expected):
     [
         ("DROP TABLE stores", 1, "Refused (read-only)"),
         ("No idea.", 1, "no complete SQL"),
-        ("OFF TOPIC: geography", 3, "geography"),
+        ("OFF TOPIC: geography", 1, "named nothing that the data lacks"),
+        ("OFF TOPIC: gardens", 3, "gardens"),
         ("CLARIFY: Which? | a | b", 3, "2. b"),
     ],
 )
 def test_a_non_answer_has_its_exit_code_and_sql_that_runs(cli, fake_ollama, reply, code, reason):
     fake_ollama(*[reply] * 9)
-    ran = cli("ask", "Which stores?", "--format", "sql", "--quiet")
+    ran = cli("ask", "Which stores have gardens?", "--format", "sql", "--quiet")
     assert ran.code == code and reason in ran.err
     assert json.loads(cli("sql", "--format", "json", "--", ran.out).out)["status"] == "answered"
 

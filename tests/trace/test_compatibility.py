@@ -8,6 +8,7 @@ from nl2sql.trace.comparison import candidates_of
 from nl2sql.trace.files import read_trace
 from nl2sql.trace.moment import Moment
 from nl2sql.trace.steps import steps_of
+from tests.release.test_stored import holds, lines
 
 OLD = Path(__file__).with_name("format_1")
 NEW = Path(__file__).parents[1] / "release" / "stored" / "2" / "traces"
@@ -29,9 +30,9 @@ def test_an_old_undone_revision_brings_back_the_query_before_it():
     assert candidates_of(events)[1].sql == moment.sql
 
 
-def test_a_program_gets_an_old_trace_exactly_as_it_was_stored(cli):
+def test_a_program_gets_an_old_trace_whole_as_it_was_stored(cli):
     printed = json.loads(cli("trace", "show", OLD / BUSY, "--format", "json").out)
-    assert printed == [json.loads(line) for line in (OLD / BUSY).read_text().splitlines()]
+    assert holds(printed, lines(OLD / BUSY))
 
 
 def test_a_program_still_gets_a_wait_as_a_verdict(fake_ollama, home):

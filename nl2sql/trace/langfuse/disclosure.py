@@ -19,7 +19,18 @@ from nl2sql.trace.steps import Passage, Step
 
 _SHOWN_ROWS = 20
 _SQL_BLOCK = re.compile(r"```sql\s(.*?)```", re.S | re.I)
-_TEXT_TOOL = re.compile(r"^- (\w+)\(", re.M)
+# A model may write any text as a tool's name, so only these are known to hold no value.
+TOOL_NAMES = frozenset(
+    {
+        "search_value",
+        "get_distinct_values",
+        "get_columns",
+        "find_columns",
+        "get_join_path",
+        "run_query",
+        "list_tables",
+    }
+)
 _OUR_PREFIX_PARTS = ("instructions", "tools")  # We wrote these, so they hold no stored value.
 _SQL_ARGUMENTS = ("sql", "table", "column")
 LEFT_OUT = "[left out]"
@@ -81,9 +92,6 @@ class WithoutValues(Disclosure):
             for name in (table.namespace, table.name, *(column.name for column in table.columns))
             if name
         }
-        self._tools = {spec.name for prefix in start.prefixes for spec in prefix.tools}
-        for prefix in start.prefixes:
-            self._tools.update(_TEXT_TOOL.findall(prefix.parts.get("tools", "")))
 
     def question(self) -> str:
         # A run of the user's own SQL has a title for its question, which may quote the query.
@@ -125,7 +133,7 @@ class WithoutValues(Disclosure):
         }
         if len(arguments) < len(call.arguments):
             arguments["other"] = LEFT_OUT
-        return ToolCall(name=call.name if call.name in self._tools else "", arguments=arguments)
+        return ToolCall(name=call.name if call.name in TOOL_NAMES else "", arguments=arguments)
 
     def rows(self, sample: RowSample) -> dict[str, Any]:
         # The columns' names are left out too, since a pivot names them after values.

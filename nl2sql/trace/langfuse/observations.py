@@ -271,7 +271,11 @@ def _add_tool_call(
     call = shown.call(action.call)
     observation.kind, observation.name = "tool", call.name or _UNNAMED_TOOL
     observation.input = call.arguments
-    observation.metadata |= {"round": action.round, "edited": action.edited}
+    observation.metadata |= {
+        "round": action.round,
+        "edited": action.edited,
+        "by_check": action.by_check,
+    }
     if isinstance(step.finished, ToolReturned):
         observation.output = shown.text(step.body)
         if not step.finished.ok:

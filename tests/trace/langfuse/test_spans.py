@@ -66,6 +66,7 @@ async def test_a_run_is_one_nested_trace(long_run, receiver):
         "    generation act",
         "    guardrail check",
         "      evaluator bind: failed",
+        "    tool find_columns",
         "    generation repair",
         "    guardrail check",
         "      evaluator run: passed",
@@ -82,7 +83,7 @@ async def test_a_run_is_one_nested_trace(long_run, receiver):
         "    generation explain",
         "    evaluator summary: passed",
     ]
-    assert len({span.id for span in spans}) == len(receiver.spans) == 23
+    assert len({span.id for span in spans}) == len(receiver.spans) == 24
     assert spans[0].trace_id == Langfuse.create_trace_id(seed=run.start.run_id)
     assert {(s.attributes["session.id"], s.attributes["langfuse.trace.name"]) for s in spans} == {
         (run.start.conversation_id, "nl2sql question")
@@ -98,7 +99,7 @@ async def test_a_run_is_one_nested_trace(long_run, receiver):
 async def test_each_call_has_an_id_that_its_result_repeats(receiver, scripted_run, queued, send):
     calls = [ToolCall(name="get_columns", arguments={"table": t}) for t in ("stores", "orders")]
     run, _ = await scripted_run(
-        Reply(tool_calls=calls), "SELECT count(*) FROM stores", abilities={"native_tools": True}
+        Reply(tool_calls=calls), "SELECT count(*) FROM stores", tools_first=True
     )
     await queued(run)
     send()
@@ -127,7 +128,7 @@ async def test_generations_tools_and_verdicts_say_what_happened(long_run):
     }
     assert repair["usage_details"] == {"input": 321, "output": 12}
 
-    (tool,) = of_type(spans, "tool")
+    tool, _ = of_type(spans, "tool")
     assert tool["input"] == {"table": "stores"}
     assert tool["output"].startswith("CREATE TABLE stores")
     failed, passed, _ = of_type(spans, "guardrail")

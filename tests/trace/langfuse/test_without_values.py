@@ -3,10 +3,11 @@ import json
 import pytest
 
 from nl2sql.agent.runs import question_run, sql_run
+from nl2sql.agent.tools import TOOL_SPECS
 from nl2sql.agent.workspace import Workspace
 from nl2sql.models.chat import Reply, ToolCall
 from nl2sql.settings import Effort, load_settings
-from nl2sql.trace.langfuse.disclosure import masked_sql
+from nl2sql.trace.langfuse.disclosure import TOOL_NAMES, masked_sql
 from tests.support.scripted import ScriptedModel, call, review, summary
 
 # Every stored text starts alike, so that one search finds any of them, in any case.
@@ -28,7 +29,8 @@ async def revealing_runs(request, tmp_path, monkeypatch):
     """Make runs that put a value in every place that can hold one."""
     monkeypatch.setattr("nl2sql.agent.stages.ground._hints", lambda *_: ["ward = 'Zqxjnorth'"])
     (tmp_path / "wards.csv").write_text(WARDS)
-    settings = load_settings(doubts=False)  # They would ask for replies past the script.
+    # Doubts would ask for replies past the script.
+    settings = load_settings(doubts=False, tools_first=request.param)
     workspace = await Workspace.open([str(tmp_path / "wards.csv")], settings, "Zqxjbob is a VIP")
     odd_calls = (
         ToolCall(name="search_value", arguments={"term": "Zqxjalice", "Zqxjbob": ["Zqxjcarol"]}),
@@ -94,6 +96,10 @@ async def test_no_value_is_in_any_byte_sent(receiver, revealing_runs, queued, se
     assert receiver.scores_of(asked)["doubts"]["comment"] == "review: [left out]"
     statuses = [receiver.spans_of(run_id)[0]["output"]["status"] for run_id in (unclear, own)]
     assert statuses == ["clarify", "failed"]
+
+
+def test_every_tool_is_known_by_name():
+    assert set(TOOL_SPECS) == TOOL_NAMES
 
 
 @pytest.mark.parametrize(("when_run", "when_sent"), [(False, True), (True, False)])
