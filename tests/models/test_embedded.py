@@ -101,7 +101,7 @@ def saved_files():
 
 
 def has_read(told):
-    return any(each.message == "The model is reading the schema" for each in told)
+    return any(each.message == "Reading the schema" for each in told)
 
 
 async def test_it_streams_survives_a_cancel_and_never_cuts_a_prompt(started, told):

@@ -4,6 +4,8 @@ import sys
 import pytest
 from textual.events import Key, Paste
 
+from nl2sql.models.chat import WORK_ENDED, Progress
+from nl2sql.ui.messages import ProgressReported
 from nl2sql.ui.panes.conversation import DEMO_QUESTIONS
 from tests.support.scripted import HANG, summary
 
@@ -152,3 +154,17 @@ def test_nothing_heavy_is_imported_before_the_first_frame():
     assert "textual" in loaded
     heavy = {"torch", "transformers", "langfuse", "duckdb", "sqlglot", "ollama", "pyarrow"}
     assert heavy.isdisjoint(loaded)
+
+
+async def test_progress_is_shown_with_its_estimate_until_the_work_ends(using, fake_ollama):
+    fake_ollama()
+    async with using() as user:
+        for progress in (
+            Progress("Loading", total=0, seconds_left=4),
+            Progress("Reading", 64, 640, "tokens", seconds_left=30),
+        ):
+            user.main.post_message(ProgressReported(progress))
+            await user.sees(progress.amount, "conversation")
+        user.main.post_message(ProgressReported(WORK_ENDED))
+        await user.settle()
+        assert "Reading" not in user.screen and "█" not in user.pane("conversation")

@@ -130,7 +130,7 @@ class LlamaChat:
                     read = event.get("prompt_progress")
                     if read and (new := read["total"] - read["cache"]) >= fewest_reported:
                         done = read["processed"] - read["cache"]
-                        shown = Progress(f"The model is reading {subject}", done, new, "tokens")
+                        shown = Progress(f"Reading {subject}", done, new, "tokens")
                         self._on_progress(shown)
                     yield event
         finally:

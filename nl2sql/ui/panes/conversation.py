@@ -89,9 +89,9 @@ class ConversationPane(Pane):
         if progress:
             filled = round(_BAR_WIDTH * progress.done / progress.total) if progress.total else 0
             bar = text("█" * filled, "$primary") + text("░" * (_BAR_WIDTH - filled), QUIET)
-            amount = bar + text(f" {progress.amount}") if progress.total else None
-            left = text(progress.amount, QUIET) if progress.seconds_left else None
-            self._progress.update(lines([text(f"{progress.message}…"), amount or left]))
+            amount = text(progress.amount, QUIET) if progress.amount else None
+            shown = [text(f"{progress.message}…"), bar if progress.total else None, amount]
+            self._progress.update(lines(shown))
             self._scroll.scroll_end(animate=False)
 
     def _add(self, entry: Static) -> None:
