@@ -31,7 +31,7 @@ Sources = Annotated[
 ]
 EffortFlag = Annotated[
     Effort | None,
-    typer.Option(help="How many candidates to try. Default: balanced; fast when embedded."),
+    typer.Option(help="How many candidates to try. Default: balanced."),
 ]
 ReviewFlag = Annotated[
     ReviewMode | None, typer.Option(help="When the model reviews the result. Default: auto.")
