@@ -69,6 +69,27 @@ async def test_money_that_no_column_is_named_for_is_looked_up_first(scripted_run
     assert observations(run)[0] in asked and "2024-01-01 to 2024-12-31" in asked
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Who manages each sales assistant?",
+        "Which sales reps were hired in 2020?",
+        "How many sales were there?",
+        "How many days do orders spend in a store?",
+    ],
+)
+async def test_a_word_for_money_in_another_sense_is_left_alone(scripted_run, question):
+    run, _ = await scripted_run("SELECT sum(store_id) FROM stores", question=question, doubts=False)
+    assert ((await run.execute()).assumptions, observations(run)) == ([], [])
+
+
+async def test_earnings_are_not_taken_for_sales_where_there_are_salaries(tmp_path, talking):
+    (tmp_path / "staff.csv").write_text("name,salary,amount\nAnn,5,1\n")
+    talk = await talking(tmp_path)
+    await talk.say("Who earns the most?", "SELECT name FROM staff ORDER BY salary DESC LIMIT 1")
+    assert observations(talk.run) == []
+
+
 async def test_money_that_the_user_defined_is_not_looked_up(talking):
     talk = await talking(notes="## Terms\n- **revenue**: `sum(order_lines.unit_price)`")
     await talk.say("What was our revenue?", "SELECT sum(unit_price) FROM order_lines")

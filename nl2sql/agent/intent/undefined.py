@@ -18,6 +18,14 @@ _MONEY_IN = "revenues?|turnover|income|earnings|sales"
 _MEASURE = re.compile(
     rf"\b(?:(?:gross|net) )?(?:{_MONEY_IN}|profit margins?|profits?|margins?|churn)\b", re.I
 )
+# In these phrases the word is a kind of person or place, a thing to count, or time.
+_NOT_MONEY = re.compile(
+    r"\b(?:(?:many|number of) sales|(?:time|hours|days|minutes) (?:\w+ ){0,3}spen[td]\w*"
+    r"|sales (?:rep\w*|\w*(?:man|men|person|people)|staff|assistants?|managers?|agents?|clerks?"
+    r"|associates?|teams?|departments?|offices?|regions?|territor\w+|channels?|tax\w*))\b",
+    re.I,
+)
+_PAY = frozenset({"salary", "wage"})
 _MOST_CHOICES = 4
 
 
@@ -27,14 +35,17 @@ def undefined_measures(question: str, catalog: Catalog, note_stems: set[str]) ->
     The user's terms and the stored values must be taken out of the question first.
     """
     known = catalog.stems | note_stems
-    named = dict.fromkeys(_MEASURE.findall(question))
+    named = dict.fromkeys(_MEASURE.findall(_NOT_MONEY.sub("", question)))
     return [phrase for phrase in named if stem(fold(phrase).split()[-1]) not in known]
 
 
 def unstored_money(question: str, catalog: Catalog, note_stems: set[str]) -> str:
     """Return a question's word for money, such as "earned", if no name, comment or note has it."""
-    said = re.search(rf"\b(?:{MONEY_WORDS})\b", fold(question))
-    return said[0] if said and stem(said[0]) not in catalog.stems | note_stems else ""
+    said = re.search(rf"\b(?:{MONEY_WORDS})\b", _NOT_MONEY.sub("", fold(question)))
+    if not said or stem(said[0]) in catalog.stems | note_stems:
+        return ""
+    may_be_pay = said[0].startswith(("earn", "income")) and _PAY & catalog.words
+    return "" if may_be_pay else said[0]
 
 
 def meaning_asked(measure: str, catalog: Catalog) -> Clarification:
@@ -52,9 +63,11 @@ def _totals_of_money(catalog: Catalog) -> Iterator[str]:
         yield from (f"the {total.words}" for total in totals_of(table) if total.kind == "money")
 
 
-def meaning_taken(measure: str, sql: str, catalog: Catalog) -> str:
-    """Return the assumption that a query which ran makes about an undefined measure."""
+def meaning_taken(measure: str, sql: str, catalog: Catalog) -> str | None:
+    """Return what a query which ran assumes about an undefined measure, if it computes one."""
     tree = guard(sql, catalog.dialect)
+    if not tree.find(exp.Sum, exp.Avg, exp.Mul, exp.Sub, exp.Div):
+        return None
     scopes = Scopes(tree, catalog.table)
     for column, stored in [(each, scopes.stored(each)) for each in scopes.columns]:
         if stored:  # An alias would mean nothing outside its query.

@@ -59,7 +59,7 @@ async def _with_model(state: RunState, actions: Actions, models: Models, writer:
     answer = await _answer(state, actions, vote, chosen, [*objections, *declines])
     sql, undefined = chosen.candidate.sql, state.grounded.undefined_measures
     state.assumptions += chosen.candidate.assumptions
-    state.assumptions += [meaning_taken(measure, sql, state.catalog) for measure in undefined]
+    state.assumptions += filter(None, (meaning_taken(m, sql, state.catalog) for m in undefined))
     if not state.options.summary:
         return answer
     summary = await summarize(state, actions, models.main, writer.turns(), chosen)

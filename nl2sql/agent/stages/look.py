@@ -113,7 +113,8 @@ class Rewriter:
         """Return the question's unknown words, where the query made up a name for them."""
         grounded, error = self._state.grounded, candidate.verdicts[-1].message
         name = unknown_column_in(error) or unknown_table_in(error)
-        if not name or name.casefold() in map(str.casefold, self._state.catalog.names):
+        is_made_up = name and name.casefold() not in map(str.casefold, self._state.catalog.names)
+        if not name or not is_made_up or self._state.options.assume:
             return []
         return grounded.unknown_words if grounded.doubts else named_in(name, grounded.unknown_words)
 
