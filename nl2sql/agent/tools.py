@@ -76,21 +76,24 @@ def _get_join_path(connection: Connection, catalog: Catalog, tables: str) -> str
 
 def _find_columns(connection: Connection, catalog: Catalog, columns: str, tables: str) -> str:
     start = _tables(catalog, tables)
-    needed, lines, is_invented = list(start), [], False
+    needed, lines, may_be_own = list(start), [], False
     for written in columns.split(","):
         name = _unquoted(written.rpartition(".")[2])
         if holders := [table for table in catalog.tables if table.column(name)]:
             needed.append(nearest_of(holders, needed, catalog.keys))
             places = dict.fromkeys(table.full_name for table in [needed[-1], *holders])
             lines.append(f"{name} is in {', '.join(list(places)[:_LISTED_HOLDERS])}.")
+            # A column from far away is as likely to be a wrong name for one at hand.
+            is_near = needed[-1] in start or catalog.keys.shortest_paths(start, holders, longest=2)
+            may_be_own |= not is_near
             continue
         lines.append(f"{name} is not a column.")
         if meant := _likeliest_meaning(name, needed, catalog):
             needed.append(meant[0])
             lines[-1] += f" Use {meant[1]}."
         else:
-            is_invented = True
-    if is_invented:
+            may_be_own = True
+    if may_be_own:
         lines += map(_with_columns, start)
     needed = list({table.full_name: table for table in needed}.values())
     if len(needed) > 1:
@@ -115,7 +118,7 @@ def _likeliest_meaning(name: str, start: list[Table], catalog: Catalog) -> tuple
 
 def _list_tables(connection: Connection, catalog: Catalog, term: str) -> str:
     found = [each.table for each in catalog.ranking.ranked(term)[:_LISTED_TABLES]]
-    nothing = f"No table or column is named like {quoted(term)}."
+    nothing = f"No table or column is named like {quoted(term)}. Leave it out of the query."
     return "\n".join(map(_with_columns, found)) or nothing
 
 

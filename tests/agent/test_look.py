@@ -33,6 +33,8 @@ TO_ORDER_LINES = (
         ("SELECT sum(amount) FROM stores", "find_columns", "quantity * order_lines.unit_price"),
         ("SELECT year, stars FROM products", "find_columns", "stars is in reviews."),
         ("SELECT zzz FROM stores", "find_columns", "stores(store_id, store_name, city, opened_on)"),
+        ("SELECT supplier_name FROM stores", "find_columns", "stores(store_id, store_name, city"),
+        ("SELECT count(*) FROM zebras", "list_tables", "Leave it out of the query."),
         ("SELECT count(*) FROM product_list", "list_tables", "products(product_id, product_name"),
         ("SELECT count(*) FROM stores, order_lines", "get_join_path", TO_ORDER_LINES),
         (
