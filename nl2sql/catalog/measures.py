@@ -43,14 +43,6 @@ def measures_of(table: Table, catalog: Catalog) -> list[Measure]:
     )
 
 
-def money_columns(table: Table) -> list[Column]:
-    """Return the columns whose product is each row's amount of money, if their names say so."""
-    by_role = {_role(column): column for column in figures_of(table)[::-1]}
-    if "quantity" in by_role and "price" in by_role:
-        return [by_role["quantity"], by_role["price"]]
-    return [by_role["money"]] if "money" in by_role else []
-
-
 def totals_of(table: Table) -> Iterator[Measure]:
     """Yield the totals and averages that a table's column names suggest."""
     by_role = {_role(column): f"{table.name}.{column.name}" for column in figures_of(table)[::-1]}

@@ -18,12 +18,12 @@ def route_between(tables: Sequence[Table], keys: KeyGraph) -> str:
     while paths := keys.shortest_paths(joined, [t for t in tables if t not in joined], _LONGEST):
         # Of equally short paths, the one through the most rows is likeliest to be the facts.
         path = max(paths, key=lambda links: sum(link.end.row_count or 0 for link in links[:-1]))
-        lines += map(join_clause, path)
+        lines += map(_join, path)
         joined += [link.end for link in path]
         others += [rival for rival in paths if rival is not path and rival[-1].end is path[-1].end]
     route = [" ".join(lines)] if len(joined) > 1 else []
     route += [
-        f"Another way to {rival[-1].end.full_name}: {' '.join(map(join_clause, rival))}"
+        f"Another way to {rival[-1].end.full_name}: {' '.join(map(_join, rival))}"
         for rival in others[:1]
     ]
     if apart := [each.full_name for each in tables if each not in joined]:
@@ -38,7 +38,7 @@ def nearest_of(wanted: Sequence[Table], start: Sequence[Table], keys: KeyGraph) 
     return (reached or wanted)[0]
 
 
-def join_clause(link: Link) -> str:
+def _join(link: Link) -> str:
     """Return the JOIN that follows one key."""
     left, right, dialect = as_table_name(link.start), as_table_name(link.end), link.end.dialect
     tests = (

@@ -22,25 +22,20 @@ def test_the_demo_gets_every_kind_and_each_runs():
         "What is the product name of the product with the highest price?",
         "Show the store name of each store and its number of employees.",
         "What is the customer name of the customers without any review?",
-        "What is the total value of the order lines for each customer in 2020?",
         "Who or what is the manager of each employee?",
         "How many suppliers are there?",
     ]
 
 
-def test_a_total_and_a_self_join_are_right_whatever_the_names(tmp_path):
+def test_a_self_join_is_right_whatever_the_names(tmp_path):
     with closing(sqlite3.connect(tmp_path / "t.db")) as database:
         database.executescript(
             """CREATE TABLE "the crew" (id INTEGER PRIMARY KEY, name TEXT,
                 "Group" INTEGER REFERENCES "the crew"(id));
-            CREATE TABLE fees (crew INTEGER REFERENCES "the crew"(id), amount REAL, day DATE);
             INSERT INTO "the crew" VALUES (1, 'Ann', NULL), (2, 'Bo', 1);
-            INSERT INTO fees VALUES (2, 5, '2020-12-31'), (2, 6, '2020-01-01'),
-                (2, 9, '2021-01-01');
             """
         )
     worked = worked_on(str(tmp_path / "t.db"))
-    assert worked["What is the total value of the fees for each the crew in 2020?"] == [["Bo", 11]]
     assert worked["Who or what is the group of each the crew?"] == [["Bo", "Ann"]]
 
 

@@ -9,11 +9,7 @@ from typing import NamedTuple
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name, as_table_name
-from nl2sql.catalog.joins import Link
-from nl2sql.catalog.measures import money_columns
-from nl2sql.catalog.routes import join_clause
 from nl2sql.catalog.words import name_words, spaced
-from nl2sql.sources.dialects import dialect_named
 from nl2sql.sources.schema import Column, Table
 
 
@@ -33,14 +29,12 @@ class _Key(NamedTuple):
 
 
 def worked_examples(catalog: Catalog) -> list[WorkedExample]:
-    """Write an example of each shape that the schema allows, which is six at the most."""
+    """Write an example of each shape that the schema allows, which is five at the most."""
     keys = list(_keys(catalog))
     extremes = filter(None, map(_extreme, catalog.tables))
     found = [next(extremes, None)]
     if keys:
         found += [_count_for_each(keys[0]), _without_any(keys[-1])]
-    biggest_first = sorted(catalog.tables, key=lambda table: -(table.row_count or 0))
-    found.append(next(filter(None, (_total_for_each(t, catalog) for t in biggest_first)), None))
     found.append(next(filter(None, (_self_join(t, catalog) for t in catalog.tables)), None))
     found += map(_count, catalog.tables[-1:])
     return [each for each in found if each]
@@ -78,47 +72,6 @@ def _without_any(key: _Key) -> WorkedExample:
         f"WHERE {key.target} NOT IN (SELECT {key.column} FROM {as_table_name(key.child)} "
         f"WHERE {key.column} IS NOT NULL)",
     )
-
-
-def _total_for_each(facts: Table, catalog: Catalog) -> WorkedExample | None:
-    """Add up a table's money for each row of a table above it, in one year if there are dates."""
-    factors = money_columns(facts)
-    paths = [[link] for link in _links_up(facts, catalog)] if factors else []
-    paths += [[*path, link] for path in paths for link in _links_up(path[0].end, catalog)]
-    labelled = [path for path in paths if _label(path[-1].end) and path[-1].end is not facts]
-    # A date and a second join are what models leave out, so they make the best example.
-    path = max(labelled, key=lambda each: (bool(_day(each)), len(each)), default=None)
-    if not path or not (label := _label(owner := path[-1].end)):
-        return None
-    name, key = _qualified(label.name, owner), _qualified(path[-1].pairs[0][1], owner)
-    amount = " * ".join(_qualified(column.name, facts) for column in factors)
-    when = where = ""
-    if day := _day(path):
-        date = "DATE " if dialect_named(catalog.dialect).has_date_types else ""
-        when = " in 2020"
-        where = f" WHERE {day} >= {date}'2020-01-01' AND {day} < {date}'2021-01-01'"
-    return WorkedExample(
-        f"What is the total value of the {_plural(facts)} for each {_singular(owner)}{when}?",
-        f"SELECT {name}, sum({amount}) FROM {as_table_name(facts)} "
-        f"{' '.join(map(join_clause, path))}{where} GROUP BY {key}, {name}",
-    )
-
-
-def _links_up(table: Table, catalog: Catalog) -> list[Link]:
-    """Return the links along a table's own foreign keys, to other tables."""
-    own = {column.name for column in table.columns if column.references}
-    links = (link for link in catalog.keys.links(table) if link.end is not table)
-    return [link for link in links if link.pairs[0][0] in own and _is_unique(link, catalog)]
-
-
-def _is_unique(link: Link, catalog: Catalog) -> bool:
-    return tuple(theirs for _, theirs in link.pairs) in catalog.keys.unique_keys(link.end)
-
-
-def _day(path: list[Link]) -> str | None:
-    """Return the first date column on a path. One in its last table would not date the facts."""
-    tables = [link.start for link in path]
-    return next((_qualified(c.name, t) for t in tables for c in t.columns if c.is_date), None)
 
 
 def _self_join(table: Table, catalog: Catalog) -> WorkedExample | None:
@@ -162,10 +115,6 @@ def _keys(catalog: Catalog) -> Iterator[_Key]:
 
 def _written(column: Column, table: Table) -> str:
     return as_name(column.name, table.dialect)
-
-
-def _qualified(column: str, table: Table) -> str:
-    return f"{as_table_name(table)}.{as_name(column, table.dialect)}"
 
 
 def _non_key_columns(table: Table) -> list[Column]:
