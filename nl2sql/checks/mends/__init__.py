@@ -31,6 +31,7 @@ from nl2sql.checks.mends.pattern_case import pattern_case
 from nl2sql.checks.mends.quantifier import quantifier
 from nl2sql.checks.mends.quoted_string import quoted_string
 from nl2sql.checks.mends.row_limit import row_limit
+from nl2sql.checks.mends.skipped_table import skipped_table
 from nl2sql.checks.mends.stray_text import stray_text
 from nl2sql.checks.mends.unquoted_name import unquoted_name
 from nl2sql.checks.mends.wrong_alias import wrong_alias
@@ -69,6 +70,7 @@ MENDS: list[tuple[Mend, When]] = [
     (wrong_alias, When.FAILS),
     (key_name, When.FAILS | When.RUNS),
     (near_column, When.FAILS),
+    (skipped_table, When.FAILS),
     (missing_join, When.FAILS),
     (ambiguous_column, When.FAILS),
     (nested_aggregate, When.FAILS),

@@ -43,7 +43,7 @@ def missing_join(subject: Subject) -> Verdict | None:
             continue
         edits = [
             _added_joins(subject, select, anchors[0], path),
-            *_edits_to_keep_meaning(subject, select, path),
+            *edits_to_keep_meaning(subject, select, path),
         ]
         joined = " and ".join(link.end.full_name for link in path)
         message = f"Joined {joined} along the only key path, to reach {column.name}."
@@ -76,15 +76,19 @@ def _added_joins(subject: Subject, select: exp.Select, anchor: Relation, path: l
     left, written = subject.qualifier(anchor), ""
     for link in path:
         right = subject.spelt(link.end.name)
-        tests = (f"{left}.{subject.spelt(a)} = {right}.{subject.spelt(b)}" for a, b in link.pairs)
-        written += f"{gap}{kind} {subject.spelt_table(link.end)} ON {' AND '.join(tests)}"
+        tests = key_tests(subject, link, left, right)
+        written += f"{gap}{kind} {subject.spelt_table(link.end)} ON {tests}"
         left = right
     return (end, end), written
 
 
-def _edits_to_keep_meaning(
-    subject: Subject, select: exp.Select, path: list[Link]
-) -> Iterator[Edit]:
+def key_tests(subject: Subject, link: Link, left: str, right: str) -> str:
+    """Return the condition that joins along a link, given the names of its two tables."""
+    tests = (f"{left}.{subject.spelt(a)} = {right}.{subject.spelt(b)}" for a, b in link.pairs)
+    return " AND ".join(tests)
+
+
+def edits_to_keep_meaning(subject: Subject, select: exp.Select, path: list[Link]) -> Iterator[Edit]:
     """Qualify the bare names and the `*` whose meaning the new tables would change."""
     scopes = subject.scopes
     for column in select.find_all(exp.Column):
