@@ -1,6 +1,6 @@
 """Measure how long a user waits for OLLAMA_MODEL, beside one plain call, on the bike store.
 
-The server keeps one prompt, so the two take turns by rounds, and each is warmed for its turn.
+The server keeps one prompt, so the two take turns, and each is warmed for its turn.
 """
 
 import asyncio
@@ -28,7 +28,6 @@ from nl2sql.trace.files import read_trace
 
 SOURCE = str(DATA / "bikestore/csv")
 QUESTIONS = [q.text for q in sample_of(read_questions(DATA / "bikestore/questions.jsonl"), 6)]
-ROUNDS = 2
 
 
 async def plain(
@@ -57,24 +56,18 @@ async def tokens_of(prefix: Prefix, models: Models) -> int:
 
 async def warm(workspace: Workspace, models: Models) -> None:
     plains, firsts, finals, fresh, contexts = [], [], [], [], set()
-    for number in range(ROUNDS):
-        questions = QUESTIONS[number::ROUNDS]
-        await plain(workspace, models, "?", max_tokens=1)
-        plains += [await plain(workspace, models, question) for question in questions]
-        runs = [
-            question_run(workspace, question, models, Effort.BALANCED) for question in questions
-        ]
-        cached = await tokens_of(runs[0].start.prefixes[0], models)
-        for run in runs:
-            await run.execute()
-            firsts.append(first_rows(run.events))
-            finals.append(run.events[-1].at - run.events[0].at)
-            before = takewhile(lambda event: not isinstance(event, ResultChosen), run.events)
-            read = [
-                event.reply.prompt_tokens for event in before if isinstance(event, ModelReplied)
-            ]
-            fresh.append(max(read, default=cached) - cached)
-            contexts.add(run.start.prefixes[0].context_tokens)
+    await plain(workspace, models, "?", max_tokens=1)
+    plains += [await plain(workspace, models, question) for question in QUESTIONS]
+    runs = [question_run(workspace, question, models, Effort.BALANCED) for question in QUESTIONS]
+    cached = await tokens_of(runs[0].start.prefixes[0], models)
+    for run in runs:
+        await run.execute()
+        firsts.append(first_rows(run.events))
+        finals.append(run.events[-1].at - run.events[0].at)
+        before = takewhile(lambda event: not isinstance(event, ResultChosen), run.events)
+        read = [event.reply.prompt_tokens for event in before if isinstance(event, ModelReplied)]
+        fresh.append(max(read, default=cached) - cached)
+        contexts.add(run.start.prefixes[0].context_tokens)
     compare("Question to first rows, median", firsts, plains, "s")
     compare(
         "Question to final answer, mean",
