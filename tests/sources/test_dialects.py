@@ -186,4 +186,4 @@ def test_no_code_outside_an_engines_folder_tests_a_dialects_name():
 def is_data(path, line):
     """Tell whether a line only says where a function comes from, or names a Python package."""
     is_home = path.name == "foreign_function.py" and line.startswith(8 * " " + '"')
-    return is_home or "version(name)" in line
+    return is_home or line.startswith("_LIBRARIES = ")
