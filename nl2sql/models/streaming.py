@@ -14,14 +14,14 @@ _FEWEST_REPEATS = 3
 _FEWEST_CHARACTERS = 200
 _FEWEST_TIMED_PIECES = 5
 # A block after more prose than this may be a draft, in reasoning that has no tag around it.
-_LONGEST_INTRODUCTION = 300  # characters
+LONGEST_INTRODUCTION = 300  # characters
 # These are the ways in which reasoning models begin. Mistaking an answer for one only costs time.
 _REASONING_START = re.compile(
     r"\s*(?:ok(?:ay)?|alright|hm+|well|so|first|wait|let me|let['’]s|the user|thinking"
     r"|i (?:need|have|am asked)|we (?:need|have|are))\b",
     re.I,
 )
-_BLOCK = re.compile(r"```(.*?)```", re.S)
+CLOSED_BLOCK = re.compile(r"```(.*?)```", re.S)
 _QUERY = re.compile(r"(?:\w*[ \t\r]*\n|sql\b)\s*(?:--[^\n]*\n\s*)*\(?(?:select|with|from)\b", re.I)
 
 
@@ -93,9 +93,9 @@ class ReplyStream:
         if not self._one_block or self.may_be_reasoning:
             return None
         start = len(self.text) - len(self.text.rpartition("</think>")[2])
-        blocks = _BLOCK.finditer(self.text, start)
+        blocks = CLOSED_BLOCK.finditer(self.text, start)
         block = next((each for each in blocks if _QUERY.match(each[1])), None)
-        if not block or block.start() - start > _LONGEST_INTRODUCTION:
+        if not block or block.start() - start > LONGEST_INTRODUCTION:
             return None
         return block.end() if self.text[block.end() :].strip("` \r\n") else None
 

@@ -8,6 +8,7 @@ from nl2sql.agent.replies.parts import json_objects
 from nl2sql.agent.replies.sql_text import find_sql
 from nl2sql.agent.replies.tool_calls import text_tool_calls
 from nl2sql.models.chat import Reply, ToolCall, ToolSpec
+from nl2sql.models.streaming import CLOSED_BLOCK, LONGEST_INTRODUCTION
 from nl2sql.printable import one_line
 from nl2sql.trace.answer import Answer, Clarification
 
@@ -21,9 +22,6 @@ _REFUSAL = re.compile(
     re.I,
 )
 _ONLY_A_TEXT = re.compile(r"SELECT\s+'((?:[^']|'')* (?:[^']|'')*)'(?:\s+AS\s+\S+)?", re.I)
-_CLOSED_BLOCK = re.compile(r"```.*?```", re.S)
-# A block after more prose than this may be a draft, in reasoning that has no tag around it.
-_LONGEST_INTRODUCTION = 300  # characters
 _COMMENT = re.compile(r"'(?:[^']|'')*'|--[ \t]*(.*)|/\*((?s:.*?))\*/")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _ASSUMES = re.compile(r"\b(?:assum(?:e|es|ed|ing|ption)|interpret(?:ed|ing)?)\b", re.I)
@@ -69,8 +67,8 @@ def _finished_part(text: str) -> str:
     """
     if text.startswith("{") and next(json_objects(text), None):
         return text
-    block = _CLOSED_BLOCK.search(text)
-    return text[: block.end()] if block and block.start() <= _LONGEST_INTRODUCTION else ""
+    block = CLOSED_BLOCK.search(text)
+    return text[: block.end()] if block and block.start() <= LONGEST_INTRODUCTION else ""
 
 
 def _decline_in(text: str, question: str) -> Answer | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from nl2sql.models.chat import ChatRequest, Message
 from nl2sql.models.embedded.child import Packet
 from nl2sql.models.embedded.llama_server import LlamaServer
-from nl2sql.models.streaming import BLOCK_END, start_of
+from nl2sql.models.streaming import BLOCK_END, start_of, wants_prefill
 
 _CLOCK = re.compile(r"strftime_now\([^()]*\)")
 _NO_DATE = "see below"
@@ -42,7 +42,7 @@ async def prompt_for(server: LlamaServer, request: ChatRequest) -> Prompt:
     sampling, chat = request.sampling, _chat_body(request, request.messages)
     text = await _rendered(server, chat)
     answers_at_once = not sampling.think and not text.rstrip().endswith(_BEFORE_REASONING)
-    is_started = answers_at_once and sampling.prefill and not sampling.reply_schema
+    is_started = answers_at_once and wants_prefill(sampling)
     tokens = await _tokens(server, text + start_of(sampling) if is_started else text)
     body: Packet = {
         "temperature": sampling.temperature,
