@@ -12,9 +12,10 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.knowledge.entries import question_key
 from nl2sql.catalog.knowledge.notes import Notes, notes_beside, read_notes
 from nl2sql.catalog.knowledge.staleness import why_stale
-from nl2sql.catalog.knowledge.store import KnowledgeFile
+from nl2sql.catalog.knowledge.store import Knowledge, KnowledgeFile
 from nl2sql.catalog.periods import periods_in
 from nl2sql.errors import UsageError
+from nl2sql.semantics.definitions import Definitions, bind_definitions
 from nl2sql.settings import Settings
 from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.source import Source
@@ -81,6 +82,11 @@ class Workspace:
         files = notes_beside(source.names)
         source.notices += [f"The model reads the notes in {file}." for file in files]
         return Notes("\n\n".join(map(read_notes, files)))
+
+    def definitions(self, saved: Knowledge) -> Definitions:
+        """Return the measures and filters of the notes and of `saved`, whose terms win."""
+        terms = [*self.notes.terms, *saved.terms]
+        return bind_definitions(terms, self.catalog, {**self.notes.origins, **saved.origins})
 
     def indexed(self) -> "asyncio.Task[None]":
         """Start indexing the stored values in the background. Await it to have them all."""

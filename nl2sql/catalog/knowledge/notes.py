@@ -39,6 +39,7 @@ class Notes:
 
     def __init__(self, text: str = "") -> None:
         self.text = text
+        self.origins: dict[str, str] = {}  # the file and line of each term, by its key
 
     @cached_property
     def words(self) -> set[str]:

@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import tomlkit
@@ -25,6 +25,8 @@ class Knowledge:
 
     terms: Sequence[Term] = ()
     examples: Sequence[SavedExample] = ()
+    # This holds the file and line of each term, by its key.
+    origins: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def entries(self) -> list[Entry]:
@@ -93,14 +95,19 @@ class KnowledgeFile:
                     entries.append(shape.model_validate(fields))
                 except ValidationError as error:
                     problem = error.errors()[0]
-                    field = "".join(map(str, problem["loc"])) or f"[[{shape.section}]]"
+                    name = "".join(map(str, problem["loc"])) or f"[[{shape.section}]]"
                     line = _line_of(text, shape.section, index)
-                    raise self._damaged(line, f"`{field}`: {problem['msg']}") from None
+                    raise self._damaged(line, f"`{name}`: {problem['msg']}") from None
         if stored:
             name = next(iter(stored))
             raise self._damaged(_line_of(text, name), f"`{name}` is neither terms nor examples")
         terms = [entry for entry in entries if isinstance(entry, Term)]
-        return document, Knowledge(terms, [e for e in entries if isinstance(e, SavedExample)])
+        examples = [entry for entry in entries if isinstance(entry, SavedExample)]
+        origins = {
+            term.key: f"{self.path}, line {_line_of(text, Term.section, index)}"
+            for index, term in enumerate(terms)
+        }
+        return document, Knowledge(terms, examples, origins)
 
     def _damaged(self, line: int, cause: str) -> UsageError:
         return UsageError(f"{self.path}, line {line}: {cause}. Correct it; it was left as it is.")
