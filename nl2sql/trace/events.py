@@ -186,6 +186,7 @@ class Grounded(_Timed, Remark):
     doubts: list[Doubt] = []  # doubts about the question itself, whatever its SQL
     unknown_words: list[str] = []  # which no name, stored value or note matches
     undefined_measures: list[str] = []  # such as "revenue", where nothing says how it is computed
+    proposed: dict[str, str] = {}  # the SQL that the columns suggest for a word such as "revenue"
     money_word: str = ""  # such as "earned", where no column is named for it
     today: date | None = None  # where the question may need it
 

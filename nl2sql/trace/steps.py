@@ -226,6 +226,7 @@ def _grounding_content(event: Grounded) -> list[Passage]:
             without_values=[each.table for each in event.kept],
         ),
         Passage([f"{phrase}: {meaning}" for phrase, meaning in event.terms.items()], "Terms:"),
+        Passage([f"{word}: {sql}" for word, sql in event.proposed.items()], "Proposed measures:"),
         Passage(event.notes, "From the notes:"),
         Passage(saved, "Confirmed examples:"),
         Passage(event.examples, f"Examples, matched by {matched_by}:", event.examples),

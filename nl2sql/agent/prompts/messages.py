@@ -61,10 +61,11 @@ def question_turn(
         "Patterns from another database:": grounded.examples if examples else [],
         "Similar questions on this database, with their right queries:": saved,
     }
+    meanings = grounded.terms | grounded.proposed
     lines = {
         "Stored values that the question names": grounded.hints,
         "Columns that the question names": grounded.columns if columns else [],
-        "Defined terms": [f'"{term}" means {meaning}' for term, meaning in grounded.terms.items()],
+        "Defined terms": [f'"{term}" means {meaning}' for term, meaning in meanings.items()],
         "Dates": [*map(str, grounded.periods)],
     }
     parts = ["\n".join([heading, *texts, ""]) for heading, texts in blocks.items() if texts]

@@ -47,10 +47,11 @@ class Pruner:
             "in the last answer": [t for turn in earlier[-1:] for t in self._tables_of(turn.sql)],
         }
         first = [Ranked(table, 0, why) for why, tables in wanted.items() for table in tables]
-        known = [*grounded.terms.values(), *grounded.notes, *(each.sql for each in grounded.saved)]
+        meanings = (grounded.terms | grounded.proposed).values()
+        known = [*meanings, *grounded.notes, *(each.sql for each in grounded.saved)]
         names = re.findall(r"\w+", " ".join(known))
         noted = {table.full_name for name in names if (table := catalog.table(name))}
-        question = " ".join([grounded.question or start.question, *grounded.terms.values()])
+        question = " ".join([grounded.question or start.question, *meanings])
         room = min(p.context_tokens - p.tokens - _ROOM_FOR_TURNS for p in start.prefixes)
         room -= len("".join(known)) // CHARACTERS_PER_TOKEN
         tokens = max(min(start.options.schema_tokens, room), 200)
