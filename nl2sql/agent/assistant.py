@@ -19,7 +19,7 @@ from nl2sql.agent.runs import forked_run, question_run, recorded_run, sql_run
 from nl2sql.agent.runtime.run import Run
 from nl2sql.agent.source_keeper import SourceKeeper
 from nl2sql.agent.warm_up import warm_up
-from nl2sql.catalog.knowledge.notes import read_notes
+from nl2sql.catalog.knowledge.note_files import read_notes
 from nl2sql.catalog.values import ValueMatch
 from nl2sql.errors import ModelError
 from nl2sql.models.provider import Models

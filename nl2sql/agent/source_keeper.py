@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from nl2sql.agent.front_end import FrontEnd
 from nl2sql.agent.workspace import Workspace
+from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.models.chat import Progress
 from nl2sql.settings import Settings
 from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource, remember
@@ -22,7 +23,7 @@ class SourceKeeper:
         self._announced: Source | None = None  # the source whose notices were shown last
         self._unanswered: set[str] = set()  # questions about files that got no answer
 
-    async def open(self, names: Sequence[str], notes: str = "") -> Workspace:
+    async def open(self, names: Sequence[str], notes: Notes | str = "") -> Workspace:
         """Open a source in place of the present one, which stays open if this one cannot be."""
 
         async def load() -> Workspace:
@@ -61,7 +62,7 @@ class SourceKeeper:
                     break
             if workspace.source is not self._announced:
                 self._announced = workspace.source
-                for notice in workspace.source.notices:
+                for notice in workspace.notices():
                     self._front_end.warn(notice)
             workspace.indexed()
             return workspace

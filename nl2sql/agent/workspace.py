@@ -10,7 +10,8 @@ from nl2sql.agent.intent.phrasing import points_back
 from nl2sql.catalog.cache import CatalogCache
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.knowledge.entries import question_key
-from nl2sql.catalog.knowledge.notes import Notes, notes_beside, read_notes
+from nl2sql.catalog.knowledge.note_files import notes_beside
+from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.catalog.knowledge.staleness import why_stale
 from nl2sql.catalog.knowledge.store import Knowledge, KnowledgeFile
 from nl2sql.catalog.periods import periods_in
@@ -21,6 +22,7 @@ from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.source import Source
 
 _OnProgress = Callable[[str], None]
+_MOST_NOTICES = 3
 
 
 class Workspace:
@@ -31,11 +33,12 @@ class Workspace:
     notes: Notes
     knowledge: KnowledgeFile
     _cache: CatalogCache
+    _found: Catalog  # as the source gave it, with nothing of the user's, for the cache
 
-    def __init__(self, names: Sequence[str], settings: Settings, notes: str) -> None:
+    def __init__(self, names: Sequence[str], settings: Settings, notes: Notes) -> None:
         self.names = list(names)
         self.settings = settings
-        self._given_notes = notes
+        self.given_notes = notes
         self._fingerprint: object = None
         self._indexing: asyncio.Task[None] | None = None
 
@@ -44,11 +47,11 @@ class Workspace:
         cls,
         names: Sequence[str],
         settings: Settings,
-        notes: str = "",
+        notes: Notes | str = "",
         progress: _OnProgress = lambda _: None,
     ) -> "Workspace":
         """Open the named sources as one. Without `notes`, those beside the source are read."""
-        workspace = cls(names, settings, notes)
+        workspace = cls(names, settings, Notes(notes) if isinstance(notes, str) else notes)
         await workspace._load(progress)
         return workspace
 
@@ -67,21 +70,27 @@ class Workspace:
             )
         finally:
             cancelled.set()
-        notes = self._notes_for(source)
+        notes = await asyncio.to_thread(self._notes_for, source)
         fingerprint = source.fingerprint()
         cache = CatalogCache(source, self.settings.folders.cache)
-        catalog = await source.use(cache.load)
+        found = await source.use(cache.load)
+        notes, catalog = await asyncio.to_thread(notes.fitted, found)
         self.close()
         self.source, self.catalog, self._fingerprint = source, catalog, fingerprint
-        self._cache, self.notes = cache, notes
+        self._cache, self._found, self.notes = cache, found, notes
         self.knowledge = KnowledgeFile(self.settings, source.names)
 
     def _notes_for(self, source: Source) -> Notes:
-        if self._given_notes or not self.settings.read_notes:
-            return Notes(self._given_notes)
-        files = notes_beside(source.names)
-        source.notices += [f"The model reads the notes in {file}." for file in files]
-        return Notes("\n\n".join(map(read_notes, files)))
+        if self.given_notes != Notes() or not self.settings.read_notes:
+            return self.given_notes
+        beside = notes_beside(source.names)
+        source.notices += [f"The model reads the notes in {path}." for path in beside]
+        return Notes.joined(beside.values())
+
+    def notices(self, in_full: bool = False) -> list[str]:
+        """Return what the user should know about how the source and its notes were read."""
+        left_out = self.notes.left_out
+        return [*self.source.notices, *(left_out if in_full else _in_brief(left_out))]
 
     def definitions(self, saved: Knowledge) -> Definitions:
         """Return the measures and filters of the notes and of `saved`, whose terms win."""
@@ -91,7 +100,7 @@ class Workspace:
     def indexed(self) -> "asyncio.Task[None]":
         """Start indexing the stored values in the background. Await it to have them all."""
         if self._indexing is None:
-            self._indexing = asyncio.create_task(self._cache.index(self.catalog))
+            self._indexing = asyncio.create_task(self._cache.index(self._found))
         return self._indexing
 
     def close(self) -> None:
@@ -124,3 +133,12 @@ class Workspace:
             return None
         is_stale = await self.source.use(lambda c: why_stale(saved, self.catalog, c))
         return None if is_stale else saved.sql
+
+
+def _in_brief(left_out: Sequence[str]) -> list[str]:
+    """Return the first few things that were left out of the notes, and where to see the rest."""
+    if len(left_out) <= _MOST_NOTICES:
+        return list(left_out)
+    first = left_out[: _MOST_NOTICES - 1]
+    rest = f"{len(left_out) - len(first):,} more parts of the notes are left out."
+    return [*first, f"{rest} `nl2sql schema` lists them, given the same source and --notes."]

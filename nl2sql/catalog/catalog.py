@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
@@ -64,6 +64,10 @@ class Catalog:
     def table(self, name: str) -> Table | None:
         """Find a table by its full or its bare name, in any letter case."""
         return self._by_name.get(name.casefold())
+
+    def with_tables(self, tables: list[Table]) -> "Catalog":
+        """Return a catalog with other comments or keys. It shares this one's samples and values."""
+        return replace(self, tables=tables)
 
     @cached_property
     def ranking(self) -> Ranking:

@@ -18,7 +18,9 @@ _RESERVED = frozenset(
     select set show some table then to transaction true union unique update using values when
     where window with""".split()  # noqa: SIM905
 )
-_LONGEST_COMMENT = 160
+LONGEST_COMMENT = 160
+LONGEST_LISTING = 320  # A comment that lists codes gets more room, since they cannot be guessed.
+_LISTS_CODES = re.compile(r"'(=|, ')|\w ?[:=].*[;,] \w+ ?[:=]")
 
 
 def as_name(name: str, dialect: str = "") -> str:
@@ -86,7 +88,9 @@ def table_ddl(catalog: Catalog, table: Table, samples: bool = True, left_out: in
 
 
 def _sql_comment(comment: str | None, values: list[str] | None) -> str:
-    said = _safe_for_prompt(" ".join(comment.split()), _LONGEST_COMMENT) if comment else ""
+    said = " ".join((comment or "").split())
+    is_listing = _LISTS_CODES.search(said[:LONGEST_LISTING])
+    said = _safe_for_prompt(said, LONGEST_LISTING if is_listing else LONGEST_COMMENT)
     examples = f"e.g. {', '.join(map(quoted, values))}" if values else ""
     return f" -- {'; '.join(filter(None, [said, examples]))}" if said or examples else ""
 

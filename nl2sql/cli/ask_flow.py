@@ -6,6 +6,7 @@ from contextlib import aclosing
 from nl2sql.agent.assistant import Assistant
 from nl2sql.agent.conversation import Previous, Request
 from nl2sql.agent.learning import keep_terms, terms_of
+from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.cli.console import read_line, say
 from nl2sql.cli.front_end import Terminal
@@ -20,7 +21,7 @@ from nl2sql.trace.events import RunStarted
 async def ask_question(
     typed: str,
     names: list[str],
-    notes: str,
+    notes: Notes | str,
     previous: Previous | None,
     settings: Settings,
     *,

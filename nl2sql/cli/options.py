@@ -42,7 +42,12 @@ ExpensiveFlag = Annotated[
     typer.Option("--allow-expensive", help="Run a query even if the server expects much work."),
 ]
 NotesFlag = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Notes on the data, for the model to read.")
+    Path | None,
+    typer.Option(
+        metavar="PATH",
+        help="Notes on the data: Markdown, a data dictionary as CSV or a folder of them, "
+        "or dbt's manifest.json.",
+    ),
 ]
 PipelineFlag = Annotated[
     bool,

@@ -18,6 +18,7 @@ from nl2sql.agent.front_end import FrontEnd
 from nl2sql.agent.question import checked_question
 from nl2sql.agent.runtime.run import Run
 from nl2sql.agent.workspace import Workspace
+from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.errors import ModelError, Nl2sqlError, SourceError
 from nl2sql.evaluation.questions import Question
 from nl2sql.evaluation.reply_cache import ReplyCache
@@ -45,7 +46,7 @@ class Evaluation:
     settings: Settings
     databases: Path | None  # or else every question is about `sources`
     sources: Sequence[str] = ()
-    notes: str = ""
+    notes: Notes = field(default_factory=Notes)
     effort: Effort = Effort.BALANCED
     today: date | None = None
     provider: Provider | None = None  # None where `recorded` stands in for the model
@@ -64,10 +65,11 @@ class Evaluation:
         """Return a digest of the question and of every setting that bears on its answer."""
         settings = self.settings
         models = [settings.ollama_react_model, settings.embedding_model]
+        notes = [self.notes.text, *self.notes.documents]
         facts = [
             question,
             run_options(settings, self.effort),
-            [self.provider.model_name, *models, self.notes, self.today] if self.provider else None,
+            [self.provider.model_name, *models, *notes, self.today] if self.provider else None,
             self._recorded_for(question),
             [*self.sources, settings.history, settings.read_notes],
         ]

@@ -41,7 +41,9 @@ class Evaluator:
         done: list[Result] = []
         try:
             workspace = await assistant.sources.current()
-            evaluation = Evaluation(assistant.settings, None, workspace.names, workspace.notes.text)
+            evaluation = Evaluation(
+                assistant.settings, None, workspace.names, workspace.given_notes
+            )
             await evaluation.use_models_of(assistant)
             results = evaluation.results(self._questions)
             for _ in self._questions:

@@ -161,7 +161,7 @@ class MainScreen(Screen[None]):
     def on_source_switched(self) -> None:
         conversation, workspace = self.panes.conversation, self.state.workspace
         conversation.start_over(is_demo=not self.state.names)
-        for notice in workspace.source.notices if workspace else ():  # They were just cleared.
+        for notice in workspace.notices() if workspace else ():  # They were just cleared.
             conversation.note(text(notice, TONES["warning"]))
         self.warm_up.typed(self.ask_box.text)
         self.redraw()

@@ -110,7 +110,7 @@ class AppState:
 
     async def _open(self, names: list[str]) -> "Workspace":
         sources = (await self.assistant()).sources
-        from nl2sql.catalog.knowledge.notes import read_notes
+        from nl2sql.catalog.knowledge.note_files import read_notes
 
         if sources.workspace and names == self.names:
             return await sources.current()

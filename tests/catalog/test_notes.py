@@ -1,6 +1,6 @@
 import pytest
 
-from nl2sql.catalog.knowledge.notes import read_notes
+from nl2sql.catalog.knowledge.note_files import read_notes
 from nl2sql.errors import UsageError
 
 
@@ -17,7 +17,7 @@ from nl2sql.errors import UsageError
 def test_notes_read_as_they_were_written(tmp_path, text, encoding):
     path = tmp_path / "notes.md"
     path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    assert read_notes(path) == text
+    assert read_notes(path).text == text
 
 
 def test_missing_notes_are_named(tmp_path):

@@ -1,17 +1,19 @@
-"""Read the user's Markdown notes on their data, and find the terms and sections in them."""
+"""Hold the user's notes on their data, and find the terms and sections in their Markdown."""
 
 from __future__ import annotations
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.knowledge.annotations import Annotations, Document
 from nl2sql.catalog.knowledge.entries import Term, telling_words
-from nl2sql.storage import read_text
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -22,38 +24,70 @@ _MARKS = "`*_\"'“”‘’ "
 _LONGEST_SECTION = 1200  # characters
 
 
-def read_notes(path: Path) -> str:
-    path = path.expanduser()
-    return read_text(path, f"The notes file {path}").strip()
-
-
-def notes_beside(source_names: Sequence[str]) -> list[Path]:
-    """Find the schema.md, in any letter case, in the folder of each source."""
-    named = [path for path in map(Path, source_names) if path.is_absolute()]
-    folders = dict.fromkeys(path if path.is_dir() else path.parent for path in named)
-    return [file for folder in folders for file in folder.glob("[Ss][Cc][Hh][Ee][Mm][Aa].[Mm][Dd]")]
-
-
+@dataclass(frozen=True)
 class Notes:
-    """The notes are the user's own description of the data, in Markdown, which the model reads."""
+    """The notes are the user's own description of the data.
 
-    def __init__(self, text: str = "") -> None:
-        self.text = text
-        self.origins: dict[str, str] = {}  # the file and line of each term, by its key
+    The model reads their Markdown `text`. Their `documents` speak through the catalog.
+    """
+
+    text: str = ""
+    documents: Sequence[Document] = ()
+    files: Sequence[tuple[Path, str]] = ()  # those that `text` is from, each with its own text
+    left_out: Sequence[str] = ()  # a sentence for each thing that could not be used
+    stated_terms: Sequence[tuple[Term, str]] = ()  # those of the documents, with their origins
+
+    @classmethod
+    def of_markdown(cls, path: Path, text: str) -> Notes:
+        return cls(text.strip(), files=[(path, text)])
+
+    @classmethod
+    def joined(cls, parts: Collection[Notes]) -> Notes:
+        """Return the notes of several files as one."""
+        return cls(
+            "\n\n".join(part.text for part in parts if part.text),
+            [document for part in parts for document in part.documents],
+            [file for part in parts for file in part.files],
+            [sentence for part in parts for sentence in part.left_out],
+        )
+
+    def fitted(self, catalog: Catalog) -> tuple[Notes, Catalog]:
+        """Return the notes with their documents' terms, and the catalog with the rest."""
+        found = Annotations(left_out=list(self.left_out))
+        for document in self.documents:
+            document.annotate(catalog, found)
+        notes = replace(self, left_out=found.left_out, stated_terms=found.terms)
+        return notes, found.applied_to(catalog)
 
     @cached_property
     def words(self) -> set[str]:
         """Return the stems of the uncommon words in the notes."""
-        return telling_words(self.text)
+        return telling_words(" ".join([self.text, *(term.term for term, _ in self.stated_terms)]))
 
     @cached_property
     def terms(self) -> list[Term]:
-        """Return the terms defined under a heading such as "Terms", or in a table of terms."""
-        pairs = (pair for headings, block in self._blocks for pair in _defined(headings, block))
+        """Return the documents' terms, and those of a table or a heading such as "Terms"."""
+        return [term for term, _ in (*self.stated_terms, *self._written_terms)]
+
+    @cached_property
+    def origins(self) -> dict[str, str]:
+        """Return where each term is defined, as in "notes.md, line 4", by the term's key."""
+        written = {
+            term.key: f"{path}, line {line}"
+            for path, text in self.files
+            for term, line in Notes(text)._written_terms
+        }
+        return {term.key: origin for term, origin in self.stated_terms} | written
+
+    @cached_property
+    def _written_terms(self) -> list[tuple[Term, int]]:
+        """Return the terms of the text, each with its line."""
+        found = (each for headings, block in self._blocks for each in _defined(headings, block))
         cleaned = (
-            (term.strip(_MARKS), meaning.replace("`", "").strip()) for term, meaning in pairs
+            (term.strip(_MARKS), " ".join(meaning.replace("`", "").split()), line)
+            for term, meaning, line in found
         )
-        return [Term(term=t, meaning=" ".join(m.split())) for t, m in cleaned if t and m]
+        return [(Term(term=t, meaning=m), line) for t, m, line in cleaned if t and m]
 
     def sections_for(self, question: str, characters: int) -> list[str]:
         """Return the sections that share the rarest words with the question, as many as fit."""
@@ -107,20 +141,27 @@ class Notes:
         return {text: telling_words(text) for text in texts}
 
 
-def _defined(headings: Sequence[str], block: SyntaxTreeNode) -> Iterator[tuple[str, str]]:
-    """Yield each term that a block defines, with its meaning."""
+def _defined(headings: Sequence[str], block: SyntaxTreeNode) -> Iterator[tuple[str, str, int]]:
+    """Yield each term that a block defines, with its meaning and its line."""
     is_glossary = bool(headings and _DEFINES.search(headings[-1]))
     if block.type == "table":
-        header, *rows = (_inline(row) for row in block.walk() if row.type == "tr")
-        if is_glossary or _DEFINES.search(header[0]):
-            yield from ((row[0], "; ".join(filter(None, row[1:]))) for row in rows)
+        header, *rows = (row for row in block.walk() if row.type == "tr")
+        if is_glossary or _DEFINES.search(_inline(header)[0]):
+            for row in rows:
+                term, *meanings = _inline(row)
+                yield term, "; ".join(filter(None, meanings)), _line_of(row)
     elif is_glossary:
         is_list = block.type.endswith("_list")
-        lines = _inline(block) if is_list else "\n".join(_inline(block)).split("\n")
-        for line in lines:
-            found = _DEFINITION.fullmatch(line)
-            if found and len(found[1].split()) <= 5 and not re.match(r"\W*note\b", line, re.I):
-                yield found[1], found[2]
+        for node in (node for node in block.walk() if node.type == "inline"):
+            lines = [node.content] if is_list else node.content.split("\n")
+            for number, line in enumerate(lines, _line_of(node)):
+                found = _DEFINITION.fullmatch(line)
+                if found and len(found[1].split()) <= 5 and not re.match(r"\W*note\b", line, re.I):
+                    yield found[1], found[2], number
+
+
+def _line_of(node: SyntaxTreeNode) -> int:
+    return node.map[0] + 1 if node.map else 1
 
 
 def _inline(block: SyntaxTreeNode) -> list[str]:

@@ -65,7 +65,7 @@ def ask(
     settings = load_settings(effort=effort, review=review, model=model, **source_flags)
 
     from nl2sql.agent.conversation import stored_run
-    from nl2sql.catalog.knowledge.notes import read_notes
+    from nl2sql.catalog.knowledge.note_files import read_notes
     from nl2sql.cli.ask_flow import ask_question
     from nl2sql.cli.output import print_answer, print_for_people
     from nl2sql.cli.signals import until_stopped

@@ -93,7 +93,8 @@ def evaluate(
     if settings.seed is None:  # The same command should give the same figures.
         settings = settings.model_copy(update={"seed": 0})
 
-    from nl2sql.catalog.knowledge.notes import read_notes
+    from nl2sql.catalog.knowledge.note_files import read_notes
+    from nl2sql.catalog.knowledge.notes import Notes
     from nl2sql.cli.commands.results import print_figures
     from nl2sql.cli.eval_flow import run_evaluation
     from nl2sql.evaluation.evaluation import Evaluation
@@ -111,7 +112,7 @@ def evaluate(
         settings,
         databases,
         sources or [],
-        notes=read_notes(notes) if notes and settings.read_notes else "",
+        notes=read_notes(notes) if notes and settings.read_notes else Notes(),
         today=today.date() if today else None,
         recorded=recorded,
         cache=ReplyCache(cache) if cache else None,
