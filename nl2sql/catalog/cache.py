@@ -19,7 +19,7 @@ from nl2sql.version import __version__
 
 
 class _Stored(BaseModel):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     state: str  # a digest of all that the catalog was built from
     tables: list[Table]
     samples: list[tuple[ColumnKey, list[str]]]

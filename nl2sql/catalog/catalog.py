@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
+from nl2sql.catalog.discounts import with_discounts_noted
 from nl2sql.catalog.joins import KeyGraph
 from nl2sql.catalog.keys import with_inferred_keys
 from nl2sql.catalog.pruning.ranking import Ranking
@@ -86,6 +87,7 @@ def build_catalog(connection: Connection, dialect: str) -> Catalog:
         if not table.is_remote:
             with suppress(QueryError):
                 samples |= _samples(connection, table)
+    tables = with_discounts_noted(connection, tables)
     return Catalog(dialect, with_inferred_keys(connection, tables), samples)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.money import clear_takings, in_sql, takings_of
 from nl2sql.catalog.words import name_words, spaced
 from nl2sql.sources.schema import Column, Table
 
@@ -25,7 +26,16 @@ class Measure(NamedTuple):
     """A measure is one way to rank rows, such as the total of an amount."""
 
     kind: MeasureKind
-    words: str  # They follow "the highest" in a choice.
+    table: Table  # whose rows it adds up, counts or reads
+    amount: str = ""  # the SQL of one row's figure; none where rows are counted
+
+    @property
+    def words(self) -> str:
+        """Return the words that follow "the highest" in a choice."""
+        if self.kind == "count":
+            return f"number of {spoken_name(self.table)}"
+        opening = {"own": "", "rating": "average of "}.get(self.kind, "total of ")
+        return opening + self.amount
 
 
 def measures_of(table: Table, catalog: Catalog) -> list[Measure]:
@@ -35,34 +45,39 @@ def measures_of(table: Table, catalog: Catalog) -> list[Measure]:
     return list(
         dict.fromkeys(
             [
-                *(measure for each in below for measure in totals_of(each)),
-                *(Measure("count", f"number of {spoken_name(child)}") for child in children),
-                *(Measure("own", f"{table.name}.{c.name}") for c in figures_of(table)),
+                *(measure for each in below for measure in totals_of(each, catalog)),
+                *(Measure("count", child) for child in children),
+                *(Measure("own", table, in_sql(table, column)) for column in figures_of(table)),
             ]
         )
     )
 
 
-def totals_of(table: Table) -> Iterator[Measure]:
+def totals_of(table: Table, catalog: Catalog) -> Iterator[Measure]:
     """Yield the totals and averages that a table's column names suggest."""
-    by_role = {_role(column): f"{table.name}.{column.name}" for column in figures_of(table)[::-1]}
-    if "quantity" in by_role and "price" in by_role:
-        yield Measure("money", f"total of {by_role['quantity']} * {by_role['price']}")
+    by_role = {_role(column): in_sql(table, column) for column in figures_of(table)[::-1]}
+    amounts = [each.net for each in takings_of(table, catalog)]
+    if not amounts and "quantity" in by_role and "price" in by_role:
+        amounts.append(f"{by_role['quantity']} * {by_role['price']}")
     if "money" in by_role:
-        yield Measure("money", f"total of {by_role['money']}")
+        amounts.append(by_role["money"])
+    yield from (Measure("money", table, amount) for amount in dict.fromkeys(amounts))
     if "quantity" in by_role:
-        yield Measure("amount", f"total of {by_role['quantity']}")
+        yield Measure("amount", table, by_role["quantity"])
     if "rating" in by_role:
-        yield Measure("rating", f"average of {by_role['rating']}")
+        yield Measure("rating", table, by_role["rating"])
 
 
 def amounts_for(name: str, catalog: Catalog) -> list[tuple[Table, str]]:
     """Return the amounts of money in each table, if an invented column's name speaks of one."""
-    last = [word for word in spaced(name).split() if not word.isdigit()][-1:]
-    if not any(re.fullmatch(f"{MONEY_WORDS}|amount|total|value", word) for word in last):
+    last = "".join([word for word in spaced(name).split() if not word.isdigit()][-1:])
+    if not re.fullmatch(f"{MONEY_WORDS}|amount|total|value", last):
         return []
-    totals = ((table, total) for table in catalog.tables for total in totals_of(table))
-    return [(t, m.words.removeprefix("total of ")) for t, m in totals if m.kind == "money"]
+    # The model is told of this one as the word's meaning, and a look must not say otherwise.
+    if re.fullmatch(MONEY_WORDS, last) and (clear := clear_takings(catalog)):
+        return [(clear.table, clear.net)]
+    totals = (total for table in catalog.tables for total in totals_of(table, catalog))
+    return [(each.table, each.amount) for each in totals if each.kind == "money"]
 
 
 def figures_of(table: Table) -> list[Column]:
@@ -84,6 +99,8 @@ def spoken_name(table: Table) -> str:
 def _role(column: Column) -> str | None:
     """Return what a column holds, going by the last word of its name that tells."""
     last_first = name_words(column.name)[::-1]
+    if "discount" in last_first:  # A `discount_rate` is no price, and its amount is not earned.
+        return "price" if last_first[0] == "price" else None
     roles = (r for word in last_first for r, words in _ROLES.items() if re.fullmatch(words, word))
     return next(roles, None)
 

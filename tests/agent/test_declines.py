@@ -74,12 +74,9 @@ async def test_a_way_out_is_offered_only_for_a_name_made_up_from_the_question(
     assert repair.sampling.prefill != may_decline
 
 
-@pytest.mark.parametrize(
-    "replies",
-    [["Sorry, the schema has no revenue column."], ["SELECT sum(total_revenue) FROM orders"] * 3],
-)
-async def test_an_undefined_measure_is_asked_about_and_the_answer_is_used(talking, replies):
+async def test_a_measure_that_is_taken_for_a_column_is_asked_about_and_the_answer_used(talking):
     talk = await talking()
+    replies = ["SELECT sum(total_revenue) FROM orders"] * 3
     answer = await talk.say("What was our revenue?", *replies)
     assert (answer.status, answer.clarification.phrase) == ("clarify", "revenue")
     choice = "the total of order_lines.quantity * order_lines.unit_price"
@@ -96,7 +93,7 @@ async def test_no_meaning_is_guessed_for_a_profit(talking):
 
 async def test_where_nobody_can_be_asked_the_meaning_that_was_taken_is_stated(talking):
     answer = await (await talking(assume=True)).say("Our revenue?", "Revenue is missing.", REVENUE)
-    taken = "SUM(order_lines.quantity * order_lines.unit_price)"
+    taken = "sum(order_lines.quantity * order_lines.unit_price)"
     assert answer.assumptions == [f'Nothing defines "revenue", so it is taken as {taken}.']
 
 

@@ -1,10 +1,13 @@
 """Find vague words, such as "best" with nothing to measure it by, and what to ask about them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
+from nl2sql.agent.intent.own_measures import OwnMeasure
 from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL, named_tables
 from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.knowledge.entries import terms_in
 from nl2sql.catalog.measures import (
     MeasureKind,
     figures_of,
@@ -19,6 +22,7 @@ from nl2sql.sources.schema import Table
 from nl2sql.trace.answer import Clarification
 
 _MOST_CHOICES = 4
+_MOST_OWN_CHOICES = 9  # A choice is picked by one digit.
 _BY_WORTH: Sequence[MeasureKind] = ("money", "count", "rating", "own", "amount")
 _BY_USE: Sequence[MeasureKind] = ("count", "amount", "money", "rating", "own")
 _SIZES = {"size", "area", "population", "capacity", "length", "height", "weight"}
@@ -43,21 +47,31 @@ _SAYS_HOW = re.compile(
 )
 _SAYS_WHEN = re.compile(r"\b(?:\d+|since|after|last|this|past)\b")
 
+_Asker = Callable[[re.Match[str], Catalog], Clarification | None]
+
 
 def clarifications_for(
-    question: str, catalog: Catalog, settled: Sequence[str]
+    question: str, catalog: Catalog, settled: Sequence[str], own: Sequence[OwnMeasure] = ()
 ) -> Iterator[Clarification]:
     """Yield a question to ask back for each kind of vague word, the likeliest choice first.
 
     `settled` holds the phrases that have a meaning already, such as terms and stored values.
+    A question with only one choice is yielded where that is one of the user's `own` measures.
     """
     plain = question
     for phrase in settled:
         plain = plain.replace(phrase, "_" * len(phrase))
-    for pattern, ask in ((_RANKING, _ask_measure), (_RECENT, _ask_period), (_PRICED, _ask_price)):
+    askers: dict[re.Pattern[str], _Asker] = {
+        _RANKING: partial(_ask_measure, own=own),
+        _RECENT: _ask_period,
+        _PRICED: _ask_price,
+    }
+    if terms_in(question, (each.definition.term for each in own)):  # It says what to rank by.
+        del askers[_RANKING]
+    for pattern, ask in askers.items():
         found = pattern.search(plain)
         is_a_name = found and singular(fold(found[0]).split()[-1]) in catalog.words
-        if found and not is_a_name and (asked := ask(found, catalog)) and asked.choices[1:]:
+        if found and not is_a_name and (asked := ask(found, catalog)):
             yield asked
     words = fold(question).split()
     is_empty = all(
@@ -65,12 +79,15 @@ def clarifications_for(
     )
     if is_empty and not settled and not _RANKING.search(plain):
         tables = _most_linked_tables(catalog)
-        choices = [f"the {each.words}" for table in tables for each in totals_of(table)][:1]
+        totals = [f"the {each.words}" for table in tables for each in totals_of(table, catalog)]
+        choices = [f"the {each.name}" for each in own[:2]] or totals[:1]
         choices += [f"the number of {spoken_name(table)}" for table in tables]
         yield Clarification(question="What would you like to see?", choices=choices[:_MOST_CHOICES])
 
 
-def _ask_measure(found: re.Match[str], catalog: Catalog) -> Clarification | None:
+def _ask_measure(
+    found: re.Match[str], catalog: Catalog, own: Sequence[OwnMeasure]
+) -> Clarification | None:
     """Ask how a word like "best" is measured, or first of which table it is said."""
     rest = fold(f"{found.string[: found.start()]} {found.string[found.end() :]}")
     figures = {stem(w) for t in catalog.tables for c in figures_of(t) for w in name_words(c.name)}
@@ -84,21 +101,32 @@ def _ask_measure(found: re.Match[str], catalog: Catalog) -> Clarification | None
         if any(stem(word) not in NEUTRAL for word in rest.split()):
             return None
         choices = [f"among the {spoken_name(each)}" for each in _most_linked_tables(catalog)]
-        return Clarification(
+        asked = Clarification(
             question=f'"{phrase}" of what?', choices=choices, phrase=phrase, is_partial=True
         )
+        return asked if choices[1:] else None
     is_size = re.search("big|large|small", found[0], re.I)
     if is_size and any(_SIZES & {*name_words(column.name)} for column in table.columns):
         return None
     order = _BY_USE if found[3] else _BY_WORTH
-    measures = measures_of(table, catalog)
+    own = [each for each in own if each.can_rank(table, catalog)]
+    own.sort(key=lambda each: order.index(each.kind))
+    measures = [
+        guess
+        for guess in measures_of(table, catalog)
+        if not any(each.supersedes(guess, catalog) for each in own)
+    ]
+    if not own and len(measures) < 2:
+        return None
     # One of each kind comes before a second of any.
     place_in_kind = {m: [o for o in measures if o.kind == m.kind].index(m) for m in measures}
     measures.sort(key=lambda each: (place_in_kind[each], order.index(each.kind)))
+    names = [each.name for each in own[:_MOST_OWN_CHOICES]]
+    names += [each.words for each in measures[: max(_MOST_CHOICES - len(names), 0)]]
     end = "lowest" if bool(found[4]) != ((found[1] or "").lower() == "least") else "highest"
     return Clarification(
         question=f'How should "{phrase}" be measured?',
-        choices=[f"by the {end} {each.words}" for each in measures[:_MOST_CHOICES]],
+        choices=[f"by the {end} {name}" for name in names],
         phrase=phrase,
     )
 

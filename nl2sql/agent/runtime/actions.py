@@ -14,7 +14,7 @@ from nl2sql.agent.runtime.retry import BusyRetry
 from nl2sql.agent.runtime.run import Run
 from nl2sql.agent.runtime.state import Candidate, RunState
 from nl2sql.agent.tools import run_tool
-from nl2sql.catalog.knowledge.staleness import without_remark
+from nl2sql.catalog.knowledge.meanings import without_remark
 from nl2sql.checks.checked import Checked
 from nl2sql.checks.execution import check_query
 from nl2sql.checks.same_rows import digest

@@ -19,6 +19,8 @@ def upheld(decline: Answer, state: RunState) -> Answer | None:
         return decline if decline.clarification.question else None
     if named_in(decline.reason, grounded.unknown_words):
         return decline
+    if named_in(decline.reason, [*grounded.proposed]):  # The model was told how to compute it.
+        return None
     if asked := question_about(decline.reason, state):
         return asked
     if grounded.doubts:  # The rules had found the question wanting too, and can say how.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nl2sql.agent.intent.undefined import meaning_taken
+from nl2sql.agent.intent.undefined import meanings_taken
 from nl2sql.agent.replies.sql_text import find_sql
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
@@ -57,9 +57,8 @@ async def _with_model(state: RunState, actions: Actions, models: Models, writer:
     # That one candidate declined is worth knowing, unless several others agree.
     declines = [] if chosen.is_firm else [d for c in vote.declined[:1] for d in c.doubts]
     answer = await _answer(state, actions, vote, chosen, [*objections, *declines])
-    sql, undefined = chosen.candidate.sql, state.grounded.undefined_measures
     state.assumptions += chosen.candidate.assumptions
-    state.assumptions += filter(None, (meaning_taken(m, sql, state.catalog) for m in undefined))
+    state.assumptions += meanings_taken(state.grounded, chosen.candidate.sql, state.catalog)
     if not state.options.summary:
         return answer
     summary = await summarize(state, actions, models.main, writer.turns(), chosen)

@@ -5,18 +5,20 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import groupby, islice
 
+from nl2sql.agent.intent.glossary import Glossary
 from nl2sql.agent.intent.vocabulary import speaks_of_now
 from nl2sql.agent.prompts import messages
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.replay import Replay
 from nl2sql.agent.runtime.state import RunState
+from nl2sql.agent.stages.declines import named_in
 from nl2sql.agent.stages.prune import Pruner
 from nl2sql.agent.stages.triage import Understood, triage
 from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.ddl import as_name, as_table_name
 from nl2sql.catalog.examples.bank import nearest_examples
-from nl2sql.catalog.knowledge.entries import Entry, SavedExample, Term, similar, terms_in
-from nl2sql.catalog.knowledge.staleness import why_stale, why_term_is_stale
+from nl2sql.catalog.knowledge.entries import Entry, SavedExample, similar
+from nl2sql.catalog.knowledge.staleness import why_stale
 from nl2sql.catalog.knowledge.store import Knowledge
 from nl2sql.catalog.mentions import named_columns
 from nl2sql.catalog.periods import periods_in
@@ -77,16 +79,26 @@ class Grounder:
     async def _look_up(self) -> Grounded:
         await asyncio.wait([self._start_indexing()], timeout=_WAIT_FOR_INDEX)
         state, actions, start = self._state, self._actions, self._state.start
-        understood = await triage(state, actions, self._terms(), self._notes.words, self._embedder)
+        terms = [*self._notes.terms, *self._knowledge.terms]  # The user's saved ones win.
+        glossary = Glossary(terms, state.catalog, self._is_usable)
+        understood = await triage(state, actions, glossary, self._notes.words, self._embedder)
         question = understood.question
+        saved = await self._saved_examples(question)
+        # A saved example that uses the word shows how the user wants it computed.
+        proposed = {
+            word: sql
+            for word, sql in understood.proposed.items()
+            if not any(named_in(each.question, [word]) for each in saved)
+        }
         has_notes = "notes" in start.prefixes[0].parts
         grounded = Grounded(
             hints=[],
             question=question if question != start.question else "",
             follows=understood.follows,
-            terms=understood.terms,
+            terms=glossary.with_parts(understood.terms),
+            proposed=proposed,
             periods=periods_in(" ".join([question, *understood.terms.values()]), start.today),
-            saved=await self._saved_examples(question),
+            saved=saved,
             notes=[] if has_notes else self._notes.sections_for(question, _CHARACTERS_OF_NOTES),
             assumptions=understood.assumptions,
             doubts=understood.doubts,
@@ -103,13 +115,6 @@ class Grounder:
         if state.options.examples and not understood.follows:
             grounded = await self._with_patterns(grounded, understood)
         return grounded
-
-    def _terms(self) -> list[Term]:
-        """Return the terms that the question uses. The user's saved ones win over the notes'."""
-        terms = {term.key: term for term in (*self._notes.terms, *self._knowledge.terms)}
-        used = [term for _, term in terms_in(self._state.question, terms.values())]
-        catalog = self._state.catalog
-        return [term for term in used if self._is_usable(term, why_term_is_stale(term, catalog))]
 
     async def _saved_examples(self, question: str) -> list[Turn]:
         state = self._state

@@ -1,18 +1,23 @@
 """Triage: work out what kind of question this is, and end the run if it needs no model."""
 
 import asyncio
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass, field
 
 from nl2sql.agent.intent.about import about_the_database
+from nl2sql.agent.intent.glossary import Glossary
 from nl2sql.agent.intent.phrasing import asks_for_change, lacks_a_subject, points_back
 from nl2sql.agent.intent.topic import WordMatch, find_mismatch, match_words
-from nl2sql.agent.intent.undefined import undefined_measures, unstored_money
+from nl2sql.agent.intent.undefined import (
+    is_money_in,
+    proposal_for,
+    undefined_measures,
+    unstored_money,
+)
 from nl2sql.agent.intent.vague import clarifications_for
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import RunState
-from nl2sql.catalog.knowledge.entries import Term, terms_in
 from nl2sql.catalog.mentions import mentions, without_pins
 from nl2sql.catalog.values import Mention
 from nl2sql.checks.verdict import Doubt, Outcome
@@ -37,19 +42,20 @@ class Understood:
     unknown_words: list[str] = field(default_factory=list)
     undefined_measures: list[str] = field(default_factory=list)
     money_word: str = ""
+    proposed: dict[str, str] = field(default_factory=dict)
 
 
 async def triage(
     state: RunState,
     actions: Actions,
-    terms: Sequence[Term],
+    glossary: Glossary,
     note_stems: set[str],
     embedder: Embedder | None,
 ) -> Understood:
     """Return what the question means here. `note_stems` holds the words of the user's notes."""
     catalog, thread = state.catalog, state.start.thread
     question = plain = without_pins(state.question, catalog)
-    defined = {phrase: term.meaning for phrase, term in terms_in(question, terms)}
+    defined = glossary.meanings_in(question)
     for phrase in defined:  # A defined term wins over a stored value.
         plain = plain.replace(phrase, "thing")
     understood = Understood(question, defined, await asyncio.to_thread(mentions, plain, catalog))
@@ -69,8 +75,48 @@ async def triage(
     is_fragment = lacks_a_subject(question, catalog) and not defined
     understood.follows |= may_follow and is_fragment
     if state.options.intent and not understood.follows:
-        _settle_vague_words(state, actions, understood)
+        _settle_vague_words(state, actions, understood, glossary)
+    _settle_measures(state, understood, glossary)
+    # A reading that was taken may have brought a term into the question.
+    understood.terms = glossary.meanings_in(understood.question)
     return understood
+
+
+def _settle_measures(state: RunState, understood: Understood, glossary: Glossary) -> None:
+    """Take a word for money as the user's own measure, and propose what nobody has defined."""
+    question, word = understood.question, understood.money_word
+    named = list(understood.undefined_measures)
+    # In "the profit that we earned", the verb is no measure of its own.
+    is_verb = word and not named and not glossary.names_money(question)
+    if is_verb and (said := re.search(rf"\b{word}\b", question, re.I)):
+        named.append(said[0])
+    own = glossary.money_terms
+    for phrase in named:
+        is_money = is_money_in(phrase, question)
+        if is_money and len(own) == 1:
+            _take_as_term(understood, phrase, own[0].term)
+            continue
+        # No guess of ours belongs beside the user's own words for money.
+        may_propose = not own if is_money else not is_verb
+        if may_propose and not _was_clarified_before(state, understood, phrase):
+            sql = proposal_for(phrase, state.catalog)
+            understood.proposed |= {phrase: sql} if sql else {}
+    if len(own) == 1 and is_money_in(word, question):
+        understood.money_word = ""
+
+
+def _take_as_term(understood: Understood, phrase: str, name: str) -> None:
+    understood.assumptions.append(f'"{phrase}" is taken as your term "{name}".')
+    understood.question = re.sub(
+        rf"\b{re.escape(phrase)}\b", lambda m: f"{m[0]} ({name})", understood.question, count=1
+    )
+    understood.undefined_measures = [m for m in understood.undefined_measures if m != phrase]
+
+
+def _was_clarified_before(state: RunState, understood: Understood, phrase: str) -> bool:
+    """Return whether the user gave a phrase's meaning for an answer that this one builds on."""
+    earlier = state.start.thread.earlier if understood.follows else []
+    return any(f"{phrase.casefold()} (" in turn.question.casefold() for turn in earlier)
 
 
 def _refuse_or_answer_from_schema(
@@ -102,7 +148,9 @@ def _check_topic(
     )
 
 
-def _settle_vague_words(state: RunState, actions: Actions, understood: Understood) -> None:
+def _settle_vague_words(
+    state: RunState, actions: Actions, understood: Understood, glossary: Glossary
+) -> None:
     """Ask about the first unclear word, or take the likeliest reading of each."""
     history = state.start.thread.clarified
     # A pick of a table leaves open how its rows are measured. Any other answer settles its phrase.
@@ -112,12 +160,14 @@ def _settle_vague_words(state: RunState, actions: Actions, understood: Understoo
     while asked := next(
         (
             a
-            for a in clarifications_for(understood.question, state.catalog, settled)
+            for a in clarifications_for(
+                understood.question, state.catalog, settled, glossary.measures
+            )
             if a.question not in done
         ),
         None,
     ):
-        if not state.options.assume:
+        if asked.choices[1:] and not state.options.assume:
             asking = asked.model_copy(update={"history": history})
             answer = Answer(status="clarify", question=state.question, clarification=asking)
             raise _concluded(actions, "doubt", asked.question, answer)

@@ -1,25 +1,29 @@
 """Tell whether a saved term or example still fits the schema."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterable
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.knowledge.entries import Entry, SavedExample, Term
+from nl2sql.catalog.knowledge.meanings import Meanings
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.source import Connection
 
 _DOTTED = re.compile(r"(?<![\w.'@/])([^\W\d]\w+(?:\.[^\W\d]\w+)+)(?![\w'])")
-_REMARK = re.compile(r"\s+\([^()']* [a-z]+ [a-z]+ [^()']*\)$")
+_STRING = re.compile(r"(?<!\w)'[^']*'")
 
 
-def why_stale(entry: Entry, catalog: Catalog, connection: Connection) -> str | None:
-    """Say why an entry no longer fits the source, or return None if it still does."""
+def why_stale(
+    entry: Entry, catalog: Catalog, connection: Connection, terms: Iterable[Term] = ()
+) -> str | None:
+    """Say why an entry no longer fits the source, or return None if it still does.
+
+    `terms` are all the source's terms, on which a term may be built.
+    """
     if isinstance(entry, Term):
-        return why_term_is_stale(entry, catalog)
+        return why_term_is_stale(entry, Meanings(terms, catalog))
     assert isinstance(entry, SavedExample)
     try:
         connection.bind(entry.sql)
@@ -28,24 +32,43 @@ def why_stale(entry: Entry, catalog: Catalog, connection: Connection) -> str | N
     return None
 
 
-def why_term_is_stale(term: Term, catalog: Catalog) -> str | None:
-    """Say which column in a term's meaning does not exist, or return None if they all do."""
-    for dotted in _DOTTED.findall(term.meaning):
+def why_term_is_stale(term: Term, meanings: Meanings) -> str | None:
+    """Say why a term would mislead a model: it needs a missing column, or leads back to itself."""
+    sound: set[Term] = set()
+
+    def why(path: tuple[Term, ...]) -> str | None:
+        *users, last = path
+        if last in users:
+            circle = " → ".join(each.term for each in path[users.index(last) :])
+            return f"it is defined in a circle: {circle}"
+        if missing := _missing_column(last, meanings):
+            return f"there is no column {missing}" + (
+                f", which '{last.term}' needs" if users else ""
+            )
+        for part in meanings.parts(last):
+            if part not in sound and (found := why((*path, part))):
+                return found
+        sound.add(last)
+        return None
+
+    return why((term,))
+
+
+def _missing_column(term: Term, meanings: Meanings) -> str | None:
+    catalog, tree = meanings.catalog, meanings.tree(term)
+    for dotted in _DOTTED.findall(_STRING.sub("", term.meaning)):
         owner, _, name = dotted.rpartition(".")
         table = catalog.table(owner)
         if not (table and table.column(name)) and not catalog.table(dotted):
-            return f"there is no column {dotted}"
+            return str(dotted)
+    if tree is None:
+        return None
+    # Plain words such as "VIP or staff" may parse too, so this asks for surer signs of SQL.
+    is_sql = tree.find(exp.Literal, exp.Null, exp.AggFunc) and tree.find(exp.Predicate, exp.AggFunc)
     known = {name.casefold() for name in catalog.names}
-    with suppress(SqlglotError, RecursionError):
-        tree = sqlglot.parse_one(without_remark(term.meaning), read=catalog.dialect)
-        # Plain words such as "VIP or staff" may parse too, so this asks for surer signs of SQL.
-        if tree.find(exp.Literal, exp.Null, exp.AggFunc) and tree.find(exp.Predicate, exp.AggFunc):
-            for column in tree.find_all(exp.Column):
-                if column.name.casefold() not in known and not column.is_star:
-                    return f"there is no column {column.name}"
+    for column in tree.find_all(exp.Column):
+        if column.is_star or meanings.holders(column) or meanings.term_named(column):
+            continue
+        if meanings.table_named(column) or (is_sql and column.name.casefold() not in known):
+            return ".".join(part.name for part in column.parts)
     return None
-
-
-def without_remark(meaning: str) -> str:
-    """Drop the few words in brackets that often follow the SQL condition in a term's meaning."""
-    return _REMARK.sub("", meaning)

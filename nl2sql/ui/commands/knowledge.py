@@ -7,7 +7,7 @@ from textual.app import App
 from nl2sql.errors import UsageError
 from nl2sql.trace.files import trace_path
 from nl2sql.ui.dialogs.editor import Editor
-from nl2sql.ui.dialogs.knowledge_list import KnowledgeList
+from nl2sql.ui.dialogs.knowledge_list import KnowledgeList, Listed
 from nl2sql.ui.dialogs.menu import pick
 from nl2sql.ui.jobs import Jobs
 from nl2sql.ui.messages import Notifier
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from nl2sql.agent.conversation import Previous
     from nl2sql.catalog.knowledge.entries import Entry
     from nl2sql.catalog.knowledge.store import KnowledgeFile
+    from nl2sql.sources.source import Connection
 
 _CORRECTION = "Edit the SQL to be right, and it is run and saved. Or go back, and say it in Ask."
 
@@ -79,10 +80,14 @@ async def show_knowledge(app: App[None], state: AppState) -> None:
 
     workspace = await state.open()
     file = workspace.knowledge
+
+    def with_reasons(connection: "Connection") -> Listed:
+        saved = file.read()
+        terms = [*workspace.notes.terms, *saved.terms]
+        return [(e, why_stale(e, workspace.catalog, connection, terms)) for e in saved.entries]
+
     while True:
-        listed = await workspace.source.use(
-            lambda c: [(e, why_stale(e, workspace.catalog, c)) for e in file.read().entries]
-        )
+        listed = await workspace.source.use(with_reasons)
         if (picked := await app.push_screen_wait(KnowledgeList(file.path, listed))) is None:
             return
         wish, index = picked
