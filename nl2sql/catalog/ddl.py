@@ -51,7 +51,7 @@ def as_table_name(table: Table) -> str:
 
 def quoted(value: object, kind: Kind = "text") -> str:
     """Write a stored value as a short literal, so that it cannot pass for part of the prompt."""
-    text = _safe_for_prompt(as_text(value), 80)
+    text = safe_for_prompt(as_text(value), 80)
     is_text = isinstance(value, list | dict) or (
         isinstance(value, str) and kind not in NUMERIC_KINDS
     )
@@ -90,18 +90,19 @@ def table_ddl(catalog: Catalog, table: Table, samples: bool = True, left_out: in
 def _sql_comment(comment: str | None, values: list[str] | None) -> str:
     said = " ".join((comment or "").split())
     is_listing = _LISTS_CODES.search(said[:LONGEST_LISTING])
-    said = _safe_for_prompt(said, LONGEST_LISTING if is_listing else LONGEST_COMMENT)
+    said = safe_for_prompt(said, LONGEST_LISTING if is_listing else LONGEST_COMMENT)
     examples = f"e.g. {', '.join(map(quoted, values))}" if values else ""
     return f" -- {'; '.join(filter(None, [said, examples]))}" if said or examples else ""
 
 
-def _safe_for_prompt(text: str, width: int) -> str:
+def safe_for_prompt(text: str, width: int) -> str:
+    """Return stored text as one short line that cannot pass for a part of the prompt."""
     return one_line(text, width).replace("<|", "< |")  # the opening of a chat marker
 
 
 def _definition(column: Column, dialect: str, is_sole_key: bool) -> str:
     # A server's enum spells out its labels, which are stored text.
-    kind = _safe_for_prompt(column.type, 300) if dialect_named(dialect).server else column.type
+    kind = safe_for_prompt(column.type, 300) if dialect_named(dialect).server else column.type
     words = [as_name(column.name, dialect), kind]
     if is_sole_key:
         words.append("PRIMARY KEY")

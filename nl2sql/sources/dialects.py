@@ -94,6 +94,7 @@ class Dialect:
     has_fetch_first: bool = True  # FETCH FIRST 3 ROWS ONLY
     has_quantifiers: bool = True  # > ALL (...) and = ANY (...)
     has_date_types: bool = True  # timestamps and INTERVAL
+    fraction_type: str = "DOUBLE"  # what a whole number is cast to, to be divided and rounded
     any_column_may_hold_text: bool = False
     text_never_equals_number: bool = False  # '5' = 5 is false, with neither a cast nor an error
     like_always_ignores_case: bool = False

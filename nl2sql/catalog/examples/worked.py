@@ -131,5 +131,10 @@ def _singular(table: Table) -> str:
 
 
 def _plural(table: Table) -> str:
-    said = re.sub(r"(?<=[^aeiou])y$", "ie", _singular(table))
+    return plural(_singular(table))
+
+
+def plural(words: str) -> str:
+    """Return a phrase with its last word as a regular English plural."""
+    said = re.sub(r"(?<=[^aeiou])y$", "ie", words)
     return said + ("es" if said.endswith(("s", "x", "ch", "sh")) else "s")

@@ -40,6 +40,7 @@ DIALECT = Dialect(
     says_unknown_table=r'relation "(?:[^"]+\.)?([^"]+)" does not',
     has_ilike=True,
     has_cast_operator=True,
+    fraction_type="DECIMAL",
     column_names_mind_case=True,
     unordered_types=r"(json|xml|point|line|lseg|box|path|polygon|circle)(\[\])?",
 )

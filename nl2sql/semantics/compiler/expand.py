@@ -1,0 +1,105 @@
+"""Take a flat query through the compiler's passes, and write the result for its engine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ErrorLevel, SqlglotError
+
+from nl2sql.catalog.ddl import as_name
+from nl2sql.printable import one_line
+from nl2sql.semantics.compiler import absence, shorthands, totals
+from nl2sql.semantics.compiler.asked import Asked
+from nl2sql.semantics.compiler.binding import bind
+from nl2sql.semantics.compiler.grain import join_at_grain
+from nl2sql.semantics.compiler.headings import name_columns
+from nl2sql.semantics.compiler.lowering import divide_exactly, lower
+from nl2sql.semantics.compiler.query import Compilation, FlatSelect, flat_selects
+from nl2sql.semantics.things import NotExpressibleError
+from nl2sql.semantics.view import FlatView
+
+_Pass = Callable[[FlatSelect], None]
+
+# These rewrite a flat query as another flat query that says the same thing outright.
+_READINGS: list[_Pass] = [
+    absence.members_have_facts,
+    totals.label_keys,
+    totals.total_measures,
+    totals.filter_totals,
+    totals.average_per_thing,
+    totals.extreme_as_ranking,
+    absence.missing_as_not_exists,
+    totals.limit_within_groups,
+    totals.total_of_groups,
+    totals.complete_groups,
+    name_columns,
+    shorthands.write_out_shorthands,
+]
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """An expansion is a flat query as SQL on the real tables, with what was decided on the way."""
+
+    sql: str
+    notes: list[str]
+
+
+def expand(sql: str, view: FlatView, question: str = "") -> Expansion:
+    """Compile a flat query, or raise `NotExpressibleError`.
+
+    The question only settles what the query leaves open, such as which rows `COUNT(*)` counts.
+    """
+    compilation = Compilation(view, Asked(question, view))
+    try:
+        tree = sqlglot.parse_one(sql, read=view.dialect)
+        if not isinstance(tree, exp.Select | exp.SetOperation):
+            raise NotExpressibleError("It is not one SELECT statement.")
+        _compile(tree, compilation)
+        written = tree.sql(view.dialect, copy=False, unsupported_level=ErrorLevel.IGNORE)
+    except (SqlglotError, RecursionError) as error:
+        cause = one_line(str(error).partition("\n")[0], 120)
+        raise NotExpressibleError(f"It cannot be read as SQL: {cause}") from None
+    return Expansion(written, compilation.notes)
+
+
+def _compile(tree: exp.Expr, compilation: Compilation) -> None:
+    bind(tree, compilation)
+    for reading in _READINGS:
+        for select in flat_selects(tree):
+            reading(FlatSelect(select, compilation))
+    for select in flat_selects(tree):
+        _sort_nulls_last(select)
+        shorthands.top_of_each(select)
+    for select in flat_selects(tree):
+        lower(FlatSelect(select, compilation))
+    # A subquery is copied with the condition that holds it, so the list is made anew each time.
+    while selects := flat_selects(tree):
+        join_at_grain(FlatSelect(selects[0], compilation))
+    divide_exactly(tree, compilation.view.dialect)
+    _tidy(tree, compilation.view.dialect)
+
+
+def _sort_nulls_last(select: exp.Select) -> None:
+    """Keep NULL from being taken for the lowest or the highest value."""
+    if select.args.get("limit") and (order := select.args.get("order")):
+        for key in order.expressions:
+            if not isinstance(key.this, exp.Count):
+                key.set("nulls_first", False)
+
+
+def _tidy(tree: exp.Expr, dialect: str) -> None:
+    """Sort by headings, drop the aliases that say nothing, and quote only what must be quoted."""
+    for select in list(tree.find_all(exp.Select)):
+        order = select.args.get("order")
+        for key in order.expressions if order else []:
+            same = (each for each in select.expressions if each.alias and each.this == key.this)
+            if (heading := next(same, None)) and not isinstance(key.this, exp.Column):
+                key.set("this", exp.Column(this=heading.args["alias"].copy()))
+        for each in list(select.expressions):
+            is_idle = isinstance(each.this, exp.Column) and each.this.name == each.alias
+            if isinstance(each, exp.Alias) and (is_idle or isinstance(select.parent, exp.Exists)):
+                each.replace(each.this)
+    for name in tree.find_all(exp.Identifier):
+        name.set("quoted", as_name(name.name, dialect) != name.name)

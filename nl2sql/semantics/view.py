@@ -1,0 +1,286 @@
+"""Build the flat view: every column of a source in one table, under names that need no prefix."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from sqlglot import exp
+
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.ddl import as_name
+from nl2sql.catalog.measures import figures_of
+from nl2sql.catalog.words import name_words
+from nl2sql.semantics.dates import DATE_PARTS, DatePart, joined_text, part_number, period
+from nl2sql.semantics.definitions import Definition
+from nl2sql.semantics.things import Thing, snake, things_of
+from nl2sql.sources.dialects import dialect_named
+from nl2sql.sources.schema import Column, Table
+
+FLAT_TABLE = "data"
+
+FieldKind = Literal["key", "label", "column", "date", "period", "measure", "filter", "value"]
+
+_SAYS_LITTLE = frozenset({"id", "name", "title", "code", "date", "type", "description", "number"})
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?")
+_DATE_WORDS = re.compile(r"^date_(of_)?|_(date|datetime|time|timestamp|on|at|dt|ts)$")
+_FIRST_NAME = re.compile(r"(\w+_)?(first_?name|f_?name|given_name|forename)")
+_LAST_NAME = re.compile(r"(\w+_)?(last_?name|l_?name|family_name|surname)")
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A field is one column of the flat view."""
+
+    name: str
+    kind: FieldKind
+    # This computes it from stored columns. The `table` of each is the name of a thing.
+    expression: exp.Expr
+    thing: Thing | None = None  # None for a definition, which may read several
+    column: Column | None = None  # the stored column, if it is no more than that
+    is_listed: bool = True  # The others are understood, but left out of the prompt.
+    part: DatePart | None = None
+    number: exp.Expr | None = None  # a period as a number within its year
+    phrase: str = ""  # the user's term, for a definition
+
+    @property
+    def amount(self) -> exp.Expr | None:
+        """Return what each row adds to a measure that is a plain sum."""
+        inner = self.expression.unnest()
+        is_sum = isinstance(inner, exp.Sum) and not isinstance(inner.this, exp.Distinct)
+        return inner.this if is_sum else None
+
+
+class FlatView:
+    """The view holds a source's things and fields. It is made of the `tables` that are given."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        definitions: Sequence[Definition] = (),
+        tables: Sequence[Table] | None = None,
+    ) -> None:
+        self.catalog = catalog
+        self.dialect = catalog.dialect
+        self.things = things_of(catalog.tables if tables is None else tables)
+        self._things = {thing.name: thing for thing in self.things}
+        self._plain = {t.table.full_name: t for t in self.things if not t.is_role}
+        self._fields: dict[str, Field] = {}
+        self._other_names: dict[str, list[Field]] = {}
+        for definition in definitions:
+            self._add_definition(definition)
+        self._add_columns()
+        for thing in self.things:
+            self._add_full_name(thing)
+        for date in [field for field in self.fields if field.kind == "date"]:
+            self._add_periods(date)
+
+    @property
+    def fields(self) -> list[Field]:
+        return list(self._fields.values())
+
+    def field(self, name: str) -> Field:
+        """Return the field of exactly this name."""
+        return self._fields[name]
+
+    def thing(self, name: str) -> Thing:
+        """Return the thing of exactly this name."""
+        return self._things[name]
+
+    def thing_named(self, name: str) -> Thing | None:
+        """Return the thing that a query means by a table's or a role's name, if there is one."""
+        table = self.catalog.table(name)
+        words = name_words(name)
+        alike = (thing for thing in self.things if name_words(thing.name) == words)
+        return (self._plain.get(table.full_name) if table else None) or next(alike, None)
+
+    def meanings(self, name: str) -> list[Field]:
+        """Return the fields that a name may mean: the one that has it, or else any that could."""
+        name = snake(name)
+        return [self._fields[name]] if name in self._fields else self._other_names.get(name, [])
+
+    def things_in(self, field: Field) -> list[Thing]:
+        """Return the things whose columns a field reads."""
+        names = dict.fromkeys(column.table for column in field.expression.find_all(exp.Column))
+        return [self._things[name] for name in names]
+
+    def of(self, thing: Thing, kind: FieldKind) -> Field | None:
+        """Return a thing's first field of a kind, such as its key or its label."""
+        return next((f for f in self._by_thing.get(thing, []) if f.kind == kind), None)
+
+    def fields_of(self, thing: Thing) -> list[Field]:
+        """Return the fields that belong to one thing."""
+        return self._by_thing.get(thing, [])
+
+    def storing(self, table: str, column: str) -> list[Field]:
+        """Return the fields that show a stored column, which is one for each role of its table."""
+        return [
+            field
+            for field in self._fields.values()
+            if field.thing and field.column
+            if (field.thing.table.full_name, field.column.name) == (table, column)
+        ]
+
+    @cached_property
+    def _by_thing(self) -> dict[Thing, list[Field]]:
+        grouped: dict[Thing, list[Field]] = {}
+        for field in self._fields.values():
+            if field.thing:
+                grouped.setdefault(field.thing, []).append(field)
+        return grouped
+
+    @cached_property
+    def figures(self) -> list[Field]:
+        """Return the stored numbers that measure something, unlike keys, codes and years."""
+        measuring = {thing: figures_of(thing.table) for thing in self.things}
+        stored = (field for field in self.fields if field.kind == "column")
+        return [f for f in stored if f.thing and f.column in measuring[f.thing]]
+
+    @cached_property
+    def by_weight(self) -> list[Thing]:
+        """Return the things with the main fact table first: the one that people most ask about."""
+        measured = [t for f in self.fields if f.kind == "measure" for t in self.things_in(f)]
+
+        def weight(thing: Thing) -> tuple[bool, bool, bool, int, int]:
+            has_dates = any(self.of(each, "date") for each in thing.reach)
+            is_fact = has_dates and bool(figures_of(thing.table))
+            rows = thing.table.row_count or 0
+            return not thing.is_role, thing in measured, is_fact, len(thing.reach), rows
+
+        return sorted(self.things, key=weight, reverse=True)
+
+    def _add(self, field: Field, *other_names: str) -> None:
+        self._fields[field.name] = field
+        for name in dict.fromkeys(other_names):
+            self._other_names.setdefault(name, []).append(field)
+
+    def _free(self, *names: str) -> str:
+        """Return the first of the names that is not taken and needs no quotes."""
+        last = names[-1] if names[-1][:1].isalpha() else f"column_{names[-1]}"
+        numbered = (f"{last}_{number}" for number in range(2, len(self._fields) + 3))
+        for name in (*names, last, *numbered):
+            is_bare = not name.isascii() or as_name(name, self.dialect) == name
+            if name[:1].isalpha() and is_bare and name not in self._fields:
+                return name
+        raise AssertionError(names)
+
+    def _add_definition(self, definition: Definition) -> None:
+        if not all(table in self._plain for table in definition.tables):
+            return
+        expression = definition.expression.copy()
+        for column in expression.find_all(exp.Column):
+            column.set("table", exp.to_identifier(self._plain[column.table].name))
+        plain = snake(definition.term.term)
+        is_flag = definition.kind == "filter" and not plain.startswith(("is_", "has_"))
+        name = self._free(f"is_{plain}" if is_flag else plain)
+        field = Field(name, definition.kind, expression, phrase=definition.term.term)
+        self._add(field, plain, f"total_{plain}", f"is_{plain.partition('_')[0]}")
+
+    def _add_columns(self) -> None:
+        shown = [(thing, column) for thing in self.things for column in _own_columns(thing)]
+        uses = Counter(snake(column.name) for thing, column in shown if not thing.is_role)
+        labels = {thing: _label_column(thing) for thing in self.things}
+        for thing, column in shown:
+            own = snake(column.name)
+            tail = _without_prefix(own, thing)
+            prefixed = "_".join(filter(None, [thing.name, tail]))
+            is_clear = uses[own] == 1 and own not in _SAYS_LITTLE and not thing.is_role
+            keeps_name = is_clear or len(self.things) == 1
+            kind = self._kind_of(thing, column, labels[thing])
+            field = Field(
+                self._free(*([own] if keeps_name else []), prefixed),
+                kind,
+                exp.column(column.name, thing.name),
+                thing,
+                column,
+                is_listed=not thing.is_aside or kind == "label",
+            )
+            others = [prefixed, *(f"{name}_{tail}" for name in thing.other_names)]
+            others += [] if thing.is_role else [own, tail, f"{snake(thing.table.name)}_{tail}"]
+            others += _label_names(thing) if kind == "label" else []
+            others += self._names_of_keys_to(thing, column)
+            self._add(field, *others)
+
+    def _names_of_keys_to(self, thing: Thing, column: Column) -> list[str]:
+        keys = (key for child in self.things for key in child.keys if key.parent is thing)
+        return [snake(own) for key in keys for own, theirs in key.pairs if theirs == column.name]
+
+    def _kind_of(self, thing: Thing, column: Column, label: Column | None) -> FieldKind:
+        samples = self.catalog.samples.get((thing.table.full_name, column.name))
+        is_date_text = bool(samples) and all(map(_ISO_DATE.fullmatch, samples or []))
+        if column.is_date or (is_date_text and not dialect_named(self.dialect).has_date_types):
+            return "date"
+        if thing.key == (column.name,):
+            return "key"
+        return "label" if column is label else "column"
+
+    def _add_full_name(self, thing: Thing) -> None:
+        if _label_column(thing) or not (names := _name_columns(thing.table)):
+            return
+        first, last = (exp.column(column.name, thing.name) for column in names)
+        whole = joined_text(first.copy(), exp.Literal.string(" "), last.copy())
+        expression = exp.Coalesce(this=whole, expressions=[last, first])
+        name = self._free(f"{thing.name}_name", f"{thing.name}_full_name")
+        self._add(Field(name, "label", expression, thing), *_label_names(thing), "full_name")
+
+    def _add_periods(self, date: Field) -> None:
+        assert date.thing
+        stem = _DATE_WORDS.sub("", date.name)
+        is_first = date is next(f for f in self.fields if f.thing is date.thing and f.kind == "date")
+        for part in DATE_PARTS:
+            plain = part if stem == "date" else f"{stem}_{part}"
+            field = Field(
+                self._free(plain, f"{date.name}_{part}"),
+                "period",
+                period(date.expression, part, self.dialect),
+                date.thing,
+                is_listed=date.is_listed and (is_first or part == "year"),
+                part=part,
+                number=part_number(date.expression, part, self.dialect),
+            )
+            is_main = is_first and not date.thing.is_role
+            self._add(field, f"{date.name}_{part}", *([part, f"{date.thing.name}_{part}"] * is_main))
+
+
+def _own_columns(thing: Thing) -> Iterator[Column]:
+    """Yield a thing's columns, but for those that only repeat the key of another thing."""
+    repeated = {own for key in thing.keys for own, _ in key.pairs}
+    for column in thing.table.columns:
+        if column.name not in repeated or thing.key == (column.name,):
+            yield column
+
+
+def _without_prefix(name: str, thing: Thing) -> str:
+    """Return a column's name without its table's: "name" for `store_name`."""
+    table = "_".join(name_words(thing.table.name))
+    for prefix in (thing.name, table, snake(thing.table.name)):
+        if name == prefix or name.startswith(f"{prefix}_"):
+            return name[len(prefix) + 1 :]
+    return name
+
+
+def _label_names(thing: Thing) -> list[str]:
+    names = [thing.name, *thing.other_names]
+    return [*names, *(f"{name}_{end}" for name in names for end in ("name", "full_name"))]
+
+
+def _name_columns(table: Table) -> tuple[Column, Column] | None:
+    first, last = (
+        next((c for c in table.columns if c.is_text and pattern.fullmatch(snake(c.name))), None)
+        for pattern in (_FIRST_NAME, _LAST_NAME)
+    )
+    return (first, last) if first and last else None
+
+
+def _label_column(thing: Thing) -> Column | None:
+    """Return the one column that names a thing's rows. A first and a last name are two."""
+    texts = [c for c in thing.table.columns if c.is_text and not c.references]
+    tails = {_without_prefix(snake(c.name), thing): c for c in reversed(texts)}
+    if named := next((tails[n] for n in ("name", "full_name", "") if n in tails), None):
+        return named
+    if _name_columns(thing.table):
+        return None
+    others = (c for c in texts if name_words(c.name)[-1:] in (("name",), ("title",)))
+    return next(others, None) if thing.key else None
