@@ -96,6 +96,7 @@ class Settings(BaseSettings):
     history: bool = True
     assume: bool = False
     pipeline: bool = False
+    flat_view: bool = True
     read_notes: bool = True
     knowledge: Path | None = None
     seed: int | None = Field(default=None, ge=0)

@@ -85,6 +85,8 @@ def home(tmp_path_factory, monkeypatch, demo_file, dead_host):
     monkeypatch.setenv("NL2SQL_HOME", str(folder))
     monkeypatch.setenv("OLLAMA_HOST", dead_host)
     monkeypatch.setenv("NL2SQL_EMBEDDING_MODEL", "none")
+    # Scripted replies are on the real tables, except in the tests that turn this on.
+    monkeypatch.setenv("NL2SQL_FLAT_VIEW", "false")
     monkeypatch.setenv("NL2SQL_WARM_UP", "false")  # It would use up a scripted reply.
     monkeypatch.setattr("nl2sql.models.ollama_server.DEFAULT_HOST", dead_host)
     monkeypatch.chdir(tmp_path_factory.mktemp("work"))

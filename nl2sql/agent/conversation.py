@@ -110,7 +110,8 @@ class Previous:
         earlier, answer = self.start.thread.earlier, self.answer
         if not answer or answer.status != "answered" or not answer.sql:
             return earlier
-        own = Turn(question=answer.question[:_CHARACTERS_OF_A_QUESTION], sql=answer.sql)
+        question = answer.question[:_CHARACTERS_OF_A_QUESTION]
+        own = Turn(question=question, sql=answer.sql, flat_sql=answer.flat_sql)
         turns = [*(earlier if self.follows else ()), own][-_TURNS_KEPT:]
         while turns[1:] and sum(len(t.question + t.sql) for t in turns) > _CHARACTERS_KEPT:
             del turns[0]

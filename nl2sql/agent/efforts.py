@@ -42,7 +42,13 @@ _SLOW_BUDGETS = {
     Effort.THOROUGH: BUDGETS[Effort.THOROUGH],
 }
 _THINKING_RATE = 2  # times the quick rate, since thinking takes 20 times the tokens of a query
-_PIPELINE = {"tool_rounds": 0, "candidates": 1, "repairs": 1, "review": ReviewMode.NEVER}
+_PIPELINE = {
+    "tool_rounds": 0,
+    "candidates": 1,
+    "repairs": 1,
+    "review": ReviewMode.NEVER,
+    "flat_view": False,
+}
 
 
 def budget_for(options: RunOptions, rate: float) -> Budget:

@@ -63,7 +63,7 @@ def forked_run(
         request = Request(checked_question(edit), origin.conversation_id, thread)
         return _with_models(workspace, request, models, origin.options, origin.today, parent=parent)
     before = events[: edit.seq]
-    calls = {(e.model, e.replayed) for e in before if isinstance(e, ModelRequested)}
+    calls = {(e.model, e.replayed, e.flat) for e in before if isinstance(e, ModelRequested)}
     return _with_models(
         workspace,
         Request(origin.question, origin.conversation_id, origin.thread),
@@ -109,13 +109,16 @@ def _with_models(
     if not catalog.tables:
         raise SourceError(f"{source.name} has no tables. Open another source.")
     knowledge, context = workspace.knowledge.read(), workspace.settings.context_tokens
-    prefixes = PrefixBuilder(catalog, workspace.notes.text, options, context).build(models)
+    definitions = workspace.definitions(knowledge).bound
+    builder = PrefixBuilder(catalog, workspace.notes.text, options, context)
+    prefixes = builder.build(models)
+    start_fields["flat_prefixes"] = builder.flat_beside(prefixes, models, definitions)
     start = _start(
         workspace, request, today=today, options=options, prefixes=prefixes, **start_fields
     )
 
     async def flow(run: Run) -> Answer:
-        state = RunState(start, catalog)
+        state = RunState(start, catalog, definitions)
         actions = Actions(run, state, source, models.fallback)
         grounder = Grounder(state, actions, run.replay, workspace, knowledge, models.embedder)
         return await answer_question(state, actions, models, grounder)

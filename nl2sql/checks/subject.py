@@ -28,6 +28,7 @@ class QuestionContext:
 
     periods: Sequence[Period] = ()  # the dates of phrases such as "last month"
     earlier_sql: str = ""  # of the answer that it follows up
+    is_compiled: bool = False  # The joins and the grain are the compiler's, and not a model's.
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,7 @@ class _Examples:
     def _find_groups(self) -> list[Field]:
         """Return the fields to group by: the labels of other things, and then columns of text."""
         labels = [f for f in self._fields if f.kind == "label" and f.thing is not self._event]
+        labels.sort(key=lambda f: (f.thing and f.thing.table.row_count) or 0)
         texts = [f for f in self._fields if f.kind == "column" and self._sample(f)]
         return [*labels, *texts] or [f for f in self._fields if f.kind == "label"]
 
@@ -76,7 +77,9 @@ class _Examples:
     def _group(self, number: int) -> _Phrase:
         field = self._groups[number % len(self._groups)]
         is_label = field.kind == "label" and field.thing
-        return _Phrase(_said(field.thing.name if field.thing and is_label else field.name), field.name)
+        return _Phrase(
+            _said(field.thing.name if field.thing and is_label else field.name), field.name
+        )
 
     def _test(self, number: int) -> _Phrase | None:
         sampled = [(field, value) for field in self._groups if (value := self._sample(field))]

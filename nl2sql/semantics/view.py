@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
+from nl2sql.catalog.knowledge.entries import Term
 from nl2sql.catalog.measures import figures_of
 from nl2sql.catalog.words import name_words
 from nl2sql.semantics.dates import DATE_PARTS, DatePart, joined_text, part_number, period
@@ -43,7 +44,12 @@ class Field:
     is_listed: bool = True  # The others are understood, but left out of the prompt.
     part: DatePart | None = None
     number: exp.Expr | None = None  # a period as a number within its year
-    phrase: str = ""  # the user's term, for a definition
+    term: Term | None = None  # the user's own, for a definition
+
+    @property
+    def phrase(self) -> str:
+        """Return its name as a sentence would have it."""
+        return self.term.term if self.term else self.name.replace("_", " ")
 
     @property
     def amount(self) -> exp.Expr | None:
@@ -175,7 +181,7 @@ class FlatView:
         plain = snake(definition.term.term)
         is_flag = definition.kind == "filter" and not plain.startswith(("is_", "has_"))
         name = self._free(f"is_{plain}" if is_flag else plain)
-        field = Field(name, definition.kind, expression, phrase=definition.term.term)
+        field = Field(name, definition.kind, expression, term=definition.term)
         self._add(field, plain, f"total_{plain}", f"is_{plain.partition('_')[0]}")
 
     def _add_columns(self) -> None:
@@ -228,7 +234,9 @@ class FlatView:
     def _add_periods(self, date: Field) -> None:
         assert date.thing
         stem = _DATE_WORDS.sub("", date.name)
-        is_first = date is next(f for f in self.fields if f.thing is date.thing and f.kind == "date")
+        is_first = date is next(
+            f for f in self.fields if f.thing is date.thing and f.kind == "date"
+        )
         for part in DATE_PARTS:
             plain = part if stem == "date" else f"{stem}_{part}"
             field = Field(
@@ -241,7 +249,9 @@ class FlatView:
                 number=part_number(date.expression, part, self.dialect),
             )
             is_main = is_first and not date.thing.is_role
-            self._add(field, f"{date.name}_{part}", *([part, f"{date.thing.name}_{part}"] * is_main))
+            self._add(
+                field, f"{date.name}_{part}", *([part, f"{date.thing.name}_{part}"] * is_main)
+            )
 
 
 def _own_columns(thing: Thing) -> Iterator[Column]:

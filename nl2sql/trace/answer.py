@@ -84,6 +84,7 @@ class Turn(BaseModel):
 
     question: str
     sql: str
+    flat_sql: str | None = None  # the query on the flat view, if `sql` was compiled from one
 
 
 # This docstring is sent to the model as part of a JSON schema, so changing it changes the prompt.
@@ -111,6 +112,7 @@ class Answer(BaseModel):
     status: Status
     question: str
     sql: str | None = None
+    flat_sql: str | None = None  # the query on the flat view, if `sql` was compiled from one
     columns: list[str] = []
     rows: list[list[Any]] = []
     truncated: bool = False

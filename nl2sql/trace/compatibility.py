@@ -2,13 +2,17 @@
 
 Format 1 wrote a wait, a switch of model and an undone revision as skipped verdicts. Its files must
 still open, and programs that read a run's events were written against it, so they still get
-those three as verdicts, and a call that picks a tool as an "act".
+those three as verdicts, as they do a flat query and its expansion, and a call that picks a tool as
+an "act".
 """
 
 from nl2sql.checks.verdict import Verdict
 from nl2sql.trace.answer import Clarified
 from nl2sql.trace.events import (
+    FLAT,
     Event,
+    ExpandFinished,
+    ExpandRequested,
     ModelRequested,
     ModelSwitched,
     PublicEvent,
@@ -51,12 +55,19 @@ def from_format_1(event: Event) -> Event:
 def as_public(event: Event) -> PublicEvent:
     """Return an event as Python, HTTP and `--format json` give it."""
     if isinstance(event, _Converted):
-        rule = _RULES[type(event)]
-        verdict = Verdict(layer="execution", outcome="skipped", rule=rule, message=event.message)
-        return VerdictGiven(**event.model_dump(include=_SHARED_FIELDS), verdict=verdict)
+        return _as_verdict(event, _RULES[type(event)], event.message)
+    if isinstance(event, ExpandRequested):
+        return _as_verdict(event, FLAT, f"The flat query is: {event.sql}")
+    if isinstance(event, ExpandFinished):
+        return _as_verdict(event, FLAT, event.error or " ".join(["It was compiled.", *event.notes]))
     if isinstance(event, ModelRequested) and event.purpose == "look":
         return event.model_copy(update={"purpose": "act"})
     return event
+
+
+def _as_verdict(event: Event, rule: str, message: str) -> VerdictGiven:
+    verdict = Verdict(layer="execution", outcome="skipped", rule=rule, message=message)
+    return VerdictGiven(**event.model_dump(include=_SHARED_FIELDS), verdict=verdict)
 
 
 def _with_partial_flags(steps: list[Clarified]) -> list[Clarified]:

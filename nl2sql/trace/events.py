@@ -32,6 +32,7 @@ KEPT_ROWS = 200
 EVALUATION = "evaluation-"  # starts the conversation id of an evaluation's runs
 # These are the rules of verdicts on the question itself, on a query's meaning, and on a summary.
 INTENT, REVIEW, SUMMARY = "intent", "review", "summary"
+FLAT = "flat-view"  # the rule of verdicts on a flat query, before it is SQL on the real tables
 
 
 class _Frozen(BaseModel):
@@ -61,6 +62,7 @@ class Prefix(_Frozen):
     tools: tuple[ToolSpec, ...] = ()  # those offered through the server's own tool calling
     worked: tuple[Message, ...] = ()  # examples on this source, as turns after the system message
     is_pruned: bool = False  # the schema did not fit, so each question brings its own part
+    is_flat: bool = False  # it shows the flat view, in place of the real tables
 
     @property
     def tokens(self) -> int:
@@ -93,6 +95,7 @@ class RunOptions(_Frozen):
     intent: bool = True
     assume: bool = False
     pipeline: bool = False
+    flat_view: bool = False  # A run that was stored without this had none.
     schema_tokens: int = 3000
     busy_retries: int = 3
     seed: int | None = None
@@ -148,6 +151,7 @@ class RunStarted(_Event):
     parent: Parent | None = None
     thread: Thread = Thread()
     prefixes: list[Prefix] = []  # the main model's first; none when the user wrote the SQL
+    flat_prefixes: list[Prefix] = []  # for writing on the flat view
     replayed_prefixes: list[Prefix] = []  # for the calls that a fork copies from its parent
     tables: list[Table] = []
 
@@ -156,14 +160,14 @@ class RunStarted(_Event):
         """Return the main model's name, or None if the run uses no model."""
         return self.prefixes[0].model.name if self.prefixes else None
 
-    def prefix(self, model: str, replayed: bool = False) -> Prefix:
+    def prefix(self, model: str, replayed: bool = False, flat: bool = False) -> Prefix:
         """Return a model's prefix. With `replayed`, it is the one that a fork's parent used."""
-        prefixes = self.replayed_prefixes if replayed else self.prefixes
-        return {prefix.model.name: prefix for prefix in prefixes}[model]
+        prefixes = self.replayed_prefixes if replayed else [*self.prefixes, *self.flat_prefixes]
+        return {(prefix.model.name, prefix.is_flat): prefix for prefix in prefixes}[model, flat]
 
     def prefix_of(self, request: "ModelRequested") -> Prefix:
         """Return the prefix that was sent before the messages of this call."""
-        return self.prefix(request.model, request.replayed)
+        return self.prefix(request.model, request.replayed, request.flat)
 
 
 class Grounded(_Timed, Remark):
@@ -209,6 +213,7 @@ class ModelRequested(_Event):
     messages: tuple[Message, ...]  # exactly as sent, after the prefix
     sampling: Sampling
     without_tools: bool = False  # the prefix's native tools were held back
+    flat: bool = False  # the messages follow the prefix of the flat view
 
 
 class ModelReplied(_Timed):
@@ -237,6 +242,27 @@ class ToolReturned(_Timed):
     kind: Literal["tool_returned"] = "tool_returned"
     observation: str
     ok: bool
+
+
+class ExpandRequested(_Event):
+    """A query on the flat view is about to be compiled for the real tables."""
+
+    kind: Literal["expand_requested"] = "expand_requested"
+    candidate: int
+    attempt: int
+    sql: str
+    edited: bool = False  # written by the user
+
+
+class ExpandFinished(_Timed):
+    """A flat query was compiled, or else `error` says why it could not be."""
+
+    kind: Literal["expand_finished"] = "expand_finished"
+    candidate: int
+    sql: str | None = None
+    notes: list[str] = []  # what the compiler decided
+    assumptions: list[str] = []  # those of the notes that the answer states
+    error: str | None = None
 
 
 class CheckRequested(_Event):
@@ -310,19 +336,23 @@ class RunFinished(_Timed):
     answer: Answer  # with at most KEPT_ROWS rows
 
 
-Action = ModelRequested | ToolRequested | CheckRequested
-ActionFinished = ModelReplied | ToolReturned | CheckFinished
+Action = ModelRequested | ToolRequested | ExpandRequested | CheckRequested
+ActionFinished = ModelReplied | ToolReturned | ExpandFinished | CheckFinished
 # Programs are given only these kinds; `compatibility.py` turns the others into them.
 PublicEvent = (
     RunStarted
     | Grounded
     | Planned
-    | Action
-    | ActionFinished
+    | ModelRequested
+    | ToolRequested
+    | CheckRequested
+    | ModelReplied
+    | ToolReturned
+    | CheckFinished
     | VerdictGiven
     | ResultChosen
     | RunFinished
 )
-Event = PublicEvent | WaitBegan | ModelSwitched | RevisionUndone
+Event = PublicEvent | ExpandRequested | ExpandFinished | WaitBegan | ModelSwitched | RevisionUndone
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

@@ -9,6 +9,8 @@ from nl2sql.trace.events import (
     CheckFinished,
     CheckRequested,
     Event,
+    ExpandFinished,
+    ExpandRequested,
     Grounded,
     ModelReplied,
     ModelRequested,
@@ -87,6 +89,8 @@ class Moment:
                 self._set_rows(event.rows, event.sql, event.candidate)
             case RunFinished():
                 self.finished, self.waiting_on = event, None
+            case ExpandRequested() | ExpandFinished():
+                pass  # The query on show is always one that the real tables can run.
             case RunStarted() | ToolRequested() | ToolReturned() | Remark():
                 pass  # These change neither the query nor the rows on show.
             case _:

@@ -20,6 +20,8 @@ from nl2sql.trace.events import (
     CheckFinished,
     CheckRequested,
     Event,
+    ExpandFinished,
+    ExpandRequested,
     Grounded,
     ModelReplied,
     ModelRequested,
@@ -43,6 +45,8 @@ StepKind = Literal[
     "model",
     "retry",
     "tool",
+    "flat",
+    "expand",
     "sql",
     "check",
     "revise",
@@ -100,7 +104,11 @@ class Step:
     @property
     def is_pending(self) -> bool:
         """Return whether the step waits for a model or a tool."""
-        return isinstance(self.event, Action) and self.finished is None and self.kind != "sql"
+        return isinstance(self.event, Action) and self.finished is None and not self._is_query
+
+    @property
+    def _is_query(self) -> bool:
+        return self.kind in ("sql", "flat")
 
     @property
     def label(self) -> str:
@@ -110,8 +118,8 @@ class Step:
     @property
     def heading(self) -> str:
         """Return the label to put above the content, in which a query need not be repeated."""
-        is_query = self.kind == "sql"
-        return f"{self.word} candidate {self.candidate}".strip() if is_query else self.label
+        named = f"{self.word} candidate {self.candidate}".strip()
+        return named if self._is_query else self.label
 
     @property
     def body(self) -> str:
@@ -165,12 +173,12 @@ def _step_of(event: Event, following: Event | None) -> Step | None:
             return _remark_step(event, "retry", "SWITCH", "warning")
         case ToolRequested():
             return _tool_step(event, following if isinstance(following, ToolReturned) else None)
+        case ExpandRequested():
+            return _query_step("flat", event)
+        case ExpandFinished():
+            return _expansion_step(event)
         case CheckRequested():
-            title = f"{event.candidate}: {_squeezed(event.sql)}"
-            word = "EDITED" if event.edited else ""
-            return _for_candidate(
-                event.candidate, Step("sql", title, event, _text(event.sql), word=word)
-            )
+            return _query_step("sql", event)
         case VerdictGiven():
             return _verdict_step(event, event.verdict, None)
         case RevisionUndone():
@@ -236,10 +244,11 @@ def _grounding_content(event: Grounded) -> list[Passage]:
 
 def _model_step(event: ModelRequested, replied: ModelReplied | None) -> Step:
     task = task_of(event.purpose)
+    manner = ", on the flat view" if event.flat else ", thinking" if event.sampling.think else ""
     is_busy = replied is not None and bool(replied.busy)
     return Step(
         "model",
-        task.title.format(event.candidate) + (", thinking" if event.sampling.think else ""),
+        task.title.format(event.candidate) + manner,
         event,
         _text(replied.reply.text if replied else ""),
         replied,
@@ -266,6 +275,22 @@ def _tool_step(event: ToolRequested, returned: ToolReturned | None) -> Step:
     if returned and not returned.ok:
         step = replace(step, word="FAILED", tone="bad")
     return _for_candidate(event.candidate, step)
+
+
+def _query_step(kind: StepKind, event: ExpandRequested | CheckRequested) -> Step:
+    title = f"{event.candidate}: {_squeezed(event.sql)}"
+    word = "EDITED" if event.edited else ""
+    return _for_candidate(event.candidate, Step(kind, title, event, _text(event.sql), word=word))
+
+
+def _expansion_step(event: ExpandFinished) -> Step:
+    if event.sql is None:
+        error = event.error or ""
+        step = Step("expand", error, event, _text(error), word="FAILED", tone="bad")
+    else:
+        title = " ".join(event.notes) or "compiled for the real tables"
+        step = Step("expand", title, event, [Passage([*event.notes, event.sql])])
+    return _for_candidate(event.candidate, replace(step, seconds=event.seconds))
 
 
 def _remark_step(

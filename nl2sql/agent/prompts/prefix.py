@@ -3,18 +3,23 @@
 The prefix never varies between calls, so the model's server reads it once and keeps it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nl2sql.agent.prompts import messages, templates
+from nl2sql.agent.prompts import flat, messages, templates
 from nl2sql.agent.tools import tools_for
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.catalog.examples.worked import worked_examples
-from nl2sql.models.chat import CHARACTERS_PER_TOKEN, ModelInfo
+from nl2sql.models.chat import CHARACTERS_PER_TOKEN, Message, ModelInfo
 from nl2sql.models.provider import Models
+from nl2sql.semantics.definitions import Definition
+from nl2sql.semantics.listing import flat_ddl
+from nl2sql.semantics.view import FlatView
 from nl2sql.trace.events import Prefix, RunOptions
 
 _ROOM_FOR_TURNS = 4096  # tokens
+_ROOM_FOR_FLAT_TURNS = 1500
 _SMALLEST_CONTEXT = 8192
 _LARGEST_CONTEXT = 32_768  # unless the user asks: context costs the server memory
 _LONGEST_NOTES = 4000  # tokens, and at most a quarter of the context
@@ -56,6 +61,29 @@ class PrefixBuilder:
                 if all(each.tokens + min(_ROOM_FOR_TURNS, room // 4) <= room for each in prefixes):
                     return prefixes
         return with_schema(None)
+
+    def flat_beside(
+        self, prefixes: list[Prefix], models: Models, definitions: Sequence[Definition]
+    ) -> list[Prefix]:
+        """Return the flat view's prefix for each model that writes SQL, or none if it cannot fit.
+
+        It has the context of the model's other prefix, since a change of size reloads the model.
+        """
+        if not self.options.flat_view:
+            return []
+        parts = {"instructions": flat.instructions(self.catalog.dialect)}
+        worked: tuple[Message, ...] = ()
+        if not prefixes[0].is_pruned:
+            view = FlatView(self.catalog, definitions)
+            parts["schema"] = flat_ddl(view, self.options.sample_values)
+            worked = flat.worked_turns(view, self.options)
+            if "notes" in prefixes[0].parts and (said := flat.other_notes(self.notes, view)):
+                parts["notes"] = f"Notes on the data:\n{said}"
+        changes = {"parts": parts, "worked": worked, "tools": (), "is_flat": True}
+        writers = [model.info.name for model in (models.main, models.fallback) if model]
+        flats = [each.model_copy(update=changes) for each in prefixes if each.model.name in writers]
+        room = _ROOM_FOR_FLAT_TURNS + (self.options.schema_tokens if prefixes[0].is_pruned else 0)
+        return flats if all(each.tokens + room <= each.context_tokens for each in flats) else []
 
     def _largest_context(self, model: ModelInfo) -> int:
         return min(model.max_context, self.context_tokens or _LARGEST_CONTEXT)

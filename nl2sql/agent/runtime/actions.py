@@ -1,7 +1,8 @@
-"""Take a run's three kinds of action: call a model, call a tool, and check a query."""
+"""Take a run's actions: call a model, call a tool, expand a flat query, and check a query."""
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,8 @@ from nl2sql.checks.same_rows import digest
 from nl2sql.checks.subject import QuestionContext
 from nl2sql.checks.verdict import Layer, Outcome, Verdict
 from nl2sql.models.chat import ChatModel, ChatRequest, Message, ModelBusy, Reply, Sampling, ToolCall
+from nl2sql.semantics.compiler.expand import expand
+from nl2sql.semantics.things import NotExpressibleError
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.source import Source
 from nl2sql.trace.events import (
@@ -28,6 +31,8 @@ from nl2sql.trace.events import (
     CheckFinished,
     CheckRequested,
     Event,
+    ExpandFinished,
+    ExpandRequested,
     ModelReplied,
     ModelRequested,
     RowSample,
@@ -67,11 +72,13 @@ class Actions:
         sampling: Sampling,
         shape: Shape | None = None,
         without_tools: bool = False,
+        flat: bool = False,
     ) -> Reply:
         """Return a model's reply. Thinking and `shape` are asked for only if it supports them."""
 
         async def send(model: ChatModel) -> ModelReplied:
-            has_tools = bool(self._run.start.prefix(model.info.name).tools) and not without_tools
+            prefix = self._run.start.prefix(model.info.name, flat=flat)
+            has_tools = bool(prefix.tools) and not without_tools
             schema = shape.model_json_schema() if isinstance(shape, type) else shape
             seed = self._state.options.seed
             adapted = {
@@ -86,6 +93,7 @@ class Actions:
                 messages=tuple(turns) if has_tools else messages.as_text_turns(turns),
                 sampling=sampling.model_copy(update=adapted),
                 without_tools=without_tools,
+                flat=flat,
             )
             _, replied = await self._run.perform(action, partial(self._chat, model))
             if action.model == self._run.start.model_name:
@@ -95,7 +103,7 @@ class Actions:
         return await self._retry.reply(model, send, candidate)
 
     async def _chat(self, model: ChatModel, action: ModelRequested) -> ModelReplied:
-        prefix = self._run.start.prefix(model.info.name)
+        prefix = self._run.start.prefix(model.info.name, flat=action.flat)
         request = ChatRequest(
             messages=(prefix.system, *prefix.worked, *action.messages),
             tools=() if action.without_tools else prefix.tools,
@@ -135,22 +143,38 @@ class Actions:
         is_other = isinstance(recorded, ModelRequested) and recorded.purpose != "look"
         return self._state.options.tool_rounds > 0 and not is_other
 
+    async def expand(
+        self, candidate: int, attempt: int, sql: str
+    ) -> tuple[ExpandRequested, ExpandFinished]:
+        """Compile a flat query, and return it (as a fork may have edited it) with the outcome."""
+
+        async def compiled(action: ExpandRequested) -> ExpandFinished:
+            view, question = self._state.flat_view, self._state.question
+            try:
+                expansion = await asyncio.to_thread(expand, action.sql, view, question)
+            except NotExpressibleError as error:
+                return ExpandFinished(candidate=candidate, error=str(error))
+            return ExpandFinished(candidate=candidate, **asdict(expansion))
+
+        proposed = ExpandRequested(candidate=candidate, attempt=attempt, sql=sql)
+        return await self._run.perform(proposed, compiled)
+
     async def check(
-        self, candidate: int, attempt: int, sql: str, edited: bool = False
+        self, candidate: int, attempt: int, sql: str, edited: bool = False, compiled: bool = False
     ) -> Candidate:
         """Check and run a query. With `edited` it is the user's own, and runs as written."""
         proposed = CheckRequested(candidate=candidate, attempt=attempt, sql=sql, edited=edited)
-        action, finished = await self._run.perform(proposed, self._check)
+        action, finished = await self._run.perform(proposed, partial(self._check, compiled))
         return Candidate(
             candidate, finished.sql, finished.verdicts, finished.rows, action.edited, attempt
         )
 
-    async def _check(self, action: CheckRequested) -> CheckFinished:
+    async def _check(self, compiled: bool, action: CheckRequested) -> CheckFinished:
         # Candidates often repeat one another, and a slow query should cost its time once.
         if action.sql in self._checked and not action.edited:
             return self._checked[action.sql]
 
-        checked = await self._checked_now(action)
+        checked = await self._checked_now(action, compiled)
         rows = (
             await asyncio.to_thread(_sample, checked.result, checked.sql)
             if checked.result
@@ -161,7 +185,7 @@ class Actions:
         finished = CheckFinished(sql=checked.sql, verdicts=checked.verdicts, rows=rows)
         return finished if action.edited else self._checked.setdefault(action.sql, finished)
 
-    async def _checked_now(self, action: CheckRequested) -> Checked:
+    async def _checked_now(self, action: CheckRequested, compiled: bool) -> Checked:
         if action.edited:
             return await check_own_sql(
                 self._source, action.sql, self._run.confirm, self._state.catalog
@@ -174,7 +198,9 @@ class Actions:
             mends=self._state.options.mends,
             doubts=self._state.options.doubts,
             context=QuestionContext(
-                self._state.grounded.periods, "".join(t.sql for t in self._state.earlier[-1:])
+                self._state.grounded.periods,
+                "".join(t.sql for t in self._state.earlier[-1:]),
+                compiled,
             ),
         )
         if self._results:  # With rows in hand, an expensive query is not worth anyone's time.

@@ -9,6 +9,7 @@ from nl2sql.trace.events import (
     CheckFinished,
     CheckRequested,
     Event,
+    ExpandRequested,
     ModelRequested,
     ToolRequested,
     VerdictGiven,
@@ -23,7 +24,7 @@ def _breakpoint_of(action: Action) -> Breakpoint:
             return "model"
         case ToolRequested():
             return "tool"
-        case CheckRequested():
+        case ExpandRequested() | CheckRequested():
             return "sql"
         case _:
             assert_never(action)

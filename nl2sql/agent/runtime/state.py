@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from nl2sql.agent.efforts import Budget, budget_for, is_slow
 from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.knowledge.entries import Term
 from nl2sql.checks.verdict import Doubt, Verdict
+from nl2sql.semantics.definitions import Definition, bind_definitions
+from nl2sql.semantics.view import FlatView
 from nl2sql.sources.query_error import EXPENSIVE
 from nl2sql.trace.answer import Answer, Decomposition, Turn
 from nl2sql.trace.events import Grounded, RowSample, RunOptions, RunStarted
@@ -17,6 +21,7 @@ class RunState:
 
     start: RunStarted
     catalog: Catalog
+    definitions: Sequence[Definition] = ()
     grounded: Grounded = field(default_factory=lambda: Grounded(hints=[]))
     assumptions: list[str] = field(default_factory=list)  # made since the grounding
     plan: Decomposition | None = None
@@ -44,6 +49,15 @@ class RunState:
             return f"At {self.rate:.0f} tokens a second, the {effort}"
         return f"The {effort}"
 
+    @cached_property
+    def flat_view(self) -> FlatView:
+        """Return the flat view of the tables that grounding kept, with what it proposed."""
+        catalog, grounded = self.catalog, self.grounded
+        proposed = [Term(term=word, meaning=sql) for word, sql in grounded.proposed.items()]
+        definitions = [*self.definitions, *bind_definitions(proposed, catalog).bound]
+        kept = [table for each in grounded.kept if (table := catalog.table(each.table))]
+        return FlatView(catalog, definitions, kept or None)
+
     @property
     def earlier(self) -> list[Turn]:
         """Return the answers that the question builds on."""
@@ -62,6 +76,7 @@ class Candidate:
     attempt: int = 0
     decline: Answer | None = None  # the reason that the model gave in place of a query
     assumptions: Sequence[str] = ()  # those that the model stated beside it
+    flat_sql: str | None = None  # what the model wrote, if that was on the flat view
 
     @property
     def is_expensive(self) -> bool:

@@ -8,7 +8,6 @@ from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import Candidate, RunState
 from nl2sql.agent.stages.ground import Grounder
-from nl2sql.agent.stages.look import look_ahead
 from nl2sql.agent.stages.repair import NO_SQL
 from nl2sql.agent.stages.review import Reviewer
 from nl2sql.agent.stages.summarize import summarize
@@ -51,7 +50,6 @@ async def answer_question(
 
 async def _with_model(state: RunState, actions: Actions, models: Models, writer: Writer) -> Answer:
     vote = Vote(state.question, actions)
-    await look_ahead(state, actions, writer)
     chosen = await gather_candidates(state, actions, writer, vote)  # write, repair and revise
     chosen, objections = await Reviewer(state, actions, writer, models.main, vote).review(chosen)
     # That one candidate declined is worth knowing, unless several others agree.
@@ -90,6 +88,7 @@ async def _answer(
         status="answered",
         question=state.question,
         sql=sql,
+        flat_sql=chosen.candidate.flat_sql,
         summary=plain_summary(result, len(result.rows)),
         doubts=[*chosen.candidate.doubts, *doubts],
         agreement=chosen.agreement,

@@ -38,7 +38,7 @@ _OF_TIME = rf"\b(?:{_YEAR}|(?:week|month|quarter|year)(?:s|ly)?)\b"
 _MOST_CALLS = 2
 
 
-async def look_ahead(state: RunState, actions: Actions, writer: Writer) -> None:
+async def look_ahead(state: RunState, actions: Actions, writer: Writer, number: int) -> None:
     """Look up money that the question speaks of and no column is named for, before any query.
 
     Left alone, a model says that there is no such figure, or adds up the nearest price.
@@ -55,7 +55,7 @@ async def look_ahead(state: RunState, actions: Actions, writer: Writer) -> None:
     has_dates = any(column.is_date for table in catalog.tables for column in table.columns)
     columns = f"{word}, date" if is_dated and has_dates else word
     call = _call("find_columns", columns=columns, tables=_listed(tables))
-    [(_, found)] = await writer.call_tools(1, [call], [], by_check=True)
+    [(_, found)] = await writer.call_tools(number, [call], [], by_check=True)
     # Pointed at a date column, a model is apt to give a year its first day and no last one.
     years = re.findall(rf"\bin ({_YEAR})\b", fold(state.question)) if has_dates else []
     spans = (f'"in {year}" is {year}-01-01 to {year}-12-31' for year in years)

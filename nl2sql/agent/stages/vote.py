@@ -8,6 +8,8 @@ from itertools import takewhile
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import Candidate, RunState
+from nl2sql.agent.stages.flat import suits_flat_view, write_flat_candidate
+from nl2sql.agent.stages.look import look_ahead
 from nl2sql.agent.stages.repair import NO_SQL, write_candidate
 from nl2sql.agent.stages.revise import Reviser
 from nl2sql.agent.stages.write import Method, Writer
@@ -138,16 +140,24 @@ async def gather_candidates(
     most = min(state.budget.candidates, state.options.candidates or state.budget.candidates)
     reviser = Reviser(state, actions, writer)
     methods = [_PIPELINE] if state.options.pipeline else METHODS[:most]
-    for number, method in enumerate(methods, 1):
+    ways: list[Method | None] = [None, *methods] if suits_flat_view(state) else [*methods]
+    for number, method in enumerate(ways, 1):
         try:
-            candidate = await write_candidate(state, actions, writer, number, method)
+            if method is None:
+                candidate = await write_flat_candidate(state, actions, writer.model, number)
+                most += not candidate.rows  # What the view cannot express costs no candidate.
+            else:
+                if method is methods[0]:
+                    await look_ahead(state, actions, writer, number)
+                candidate = await write_candidate(state, actions, writer, number, method)
         except ModelError as error:
             if vote.leader is None:
                 raise
             actions.judge(number, "execution", "skipped", "candidate", str(error))
             break
         # Beside a candidate with no doubt, a doubted one has lost, and is not worth a model call.
-        if (not vote.leader or vote.leader.candidate.doubts) and not state.options.pipeline:
+        is_open = not vote.leader or vote.leader.candidate.doubts
+        if method and is_open and not state.options.pipeline:
             candidate = await reviser.revise(candidate, method)
         await vote.add(candidate)
         if leader := vote.leader:
@@ -162,7 +172,9 @@ async def gather_candidates(
             await vote.show(leader, provisional=True)
         elif candidate.is_expensive or candidate.verdicts[-1].rule in (TIME_LIMIT, LOCK_LIMIT):
             break  # More tries would each keep the user waiting as long.
-        elif vote.declined and (number > 1 or state.grounded.doubts or candidate.asks_meaning):
+        elif vote.declined and (
+            method is not methods[0] or state.grounded.doubts or candidate.asks_meaning
+        ):
             break  # A word that the data lacks may have a synonym there, so one decline is too few.
     if leader := vote.leader:
         return leader

@@ -63,6 +63,7 @@ class Writer:
         self, state: RunState, actions: Actions, models: Models, grounder: Grounder
     ) -> None:
         self.grounder = grounder
+        self.model = models.main
         self.findings = ""  # what a look found before the first query
         self._plans: dict[int, list[Message]] = {}  # by candidate
         self._tool_turns: list[Message] = []

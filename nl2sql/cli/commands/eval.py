@@ -23,6 +23,7 @@ from nl2sql.settings import ReviewMode, load_settings
 # Each part of the agent, and the setting that turns it off.
 SWITCHES: dict[str, dict[str, Any]] = {
     "tools": {"tool_rounds": 0},
+    "flat": {"flat_view": False},
     "samples": {"sample_values": False},
     "grounding": {"grounding": False},
     "examples": {"examples": 0},

@@ -32,7 +32,9 @@ def missing_as_not_exists(flat: FlatSelect) -> None:
         matching = inner.column(key).eq(flat.column(key))
         set_conditions(inner.select, "where", [matching, *conditions(inner.select, "where")])
         kept.append(exp.Not(this=exp.Exists(this=inner.select)))
-        flat.note(f"It keeps the rows of {subject.table.name} that have none in {thing.table.name}.")
+        flat.note(
+            f"It keeps the rows of {subject.table.name} that have none in {thing.table.name}."
+        )
     set_conditions(select, "where", kept)
 
 
@@ -52,7 +54,7 @@ def _is_asked_about(flat: FlatSelect, field: Field) -> bool:
 
 
 def members_have_facts(flat: FlatSelect) -> None:
-    """Read `IN (SELECT product_id FROM data)` as the products that have facts, and leave out NULL."""
+    """Read `IN (SELECT product_id FROM data)` as the products that have facts, and never NULL."""
     select = flat.select
     test = select.parent.parent if isinstance(select.parent, exp.Subquery) else None
     if not isinstance(test, exp.In) or len(select.expressions) != 1:

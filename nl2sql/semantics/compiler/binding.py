@@ -117,7 +117,7 @@ class _Binder:
                 if source.alias_or_name.casefold() == column.table.casefold():
                     return None
             select = select.parent_select
-        return self._flat.tag
+        return str(self._flat.tag)
 
     def _aliased(self, column: exp.Column, clause: exp.Expr) -> exp.Expr | None:
         for selected in self._select.expressions:
@@ -155,7 +155,7 @@ class _Binder:
             [f for f in fields if f.part and f.thing in self._view.by_weight[0].reach][:1],
         ):
             if len(fitting) == 1:
-                flat.note(f"{column.name} is taken as {fitting[0].name}.")
+                flat.compilation.assume(f"{column.name} is taken as {fitting[0].name}.")
                 return fitting[0]
         names = " or ".join(field.name for field in fields[:3])
         raise NotExpressibleError(f"The column {column.name} could be {names}.")

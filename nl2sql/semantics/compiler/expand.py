@@ -44,6 +44,7 @@ class Expansion:
 
     sql: str
     notes: list[str]
+    assumptions: list[str]  # those of the notes that an answer must state
 
 
 def expand(sql: str, view: FlatView, question: str = "") -> Expansion:
@@ -61,7 +62,7 @@ def expand(sql: str, view: FlatView, question: str = "") -> Expansion:
     except (SqlglotError, RecursionError) as error:
         cause = one_line(str(error).partition("\n")[0], 120)
         raise NotExpressibleError(f"It cannot be read as SQL: {cause}") from None
-    return Expansion(written, compilation.notes)
+    return Expansion(written, compilation.notes, compilation.assumptions)
 
 
 def _compile(tree: exp.Expr, compilation: Compilation) -> None:

@@ -77,7 +77,7 @@ class _Planner:
             needed = [self._counted([])]
         route = route_to(needed, self._likeliest)
         if len(roots := roots_of(needed, self._likeliest)) > 1:
-            self._flat.note(
+            self._flat.compilation.assume(
                 f"The tables are joined through {roots[0].table.name}, "
                 f"and not through {roots[1].table.name}."
             )
@@ -113,7 +113,12 @@ class _Planner:
         view, groups = self._flat.view, self._flat.groups
         for grouped in self._things(*groups):
             label = view.of(grouped, "label")
-            names = {c.name for key in groups for c in key.find_all(exp.Column) if c.table == grouped.name}
+            names = {
+                c.name
+                for key in groups
+                for c in key.find_all(exp.Column)
+                if c.table == grouped.name
+            }
             is_one = bool(grouped.key) and names.issuperset(grouped.key)
             is_one |= bool(label and label.column and label.column.name in names)
             if is_one and thing in grouped.reach:
@@ -161,7 +166,7 @@ class _Planner:
         return _Part(route, where, own, total.this if varies else None)
 
     def _sharers(self, total: exp.Expr, grain: list[Thing]) -> list[Thing]:
-        """Return the facts that a divisor is limited to: "per customer" is per customer with any."""
+        """Return the facts that limit a divisor: "per customer" is per customer who has any."""
         division = total.find_ancestor(exp.Div, exp.Select)
         if not isinstance(division, exp.Div) or not isinstance(total, exp.Count):
             return []
@@ -179,7 +184,7 @@ class _Planner:
             return True
         if roots_of([needed[0], *tested], self._likeliest):
             return True
-        self._flat.note(
+        self._flat.compilation.assume(
             f"The filter on {tested[0].table.name} does not apply to {needed[0].table.name}."
         )
         return False
@@ -219,7 +224,7 @@ class _Planner:
     def _rows_once(
         self, part: _Part, keys: list[exp.Expr], names: dict[exp.Expr, str]
     ) -> tuple[exp.Expr, dict[exp.Expr, exp.Expr]]:
-        """Return a subquery that has each row once in each group, and the totals as they read it."""
+        """Return a subquery that has each row once in each group, and the totals that read it."""
         assert part.once
         identity = [exp.alias_(c, f"key_{n}") for n, c in enumerate(self._key_of(part.once), 1)]
         selected, replaced = [*(key.copy() for key in keys), *identity], {}

@@ -105,5 +105,7 @@ def _source(
 
 def _on(join: Join, aliases: dict[str, str]) -> exp.Expr:
     child, parent = aliases[join.key.child.name], aliases[join.key.parent.name]
-    pairs = (exp.column(own, child).eq(exp.column(theirs, parent)) for own, theirs in join.key.pairs)
+    pairs = (
+        exp.column(own, child).eq(exp.column(theirs, parent)) for own, theirs in join.key.pairs
+    )
     return exp.and_(*pairs)

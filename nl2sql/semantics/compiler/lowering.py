@@ -94,11 +94,11 @@ def _lower_filter(column: exp.Column, test: exp.Expr) -> None:
 def _as_number(column: exp.Column, field: Field) -> exp.Expr | None:
     """Return the node to replace if a period is used as a number, as in `order_month = 3`."""
     outer = column.parent
-    if isinstance(outer, exp.Year | exp.Quarter | exp.Month) and outer.key == field.part:
+    if outer and outer.key == field.part:  # as in MONTH(order_month)
         return outer
     if not isinstance(outer, _Comparison) or column.arg_key != "this":
         return None
-    others = [each for each in outer.iter_expressions() if each is not column]
+    others = [each for each in outer.iter_expressions() if each.arg_key != "this"]
     numbers = [_number_of(each.name) if isinstance(each, exp.Literal) else None for each in others]
     if None in numbers or (field.part != "year" and any(n and n > 12 for n in numbers)):
         for each in others:
@@ -132,9 +132,13 @@ def divide_exactly(tree: exp.Expr, dialect: str) -> None:
     engine = dialect_named(dialect)
     for division in list(tree.find_all(exp.Div)):
         above, below = division.left, division.right
-        outer = division.parent.parent if isinstance(division.parent, exp.Paren) else division.parent
+        outer = (
+            division.parent.parent if isinstance(division.parent, exp.Paren) else division.parent
+        )
         # `year / 10 * 10` is meant to lose its fraction.
-        is_whole = below.is_int and isinstance(outer, exp.Mul) and below in (outer.left, outer.right)
+        is_whole = (
+            below.is_int and isinstance(outer, exp.Mul) and below in (outer.left, outer.right)
+        )
         if division.meta.get(WHOLE_DIVISION) or (is_whole and below.name != "100"):
             continue
         if engine.divides_as_integers:

@@ -24,6 +24,7 @@ class Compilation:
     view: FlatView
     asked: Asked
     notes: list[str] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)  # the notes that chose among readings
     _numbers: Iterator[int] = field(default_factory=count)
 
     @property
@@ -35,6 +36,12 @@ class Compilation:
         """Record a decision, once."""
         if sentence not in self.notes:
             self.notes.append(sentence)
+
+    def assume(self, sentence: str) -> None:
+        """Record a decision that the user might have made otherwise."""
+        self.note(sentence)
+        if sentence not in self.assumptions:
+            self.assumptions.append(sentence)
 
     def flat_table(self) -> exp.Table:
         """Return the flat table under a new tag."""
@@ -91,7 +98,9 @@ class FlatSelect:
     def shown(self) -> list[exp.Expr]:
         """Return the selected expressions that are the same for a whole group of rows."""
         plain = (each.unalias() for each in self.select.expressions)
-        return [e for e in plain if self.columns(e) and not self.is_total(e) and not e.find(exp.Window)]
+        return [
+            e for e in plain if self.columns(e) and not self.is_total(e) and not e.find(exp.Window)
+        ]
 
     @property
     def groups(self) -> list[exp.Expr]:
@@ -105,7 +114,9 @@ class FlatSelect:
     def settles(self, keys: Iterable[exp.Expr], thing: Thing) -> bool:
         """Return whether rows that share these keys are all about one row of a thing."""
         fields = filter(None, map(self.field, keys))
-        return any(f.kind in ("key", "label") and f.thing and thing in f.thing.reach for f in fields)
+        return any(
+            f.kind in ("key", "label") and f.thing and thing in f.thing.reach for f in fields
+        )
 
     def another(self, *selected: exp.Expr, where: Iterable[exp.Expr] = ()) -> "FlatSelect":
         """Return a new SELECT from the flat table, made of copies of this one's expressions."""

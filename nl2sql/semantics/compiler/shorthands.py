@@ -160,7 +160,9 @@ def _only(total: exp.Expr, test: exp.Expr, is_zero_if_none: bool = False) -> exp
     for each in aggregates(holder):
         limited = exp.Filter(this=each.copy(), expression=exp.Where(this=test.copy()))
         is_sum = is_zero_if_none and isinstance(each, exp.Sum)
-        each.replace(exp.Coalesce(this=limited, expressions=[exp.convert(0)]) if is_sum else limited)
+        each.replace(
+            exp.Coalesce(this=limited, expressions=[exp.convert(0)]) if is_sum else limited
+        )
     limited_total: exp.Expr = holder.this
     return limited_total
 

@@ -72,9 +72,9 @@ def average_per_thing(flat: FlatSelect) -> None:
         if per := _averaged_over(flat):
             flat.note(f"The average is the total divided by the number of {per.name} values.")
             put(average, exp.Div(this=total, expression=_count_of(per)))
-        elif field and field.phrase:
+        elif field:
             rows = " and ".join(thing.table.name for thing in flat.things(inner)[:1])
-            flat.note(f"The average {field.phrase} is that of one row of {rows}.")
+            flat.compilation.assume(f"The average {field.phrase} is that of one row of {rows}.")
 
 
 def _averaged_over(flat: FlatSelect) -> exp.Column | None:
@@ -91,7 +91,7 @@ def _averaged_over(flat: FlatSelect) -> exp.Column | None:
 
 
 def extreme_as_ranking(flat: FlatSelect) -> None:
-    """Read `name, MAX(x)` as the name that has the highest x, within each group if there are any."""
+    """Read `name, MAX(x)` as the name that has the highest x, within each group if it has any."""
     select = flat.select
     found = [each for selected in select.expressions for each in aggregates(selected)[:1]]
     if len(found) != 1 or not isinstance(extreme := found[0], exp.Max | exp.Min):
@@ -233,7 +233,7 @@ def _is_loose(column: exp.Column, keys: list[exp.Expr]) -> bool:
     """Return whether a column is neither aggregated nor a part of something that is grouped by."""
     node: exp.Expr | None = column
     while node and not isinstance(node, exp.Select):
-        if node in keys:
+        if node in keys or (is_shorthand(node) and node.name.upper() != "DAYS"):
             return False
         node = node.parent
     return not aggregate_around(column)

@@ -18,6 +18,8 @@ from nl2sql.trace.events import (
     CheckFinished,
     CheckRequested,
     Event,
+    ExpandFinished,
+    ExpandRequested,
     Grounded,
     ModelReplied,
     ModelRequested,
@@ -122,7 +124,7 @@ def _observed(step: Step, following: Event | None, shown: Disclosure) -> Observa
     """Return a step's observation, or None if the step is shown as part of another."""
     event = step.event
     match event:
-        case ModelRequested() | ToolRequested() | CheckRequested():
+        case ModelRequested() | ToolRequested() | ExpandRequested() | CheckRequested():
             observation = _action(step, event, following, shown)
         case VerdictGiven():
             observation = _verdict(str(event.seq), step, event.at, shown)
@@ -135,7 +137,14 @@ def _observed(step: Step, following: Event | None, shown: Disclosure) -> Observa
             observation = Observation(
                 str(event.seq), name, "event", event.at, event.at, output=output
             )
-        case RunStarted() | RunFinished() | ModelReplied() | ToolReturned() | CheckFinished():
+        case (
+            RunStarted()
+            | RunFinished()
+            | ModelReplied()
+            | ToolReturned()
+            | ExpandFinished()
+            | CheckFinished()
+        ):
             return None  # Each is a part of the root, or of its action's observation.
         case _:
             assert_never(event)
@@ -187,6 +196,8 @@ def _action(step: Step, action: Action, following: Event | None, shown: Disclosu
             _add_model_call(observation, action, following, shown)
         case ToolRequested():
             _add_tool_call(observation, action, step, shown)
+        case ExpandRequested():
+            _add_expansion(observation, action, following, shown)
         case CheckRequested():
             _add_check(observation, action, following, shown)
         case _:
@@ -280,6 +291,19 @@ def _add_tool_call(
         observation.output = shown.text(step.body)
         if not step.finished.ok:
             observation.level, observation.status = "ERROR", "The call failed."
+
+
+def _add_expansion(
+    observation: Observation, action: ExpandRequested, following: Event | None, shown: Disclosure
+) -> None:
+    observation.kind, observation.name = "tool", "expand"
+    observation.input = shown.sql(action.sql)
+    observation.metadata |= {"attempt": action.attempt, "edited": action.edited}
+    if isinstance(following, ExpandFinished) and following.sql:
+        notes = shown.text(" ".join(following.notes))
+        observation.output = {"sql": shown.sql(following.sql), "notes": notes}
+    elif isinstance(following, ExpandFinished):
+        observation.level, observation.status = "ERROR", shown.text(following.error or "")
 
 
 def _add_check(

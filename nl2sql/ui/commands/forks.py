@@ -9,7 +9,14 @@ from nl2sql.agent.question import checked_question
 from nl2sql.errors import UsageError
 from nl2sql.models.chat import ToolCall
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import Action, CheckRequested, Parent, ResultChosen, ToolRequested
+from nl2sql.trace.events import (
+    Action,
+    CheckRequested,
+    ExpandRequested,
+    Parent,
+    ResultChosen,
+    ToolRequested,
+)
 from nl2sql.ui.commands.questions import start_answering
 from nl2sql.ui.dialogs.editor import Editor
 from nl2sql.ui.jobs import Jobs
@@ -19,6 +26,8 @@ from nl2sql.ui.run_view import RunView
 from nl2sql.ui.state import AppState
 
 _GOES_ON = "The run goes on from here as a new one. Earlier steps are replayed, with no model call."
+
+_Editable = ToolRequested | ExpandRequested | CheckRequested
 
 
 async def edit_and_fork(app: App[None], state: AppState, jobs: Jobs, panes: Panes) -> None:
@@ -52,10 +61,11 @@ def _editor(view: RunView) -> Editor[Action | str]:
 
         arguments = json.dumps(call.arguments, ensure_ascii=False)
         return Editor(f"Edit the arguments of {call.name}", _GOES_ON, arguments, read_arguments)
-    if isinstance(target, CheckRequested):
+    if target:
+        noun = "flat query" if isinstance(target, ExpandRequested) else "SQL"
         sql = step.verdict.sql if step.verdict and step.verdict.sql else target.sql
         return Editor(
-            f"Edit the SQL of candidate {target.candidate}",
+            f"Edit the {noun} of candidate {target.candidate}",
             _GOES_ON,
             sql,
             lambda typed: target.model_copy(update={"sql": _some_sql(typed), "edited": True}),
@@ -64,19 +74,17 @@ def _editor(view: RunView) -> Editor[Action | str]:
     return Editor("Edit the question", asked, view.start.question, checked_question)
 
 
-def _editable(view: RunView) -> ToolRequested | CheckRequested | None:
-    """Return the step's own action, or what a model call led to, or the query on show."""
+def _editable(view: RunView) -> _Editable | None:
+    """Return the step's own action, or the one that it led to, or the query on show."""
     step = view.step
     if step.kind in ("ask", "ground"):
         return None
-    if isinstance(step.event, ToolRequested | CheckRequested):
+    if isinstance(step.event, _Editable):
         return step.event
     following = view.events[step.seq + 1 : step.seq + 2]
-    if (
-        step.kind == "model"
-        and following
-        and isinstance(following[0], ToolRequested | CheckRequested)
-    ):
+    if step.kind == "expand" and step.tone == "bad":
+        following = view.events[step.seq - 1 : step.seq]  # There is only the flat query to edit.
+    if step.kind in ("model", "expand") and following and isinstance(following[0], _Editable):
         return following[0]
     candidate = step.candidate if isinstance(step.event, ResultChosen) else view.moment.candidate
     earlier = reversed(view.events[: step.seq + 1])

@@ -11,6 +11,8 @@ from nl2sql.trace.comparison import last_change
 from nl2sql.trace.events import (
     CheckFinished,
     CheckRequested,
+    ExpandFinished,
+    ExpandRequested,
     ModelReplied,
     ModelRequested,
     Remark,
@@ -41,8 +43,10 @@ def _detail(view: RunView) -> Content:
         case ToolRequested(call=call):
             arguments = json.dumps(call.arguments, ensure_ascii=False)
             return lines([text(f"{call.name} ", "bold") + text(arguments), text(step.body)], 1)
-        case CheckRequested() as check:
-            return sql(check.sql)
+        case ExpandRequested(sql=query) | CheckRequested(sql=query):
+            return sql(query)
+        case ExpandFinished(sql=compiled, notes=notes):
+            return lines([*map(text, notes), sql(compiled)]) if compiled else text(step.body)
         case ResultChosen() as chosen:
             groups = "; ".join(" = ".join(map(str, group)) for group in chosen.groups)
             same = text(f"Candidates by their rows: {groups}", QUIET)

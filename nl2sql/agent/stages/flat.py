@@ -1,0 +1,80 @@
+"""Write on the flat view: the model says what is wanted, and the compiler writes the joins."""
+
+import re
+from dataclasses import replace
+
+from nl2sql.agent.prompts import flat, messages, templates
+from nl2sql.agent.replies.drafts import draft_of
+from nl2sql.agent.runtime.actions import Actions
+from nl2sql.agent.runtime.run import Concluded
+from nl2sql.agent.runtime.state import Candidate, RunState
+from nl2sql.checks.verdict import Verdict
+from nl2sql.models.chat import ChatModel, Message, Sampling
+from nl2sql.semantics.view import FLAT_TABLE
+from nl2sql.sources.query_error import READ_ONLY
+from nl2sql.trace.answer import Answer
+from nl2sql.trace.events import FLAT
+from nl2sql.trace.purposes import Purpose
+
+_SAMPLING = Sampling(
+    temperature=0, max_tokens=300, one_block=True, prefill=True, first_word="SELECT"
+)
+
+
+def suits_flat_view(state: RunState) -> bool:
+    """Return whether a question is to be put on the flat view.
+
+    A saved example and an earlier answer on the real tables are better patterns than ours, and
+    only the prompt for the real tables lets a model decline a question that may not fit the data.
+    """
+    grounded = state.grounded
+    may_decline = bool(grounded.doubts) and not state.options.assume
+    follows_flat = all(turn.flat_sql for turn in state.earlier)
+    return bool(state.start.flat_prefixes) and follows_flat and not (grounded.saved or may_decline)
+
+
+async def write_flat_candidate(
+    state: RunState, actions: Actions, model: ChatModel, number: int
+) -> Candidate:
+    """Write a candidate on the flat view. One that cannot be compiled is sent back once."""
+    view = state.flat_view
+    turns = flat.pruned_turns(view, state.options) if state.grounded.kept else []
+    turns += [*flat.earlier_turns(state.earlier)]
+    turns.append(flat.question_turn(state.question, state.grounded, view))
+    candidate = await _attempt(state, actions, model, number, "act", turns)
+    if (verdict := candidate.verdicts[-1]).rule == READ_ONLY:
+        raise Concluded(Answer.stopped_by(verdict, state.question, candidate.sql))
+    if verdict.rule == FLAT and candidate.flat_sql and state.options.repairs:
+        problem = templates.FAILED.format(error=verdict.message)
+        request = f"{problem}\n{templates.CORRECT.format(question=state.question)}"
+        turns += [messages.sql_turn(candidate.flat_sql), messages.user(request)]
+        candidate = await _attempt(state, actions, model, number, "repair", turns)
+    return candidate
+
+
+async def _attempt(
+    state: RunState,
+    actions: Actions,
+    model: ChatModel,
+    number: int,
+    purpose: Purpose,
+    turns: list[Message],
+) -> Candidate:
+    reply = await actions.call_model(model, purpose, number, turns, _SAMPLING, flat=True)
+    draft = draft_of(reply, state.question, state.catalog.dialect, [])
+    attempt = int(purpose == "repair")
+    if draft.sql is None:
+        message = "The model wrote no flat query, so the question goes to the real tables."
+        verdict = actions.judge(number, "execution", "skipped", FLAT, message)
+        return Candidate(number, "", [verdict], None)
+    request, expanded = await actions.expand(number, attempt, draft.sql)
+    if expanded.sql:
+        checked = await actions.check(number, attempt, expanded.sql, request.edited, compiled=True)
+        if checked.edited and not request.edited:
+            return checked  # The user replaced the compiled SQL, which the flat query no longer is.
+        return replace(checked, flat_sql=request.sql, assumptions=expanded.assumptions)
+    if not re.search(rf"\b{FLAT_TABLE}\b", request.sql, re.I):
+        # Notes with SQL in them may lead a model to write on the real tables after all.
+        return await actions.check(number, attempt, request.sql, request.edited)
+    failure = Verdict(layer="execution", outcome="failed", rule=FLAT, message=expanded.error or "")
+    return Candidate(number, "", [failure], None, flat_sql=request.sql)
