@@ -1,13 +1,18 @@
 """Carry out `nl2sql ask`, from opening the source to keeping a clarified term."""
 
 import asyncio
+import shlex
 from contextlib import aclosing
 
 from nl2sql.agent.assistant import Assistant
 from nl2sql.agent.conversation import Previous, Request
-from nl2sql.agent.learning import keep_terms, terms_of
+from nl2sql.agent.earlier_terms import open_offer
+from nl2sql.agent.learning import keep_terms, proposed_terms, terms_of
+from nl2sql.agent.runtime.run import Run
+from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.catalog.knowledge.store import KnowledgeFile
+from nl2sql.cli.commands.knowledge import say_kept
 from nl2sql.cli.console import read_line, say
 from nl2sql.cli.front_end import Terminal
 from nl2sql.cli.langfuse import CommandCourier
@@ -15,7 +20,6 @@ from nl2sql.cli.signals import Answered
 from nl2sql.errors import SourceError
 from nl2sql.settings import Settings
 from nl2sql.trace.answer import Answer
-from nl2sql.trace.events import RunStarted
 
 
 async def ask_question(
@@ -34,6 +38,7 @@ async def ask_question(
     courier = CommandCourier(settings, show_link=show_steps)
     async with aclosing(Assistant(settings, terminal, courier)) as assistant:
         workspace = await assistant.sources.open(names, notes)
+        _tell_of_earlier_terms(workspace)
         request = Request(typed)
         if previous:
             workspace.require_own(previous)
@@ -50,19 +55,36 @@ async def ask_question(
     if isinstance(run.failure, SourceError):
         raise run.failure  # It has an exit code of its own.
     may_offer = terminal.may_clarify and answer.status == "answered"
-    _keep_terms(workspace.knowledge, run.start, keep_term, may_offer)
+    _keep_terms(workspace.knowledge, run, keep_term, may_offer)
+    if show_steps and not keep_term and answer.status == "answered":
+        _tell_of_proposals(run)
     return answer, run.kinds
 
 
-def _keep_terms(
-    knowledge: KnowledgeFile, start: RunStarted, is_wanted: bool, may_offer: bool
-) -> None:
-    terms = terms_of(start)
-    if terms and may_offer and not is_wanted:
-        say(f'Keep "{terms[0].term}" as a term, so that it is not asked again? (y/N)')
-        is_wanted = read_line().lower() in ("y", "yes")
-    if is_wanted and terms:
-        keep_terms(knowledge, start)
-        say(f"Kept in {knowledge.path}.")
-    elif is_wanted:
+def _tell_of_earlier_terms(workspace: Workspace) -> None:
+    if offer := open_offer(workspace):
+        flags = [part for name in workspace.source.names for part in ("-s", name)]
+        command = shlex.join(["nl2sql", "knowledge", *flags, "--take-terms"])
+        say(f"{offer} To use them here: {command}")
+        say("With --decline-terms in place of --take-terms, this is not said again.")
+
+
+def _keep_terms(knowledge: KnowledgeFile, run: Run, is_wanted: bool, may_offer: bool) -> None:
+    clarified, proposed = terms_of(run.start), proposed_terms(run.events)
+    if is_wanted and not (clarified or proposed):
         say("No word was clarified, so there is no term to keep.")
+    elif is_wanted:
+        say_kept(keep_terms(knowledge, run.events), knowledge)
+    elif clarified and may_offer:
+        say(f'Keep "{clarified[0].term}" as a term, so that it is not asked again? (y/N)')
+        if read_line().lower() in ("y", "yes"):
+            for term in clarified:  # The question did not name what was proposed.
+                knowledge.put(term)
+            say_kept(clarified, knowledge)
+
+
+def _tell_of_proposals(run: Run) -> None:
+    """Say how to keep a proposed measure. Unlike a clarification, it is no reason to wait."""
+    if proposed := proposed_terms(run.events):
+        meanings = " and ".join(f'"{term.term}" as {term.meaning}' for term in proposed)
+        say(f"To keep {meanings}: nl2sql knowledge --keep {run.start.run_id}")

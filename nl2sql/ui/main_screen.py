@@ -74,6 +74,7 @@ class MainScreen(Screen[None]):
         yield self._hints
 
     def on_mount(self) -> None:
+        self.panes.conversation.terms_key = key_of("knowledge", self.state.settings.keys)
         self.panes.conversation.start_over(is_demo=not self.state.names)
         self._flash_timer = self.set_interval(_FLASH_SECONDS, lambda: self._flash(""))
         self.set_interval(1, lambda: self.redraw_lines() if self.runs.live else None)

@@ -48,7 +48,7 @@ async def test_a_kept_term_is_not_asked_again(talking):
     talk = await talking(doubts=False)
     await talk.say("What are the best products?")
     await talk.say("the ones with five stars", OTHER)
-    keep_terms(talk.workspace.knowledge, talk.run.start)
+    keep_terms(talk.workspace.knowledge, talk.run.events)
     answer = await talk.put(Request("Name our best products"), OTHER)
     assert answer.status == "answered"
     assert '"best products" means the ones with five stars' in talk.last_turn

@@ -62,6 +62,11 @@ def names_a_total(phrase: str) -> bool:
     return bool(re.fullmatch(f"(?:(?:gross|net) )?(?:{MONEY_WORDS}|profits?)", fold(phrase)))
 
 
+def term_for(phrase: str) -> str:
+    """Return the name under which a proposal is kept. A verb such as "earned" would be no name."""
+    return phrase.lower() if _MEASURE.fullmatch(phrase) else "revenue"
+
+
 def proposal_for(phrase: str, catalog: Catalog) -> str | None:
     """Return the SQL of a measure that nobody defined, if the columns suggest just one."""
     takings = clear_takings(catalog)

@@ -85,6 +85,10 @@ class Rewriter:
         said, may_look = [problem], self._actions.may_look
         may_pick = may_look and writer.has_rounds and state.budget.picks_tools
         calls = _calls_to_settle(candidate, state.catalog) if may_look else []
+        if meant := self._terms_taken_for_a_column(candidate):
+            # A tool knows only the columns, and would offer its guess in place of the user's term.
+            said += [f'"{term}" is not a column. It means {sql}' for term, sql in meant.items()]
+            calls = [_without_columns_for(call, meant, state.catalog) for call in calls]
         if calls := [call for call in calls if call not in self._seen]:
             said += await self._observe(calls, by_check=True)
         elif may_pick and _is_worth_a_look(candidate):
@@ -109,6 +113,13 @@ class Rewriter:
             for call, observation in made
         ]
 
+    def _terms_taken_for_a_column(self, candidate: Candidate) -> dict[str, str]:
+        """Return the meaning of each of the user's terms that a made-up column is named for."""
+        name, terms = unknown_column_in(candidate.verdicts[-1].message), self._state.grounded.terms
+        if not name or name.casefold() in map(str.casefold, self._state.catalog.names):
+            return {}
+        return {term: terms[term] for term in named_in(name, [*terms])}
+
     def _seemingly_missing(self, candidate: Candidate) -> list[str]:
         """Return the question's unknown words, where the query made up a name for them."""
         grounded, error = self._state.grounded, candidate.verdicts[-1].message
@@ -130,6 +141,18 @@ def _calls_to_settle(candidate: Candidate, catalog: Catalog) -> list[ToolCall]:
     for verdict in candidate.verdicts:
         calls += (call for call in _calls_for(verdict, tree, scopes) if call not in calls)
     return calls[:_MOST_CALLS]
+
+
+def _without_columns_for(call: ToolCall, meant: dict[str, str], catalog: Catalog) -> ToolCall:
+    """Return a look-up with the columns that terms read, in place of those made up for them."""
+    if call.name != "find_columns":
+        return call
+    stored = {column.name for table in catalog.tables for column in table.columns}
+    asked = str(call.arguments["columns"]).split(", ")
+    names = [name for name in asked if name in stored or not named_in(name, [*meant])]
+    names += [word for word in re.findall(r"\w+", " ".join(meant.values())) if word in stored]
+    columns = ", ".join(dict.fromkeys(names or asked))
+    return _call(call.name, columns=columns, tables=str(call.arguments["tables"]))
 
 
 def _is_worth_a_look(candidate: Candidate) -> bool:

@@ -49,7 +49,8 @@ def ask(
         bool, typer.Option("--assume", help="Take the likeliest reading, and say which.")
     ] = False,
     keep_term: Annotated[
-        bool, typer.Option("--keep-term", help="Keep what you clarify as a term.")
+        bool,
+        typer.Option("--keep-term", help="Keep what you clarify, or what is proposed, as a term."),
     ] = False,
     pipeline: PipelineFlag = False,
     allow_expensive: ExpensiveFlag = False,

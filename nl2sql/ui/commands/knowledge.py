@@ -1,10 +1,12 @@
 """Mark answers, keep terms, and look after what has been kept."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 from textual.app import App
 
 from nl2sql.errors import UsageError
+from nl2sql.printable import counted
 from nl2sql.trace.files import trace_path
 from nl2sql.ui.dialogs.editor import Editor
 from nl2sql.ui.dialogs.knowledge_list import KnowledgeList, Listed
@@ -15,6 +17,7 @@ from nl2sql.ui.state import AppState
 
 if TYPE_CHECKING:
     from nl2sql.agent.conversation import Previous
+    from nl2sql.agent.workspace import Workspace
     from nl2sql.catalog.knowledge.entries import Entry
     from nl2sql.catalog.knowledge.store import KnowledgeFile
     from nl2sql.sources.source import Connection
@@ -67,11 +70,35 @@ async def _correct(
 
 
 def keep_term(state: AppState, notify: Notifier) -> None:
-    """Keep what the user clarified for the run on the screen as a term."""
+    """Keep what was clarified or proposed for the run on the screen as a term."""
     from nl2sql.agent.learning import keep_terms
 
-    terms = keep_terms(_file(state), state.runs.require_view().start)
-    notify.flash(f'Kept "{terms[0].term}" as a term. T lists them.')
+    terms = keep_terms(_file(state), state.runs.require_view().events)
+    names = " and ".join(f'"{term.term}"' for term in terms)
+    notify.flash(f"Kept {names} as {'terms' if terms[1:] else 'a term'}. T lists them.")
+
+
+async def offer_earlier_terms(workspace: "Workspace", notify: Notifier) -> None:
+    """Tell of an earlier source's terms. A dialog would take the keys of a half-typed question."""
+    from nl2sql.agent.earlier_terms import open_offer
+
+    if offer := await asyncio.to_thread(open_offer, workspace):
+        notify.say(f"{offer} Esc, then A accepts them here, and D declines.", "warning")
+
+
+async def answer_offer(state: AppState, notify: Notifier, accept: bool) -> None:
+    """Take over the terms that were offered, or decline them for good."""
+    workspace = await state.open()
+    from nl2sql.agent.earlier_terms import open_offer, stop_offering, take_over
+
+    if not (offer := await asyncio.to_thread(open_offer, workspace)):
+        raise UsageError("No terms of another source are on offer.")
+    if accept:
+        take_over(workspace, offer)
+        notify.say(f"Took over {counted(len(offer.terms), 'term')}. T lists them.")
+    else:
+        stop_offering(workspace)
+        notify.say("Declined. They will not be offered here again.")
 
 
 async def show_knowledge(app: App[None], state: AppState) -> None:

@@ -7,6 +7,7 @@ from textual.app import App
 from nl2sql.settings import Settings
 from nl2sql.sources.open.source_names import KINDS, check_source
 from nl2sql.sources.servers.address import storable
+from nl2sql.ui.commands.knowledge import offer_earlier_terms
 from nl2sql.ui.dialogs.editor import NameEditor
 from nl2sql.ui.dialogs.menu import pick
 from nl2sql.ui.jobs import Jobs
@@ -53,6 +54,7 @@ def switch_source(state: AppState, jobs: Jobs, notify: Notifier, names: list[str
         ]
         recent = [each for each in (state.names, *others) if each][:_RECENT_SOURCES]
         state.remember(source=state.names, recent_sources=recent)
+        await offer_earlier_terms(workspace, notify)
 
     jobs.stop_opening()
     jobs.start(work)

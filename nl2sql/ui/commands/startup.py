@@ -9,6 +9,7 @@ from nl2sql.printable import printable
 from nl2sql.settings import Settings
 from nl2sql.trace.events import Event
 from nl2sql.trace.listing import summarise, trace_files
+from nl2sql.ui.commands.knowledge import offer_earlier_terms
 from nl2sql.ui.jobs import Jobs
 from nl2sql.ui.messages import Notifier
 from nl2sql.ui.panes.ask_box import AskBox
@@ -49,8 +50,9 @@ async def start_up(
 
 async def _open(state: AppState, warm_up: WarmUp, notify: Notifier) -> None:
     try:
-        await state.open()
+        workspace = await state.open()
         warm_up.begin()
+        await offer_earlier_terms(workspace, notify)
     except Nl2sqlError as error:
         notify.say(f"{error} Ctrl+O opens another source.", "bad")
 

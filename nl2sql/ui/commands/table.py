@@ -142,6 +142,18 @@ COMMANDS = {
     "knowledge": Command(
         PANES, "T", "Terms and examples", lambda p: knowledge.show_knowledge(p.app, p.state)
     ),
+    "accept_terms": Command(
+        PANES,
+        "A",
+        "Accept the terms on offer",
+        lambda p: knowledge.answer_offer(p.state, p.notify, accept=True),
+    ),
+    "decline_terms": Command(
+        PANES,
+        "D",
+        "Decline the terms on offer",
+        lambda p: knowledge.answer_offer(p.state, p.notify, accept=False),
+    ),
     "help": Command(PANES, "question_mark", "Help", lambda p: _show_help(p.app, p.state.settings)),
     "step": Command(RUNS, "s", "Step", lambda p: debugger.step(p.runs)),
     "continue": Command(RUNS, "c", "Continue", lambda p: debugger.resume(p.runs)),
@@ -192,7 +204,7 @@ COMMANDS = {
     "keep_term": Command(
         RUNS,
         "K",
-        "Keep what you clarified as a term",
+        "Keep a clarified or proposed term",
         lambda p: knowledge.keep_term(p.state, p.notify),
     ),
     "resume": Command(

@@ -30,6 +30,7 @@ class ConversationPane(Pane):
         super().__init__()
         self.border_title = "2 Conversation"
         self.examples: list[str] = []  # those on offer now
+        self.terms_key = "T"  # The user may have bound another.
         self._scroll = FollowingScroll()
         self._welcome = Static(id="welcome")
         self._progress = Static(id="progress")
@@ -62,7 +63,11 @@ class ConversationPane(Pane):
             text(f"{number} ", "bold $accent") + text(question)
             for number, question in enumerate(self.examples, 1)
         )
-        self._welcome.update(lines([text(invitation, QUIET), *offered]))
+        teaching = (
+            f'To teach it your own terms, such as "revenue", press Esc, then {self.terms_key}.'
+        )
+        welcome = [lines([text(invitation, QUIET), *offered]), text(teaching, QUIET)]
+        self._welcome.update(lines(welcome, gap=1))
         self._welcome.display = True
 
     def note(self, content: Content) -> None:

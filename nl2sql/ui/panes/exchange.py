@@ -105,6 +105,12 @@ def _ending(view: RunView, moment: Moment) -> Iterator[Content]:
         yield text(f"{answer.clarification}\nType a number for another.", "$accent")
     if any(step.phrase for step in view.start.thread.clarified) and answer.status == "answered":
         yield text("Esc, then K keeps your answer as a term.", QUIET)
+    if moment.grounded and answer.status == "answered":
+        for word, proposal in moment.grounded.proposed.items():
+            # The query may have computed the word otherwise, and then the proposal is news.
+            is_stated = any(proposal in each for each in answer.assumptions)
+            meaning = f'this meaning of "{word}"' if is_stated else f'{proposal} for "{word}"'
+            yield text(f"Esc, then K keeps {meaning} as a term.", QUIET)
     mark = {True: "marked right", False: "marked wrong", None: ""}[view.mark]
     basis = "SAVED answer, run with no model" if answer.saved else str(answer.agreement or "")
     facts = [basis, duration(moment.finished.seconds), mark]
