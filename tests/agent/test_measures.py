@@ -70,7 +70,7 @@ async def test_real_notes_put_revenue_with_its_discount_first(talking, public_da
 
 @pytest.mark.parametrize(
     ("question", "word"),
-    [("Which store earned the most?", "earned"), ("What were the Sales by store?", "Sales")],
+    [("Which store earned the most?", "earned"), ("Sales by store?", "Sales")],
 )
 @pytest.mark.parametrize("name", ["revenue", "takings"])
 async def test_a_word_for_money_is_the_users_one_measure_of_it(taught, question, word, name):
