@@ -65,7 +65,7 @@ def _tell_of_earlier_terms(workspace: Workspace) -> None:
     if offer := open_offer(workspace):
         flags = [part for name in workspace.source.names for part in ("-s", name)]
         command = shlex.join(["nl2sql", "knowledge", *flags, "--take-terms"])
-        say(f"{offer} To use them here: {command}")
+        say(f"{offer} To use the same here: {command}")
         say("With --decline-terms in place of --take-terms, this is not said again.")
 
 

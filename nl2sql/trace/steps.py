@@ -209,6 +209,7 @@ def _grounding_title(event: Grounded) -> str:
     found: dict[str, Sized] = {
         "table": event.kept,
         "term": event.terms,
+        "proposal": event.proposed,
         "period": event.periods,
         "value": event.hints,
         "column": event.columns,

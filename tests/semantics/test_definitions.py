@@ -21,6 +21,7 @@ KNOWN = {
     "line value": "quantity * unit_price",
     "open order": "status = 'pending' OR shipped_on IS NULL",
     "late delivery": "shipped_on - ordered_on > 7",
+    "unités vendues": "sum(quantity)",
     "VIP": "someone whom the owner knows",
 }
 
@@ -67,6 +68,7 @@ def tried(meaning, catalog, others=KNOWN):
         # These are built on other terms.
         ("revenue", "measure", REVENUE),
         ("revenue / units sold", "measure", f"{REVENUE} / {UNITS}"),
+        ("revenue / Unités vendues", "measure", f"{REVENUE} / {UNITS}"),
         ("Revenue / units_sold", "measure", f"{REVENUE} / {UNITS}"),
         ("avg(line value)", "measure", "AVG((order_lines.quantity * order_lines.unit_price))"),
         ("1 / line value", "value", "1 / (order_lines.quantity * order_lines.unit_price)"),

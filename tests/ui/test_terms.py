@@ -53,4 +53,4 @@ async def test_a_source_that_is_opened_later_gets_the_offer_too(using, export):
     async with using() as user:
         await user.press("ctrl+o")
         await user.enter(str(export))
-        await user.sees("A accepts them here", "conversation")
+        await user.sees("A accepts the same", "conversation")

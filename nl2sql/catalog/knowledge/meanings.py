@@ -36,6 +36,9 @@ class Meanings:
     def __init__(self, terms: Iterable[Term], catalog: Catalog) -> None:
         self.terms = {term.key: term for term in terms}
         self.catalog = catalog
+        self.stored_names = {name.casefold() for name in catalog.names}
+        spelt = (re.findall(r"[^\W_]+", term.term.lower()) for term in self.terms.values())
+        self._phrases = [list(map(singular, words)) for words in spelt if words[1:]]
         self._trees: dict[Term, exp.Expr | None] = {}
 
     def tree(self, term: Term) -> exp.Expr | None:
@@ -124,7 +127,7 @@ class Meanings:
 
     def _with_terms_quoted(self, text: str) -> str:
         """Quote each term of several words, except inside a string or a quoted name."""
-        phrases = sorted((key.split() for key in self.terms if " " in key), key=len, reverse=True)
+        phrases = sorted(self._phrases, key=len, reverse=True)
         spelt = "|".join("[ -]".join(map(_either_number, words)) for words in phrases)
         if not spelt:
             return text

@@ -65,10 +65,10 @@ def _missing_column(term: Term, meanings: Meanings) -> str | None:
         return None
     # Plain words such as "VIP or staff" may parse too, so this asks for surer signs of SQL.
     is_sql = tree.find(exp.Literal, exp.Null, exp.AggFunc) and tree.find(exp.Predicate, exp.AggFunc)
-    known = {name.casefold() for name in catalog.names}
     for column in tree.find_all(exp.Column):
         if column.is_star or meanings.holders(column) or meanings.term_named(column):
             continue
-        if meanings.table_named(column) or (is_sql and column.name.casefold() not in known):
+        is_unknown = column.name.casefold() not in meanings.stored_names
+        if meanings.table_named(column) or (is_sql and is_unknown):
             return ".".join(part.name for part in column.parts)
     return None

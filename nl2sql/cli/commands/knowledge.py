@@ -131,9 +131,9 @@ def _answer_offer(workspace: "Workspace", take: bool, decline: bool) -> None:
         say("No other source's terms will be offered here. --take-terms still copies them.")
     elif not take:
         if offer := open_offer(workspace):
-            say(f"{offer} Add --take-terms to use them here, or --decline-terms.")
+            say(f"{offer} Add --take-terms to use the same here, or --decline-terms.")
     elif offer := find_offer(workspace):
         take_over(workspace, offer)
-        say(f"{offer} They are now saved for this source too.")
+        say(f"{offer} This source now has the same.")
     else:
         say("No source with the same tables has a term that this one lacks.")

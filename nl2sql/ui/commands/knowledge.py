@@ -83,7 +83,9 @@ async def offer_earlier_terms(workspace: "Workspace", notify: Notifier) -> None:
     from nl2sql.agent.earlier_terms import open_offer
 
     if offer := await asyncio.to_thread(open_offer, workspace):
-        notify.say(f"{offer} Esc, then A accepts them here, and D declines.", "warning")
+        notify.say(
+            f"{offer} Esc, then A accepts the same for this source, and D declines.", "warning"
+        )
 
 
 async def answer_offer(state: AppState, notify: Notifier, accept: bool) -> None:
@@ -98,7 +100,7 @@ async def answer_offer(state: AppState, notify: Notifier, accept: bool) -> None:
         notify.say(f"Took over {counted(len(offer.terms), 'term')}. T lists them.")
     else:
         stop_offering(workspace)
-        notify.say("Declined. They will not be offered here again.")
+        notify.say("Declined. The offer will not be repeated here.")
 
 
 async def show_knowledge(app: App[None], state: AppState) -> None:
