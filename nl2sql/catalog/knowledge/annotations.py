@@ -21,11 +21,11 @@ class Annotations:
     references: dict[Place, Reference] = field(default_factory=dict)
     primary_keys: dict[str, list[str]] = field(default_factory=dict)
     terms: list[tuple[Term, str]] = field(default_factory=list)  # each with its origin
-    left_out: list[str] = field(default_factory=list)  # a sentence each, with the place and cause
+    # These are sentences with the place and the cause, kept in order and without repeats.
+    left_out: dict[str, None] = field(default_factory=dict)
 
     def leave_out(self, origin: str, what: str, why: str) -> None:
-        if (sentence := f"{origin}: {what} is left out, since {why}.") not in self.left_out:
-            self.left_out.append(sentence)
+        self.left_out[f"{origin}: {what} is left out, since {why}."] = None
 
     def applied_to(self, catalog: Catalog) -> Catalog:
         """Return the catalog with the comments and keys. Keys that the source declares stay."""
@@ -61,7 +61,7 @@ def find_table(catalog: Catalog, name: str) -> Table | None:
     """Find a table as people write it: `Order Items` or `shop.order_items` for `order_items`."""
     if table := catalog.table(name):
         return table
-    namespace, _, bare = name.rpartition(".")
+    namespace, _, bare = name.strip(". ").rpartition(".")
     alike = _alike(bare, ((table.name, table) for table in catalog.tables))
     # A table in another named schema is another table. The default one has no name to compare.
     wanted = (None, namespace.rpartition(".")[2].casefold())

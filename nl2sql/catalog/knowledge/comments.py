@@ -11,6 +11,8 @@ from rapidfuzz import fuzz
 from nl2sql.catalog.ddl import LONGEST_COMMENT, LONGEST_LISTING
 from nl2sql.catalog.words import name_words, spaced, stem
 
+ONE_OF = "one of "  # This starts a list of all the values that a column may hold.
+
 _FILLER = frozenset(
     """a an and are column contain data each field for hold in is it its of one record row s table
     that the their this value""".split()  # noqa: SIM905
@@ -25,7 +27,7 @@ _SENTENCE_END = re.compile(r"(?<=[^\W\d]{3}[.!?])\s+(?=[A-Z])|(?<=[)\d][.!?])\s+
 _CODE = re.compile(
     r"""["'“‘]([^"'“”‘’]{1,40})["'”’]\s*(?::?\s*(?:stands for|means)|[:=])\s*(?=\w)"""
 )
-_BARE_CODE = re.compile(r"(?:^|[;,] )\w{1,12} ?[:=]")
+_LISTED = re.compile(r"'[^']+'(?:=|,|$)|(?:^|[;,] )\w{1,12} ?[:=]")
 _PREAMBLE = re.compile(r"\bcommon ?sense (evidence|reasoning) ?:", re.I)  # BIRD's files have these.
 
 
@@ -36,8 +38,9 @@ def short_comment(names: Sequence[str], descriptions: Sequence[str], values: str
     """
     known = [word for name in names for word in name_words(name)]
     is_key = len(names) > 1 and name_words(names[-1])[-1:] in (("id",), ("key",))
-    codes = _CODE.sub(r"'\1'=", values := _flattened(values))
-    is_listing = len(re.findall(r"'[^']+'(?:=|,|$)", codes)) > 1 or _lists_bare_codes(values)
+    values = _flattened(values)
+    codes = values if values.startswith(ONE_OF) else _CODE.sub(r"'\1'=", values)
+    is_listing = values.startswith(ONE_OF) or len(_LISTED.findall(codes)) > 1
     kept: list[str] = []
     is_essay = len(_SENTENCE_END.split(values)[0]) > LONGEST_COMMENT  # Half of it would not help.
     for text in [*map(_flattened, descriptions), "" if is_listing or is_essay else values]:
@@ -51,10 +54,6 @@ def short_comment(names: Sequence[str], descriptions: Sequence[str], values: str
             known += name_words(sentence)
     said = _cut("; ".join(kept), LONGEST_COMMENT)
     return _cut("; ".join(filter(None, [said, codes])), LONGEST_LISTING) if is_listing else said
-
-
-def _lists_bare_codes(text: str) -> bool:
-    return len(_BARE_CODE.findall(text)) > 1
 
 
 def _flattened(text: str) -> str:

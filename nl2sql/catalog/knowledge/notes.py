@@ -53,10 +53,10 @@ class Notes:
 
     def fitted(self, catalog: Catalog) -> tuple[Notes, Catalog]:
         """Return the notes with their documents' terms, and the catalog with the rest."""
-        found = Annotations(left_out=list(self.left_out))
+        found = Annotations(left_out=dict.fromkeys(self.left_out))
         for document in self.documents:
             document.annotate(catalog, found)
-        notes = replace(self, left_out=found.left_out, stated_terms=found.terms)
+        notes = replace(self, left_out=list(found.left_out), stated_terms=found.terms)
         return notes, found.applied_to(catalog)
 
     @cached_property

@@ -1,0 +1,2 @@
+{{ config(materialized='ephemeral') }}
+select distinct bound_for from {{ ref('crossings') }}

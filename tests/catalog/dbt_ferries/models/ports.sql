@@ -1,0 +1,1 @@
+select * from (values ('KIR', 'Kirkwall', 'north'), ('OBA', 'Oban', 'west')) as t(code, name, coast)

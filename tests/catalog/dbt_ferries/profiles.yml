@@ -1,0 +1,6 @@
+ferries:
+  target: test
+  outputs:
+    test:
+      type: duckdb
+      path: ferries.duckdb
