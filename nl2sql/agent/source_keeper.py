@@ -21,6 +21,7 @@ class SourceKeeper:
         self._front_end = front_end
         self._opening = asyncio.Lock()
         self._announced: Source | None = None  # the source whose notices were shown last
+        self._told: set[str] = set()  # the notices of the present workspace that were shown
         self._unanswered: set[str] = set()  # questions about files that got no answer
 
     async def open(self, names: Sequence[str], notes: Notes | str = "") -> Workspace:
@@ -30,7 +31,7 @@ class SourceKeeper:
             opened = await Workspace.open(names, self._settings, notes, self._show_opening)
             if self.workspace:
                 self.workspace.close()
-            self.workspace = opened
+            self.workspace, self._told = opened, set()
             return opened
 
         return await self._load_and_settle(load)
@@ -44,6 +45,13 @@ class SourceKeeper:
             return self.workspace
 
         return await self._load_and_settle(refresh)
+
+    async def read_knowledge(self) -> None:
+        """Take up a change to the saved terms or keys, without looking at the source's files."""
+        async with self._opening:
+            if self.workspace and self.workspace.has_unread_knowledge:
+                await self.workspace.read_knowledge()
+                self._announce(self.workspace)
 
     async def _load_and_settle(self, load: Callable[[], Awaitable[Workspace]]) -> Workspace:
         """Load a workspace, and load it again after each answer about how to read its files."""
@@ -60,12 +68,19 @@ class SourceKeeper:
                 ]
                 if not await self._settle_one_of(unasked):
                     break
-            if workspace.source is not self._announced:
-                self._announced = workspace.source
-                for notice in workspace.notices():
-                    self._front_end.warn(notice)
+            self._announce(workspace)
             workspace.indexed()
             return workspace
+
+    def _announce(self, workspace: Workspace) -> None:
+        """Give each notice once. The source's own come again whenever it is read again."""
+        if workspace.source is not self._announced:
+            self._announced = workspace.source
+            self._told -= set(workspace.source.notices)
+        for notice in workspace.notices():
+            if notice not in self._told:
+                self._told.add(notice)
+                self._front_end.warn(notice)
 
     async def _settle_one_of(self, ambiguities: Sequence[Ambiguity]) -> bool:
         for ambiguity in ambiguities:

@@ -6,20 +6,22 @@ from collections.abc import Callable, Sequence
 from datetime import date
 
 from nl2sql.agent.conversation import Previous, Request
+from nl2sql.agent.definition_keeper import DefinitionKeeper
 from nl2sql.agent.intent.phrasing import points_back
 from nl2sql.catalog.cache import CatalogCache
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.knowledge.entries import question_key
+from nl2sql.catalog.knowledge.corrections import corrected, why_unfit
+from nl2sql.catalog.knowledge.entries import KeyCorrection, question_key
 from nl2sql.catalog.knowledge.note_files import notes_beside
 from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.catalog.knowledge.staleness import why_stale
 from nl2sql.catalog.knowledge.store import Knowledge, KnowledgeFile
 from nl2sql.catalog.periods import periods_in
 from nl2sql.errors import UsageError
-from nl2sql.semantics.definitions import Definitions, bind_definitions
+from nl2sql.semantics.definitions import Definitions
 from nl2sql.settings import Settings
 from nl2sql.sources.open.opener import open_source
-from nl2sql.sources.source import Source
+from nl2sql.sources.source import Source, file_state
 
 _OnProgress = Callable[[str], None]
 _MOST_NOTICES = 3
@@ -29,16 +31,23 @@ class Workspace:
     """A workspace is an open source with its catalog, its notes and the user's saved knowledge."""
 
     source: Source
-    catalog: Catalog
+    catalog: Catalog  # with the notes' comments and keys, and the user's corrections
     notes: Notes
     knowledge: KnowledgeFile
     _cache: CatalogCache
     _found: Catalog  # as the source gave it, with nothing of the user's, for the cache
+    _noted: Catalog  # with the notes, and without the corrections
+    _keeper: DefinitionKeeper
 
     def __init__(self, names: Sequence[str], settings: Settings, notes: Notes) -> None:
         self.names = list(names)
         self.settings = settings
         self.given_notes = notes
+        # These two are as `read_knowledge` last found them.
+        self.corrections: Sequence[KeyCorrection] = ()
+        self.last_definitions = Definitions()
+        self._unusable: list[str] = []  # what is wrong with the knowledge file, or a key in it
+        self._knowledge_state: object = None
         self._fingerprint: object = None
         self._indexing: asyncio.Task[None] | None = None
 
@@ -60,6 +69,8 @@ class Workspace:
         has_changed = self.source.fingerprint() != self._fingerprint
         if has_changed:
             await self._load(progress)
+        elif self.has_unread_knowledge:
+            await self.read_knowledge()
         return has_changed
 
     async def _load(self, progress: _OnProgress) -> None:
@@ -78,7 +89,37 @@ class Workspace:
         self.close()
         self.source, self.catalog, self._fingerprint = source, catalog, fingerprint
         self._cache, self._found, self.notes = cache, found, notes
-        self.knowledge = KnowledgeFile(self.settings, source.names)
+        self._noted, self._keeper = catalog, DefinitionKeeper(source, catalog)
+        self.knowledge, self.corrections = KnowledgeFile(self.settings, source.names), ()
+        await self.read_knowledge()
+
+    @property
+    def has_unread_knowledge(self) -> bool:
+        """Tell whether the knowledge file has been written since `read_knowledge` read it."""
+        return self._state_of_knowledge() != self._knowledge_state
+
+    def _state_of_knowledge(self) -> object:
+        try:
+            return file_state(self.knowledge.path)
+        except OSError as error:
+            return error.errno
+
+    async def read_knowledge(self) -> None:
+        """Apply the saved keys to the catalog, and bind the terms before a question needs them."""
+        self._knowledge_state = self._state_of_knowledge()
+        try:
+            saved, self._unusable = self.knowledge.read(), []
+        except (UsageError, OSError) as error:  # The source can still be looked at.
+            saved, self._unusable = Knowledge(), [f"Nothing that you saved is used. {error}"]
+        if list(saved.keys) != list(self.corrections):
+            self.corrections, self.catalog = saved.keys, corrected(self._noted, saved.keys)
+        self._unusable += [
+            f"{self.knowledge.path}: your correction of the key on {each.table}.{each.column} is "
+            f"left out, since {why}. Correct or delete it there."
+            for each in saved.keys
+            if (why := why_unfit(each, self.catalog))
+        ]
+        self.last_definitions = await asyncio.to_thread(self.definitions, saved)
 
     def _notes_for(self, source: Source) -> Notes:
         if self.given_notes != Notes() or not self.settings.read_notes:
@@ -89,13 +130,16 @@ class Workspace:
 
     def notices(self, in_full: bool = False) -> list[str]:
         """Return what the user should know about how the source and its notes were read."""
-        left_out = self.notes.left_out
-        return [*self.source.notices, *(left_out if in_full else _in_brief(left_out))]
+        left_out = self.notes.left_out if in_full else _in_brief(self.notes.left_out)
+        return [*self.source.notices, *left_out, *self.last_definitions.problems, *self._unusable]
 
     def definitions(self, saved: Knowledge) -> Definitions:
-        """Return the measures and filters of the notes and of `saved`, whose terms win."""
+        """Return the measures and filters of the notes and of `saved`, whose terms win.
+
+        Only a term that is new since the last call costs a query.
+        """
         terms = [*self.notes.terms, *saved.terms]
-        return bind_definitions(terms, self.catalog, {**self.notes.origins, **saved.origins})
+        return self._keeper.bound(terms, {**self.notes.origins, **saved.origins})
 
     def indexed(self) -> "asyncio.Task[None]":
         """Start indexing the stored values in the background. Await it to have them all."""

@@ -6,7 +6,7 @@ every id column holds the same small numbers.
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from nl2sql.catalog.sampling import MOST_SAMPLED_TABLES, first_rows
@@ -29,13 +29,18 @@ _IN_EVERY_TABLE = frozenset({"id", "code", "key", "name", "no", "nr", "number", 
 _KEY_TYPE = re.compile(r"\w*int(eger)?(\W.*)?|uuid", re.I)
 
 
-class _TableColumn(NamedTuple):
+class TableColumn(NamedTuple):
+    """This is a column with its table, as either end of a key."""
+
     table: Table
     column: Column
 
     @property
     def name(self) -> tuple[str, str]:
         return self.table.full_name, self.column.name
+
+    def __str__(self) -> str:
+        return ".".join(self.name)
 
 
 def with_inferred_keys(connection: Connection, tables: list[Table]) -> list[Table]:
@@ -62,17 +67,49 @@ def with_inferred_keys(connection: Connection, tables: list[Table]) -> list[Tabl
                 found[own] = Reference(table=target[0], column=target[1], inferred=True)
         except QueryError:
             unique.setdefault(target, False)
-    return [_with_references(table, found) for table in tables]
+    return [with_references(table, found) for table in tables]
 
 
-def _is_unique(connection: Connection, place: _TableColumn) -> bool:
+def why_doubtful(connection: Connection, child: TableColumn, parent: TableColumn) -> str | None:
+    """Say how the stored values speak against a key, or return None if they bear it out."""
+    try:
+        if not _is_unique(connection, parent):
+            return f"{parent} has repeated or missing values, so a join on it may multiply rows."
+        if not _is_contained(connection, child, parent):
+            return f"Too few of the values of {child} are in {parent}, so a join may lose rows."
+    except QueryError as error:
+        return f"{child} could not be compared with {parent}: {str(error).splitlines()[0]}"
+    return None
+
+
+def likely_parents(tables: list[Table], child: TableColumn) -> list[TableColumn]:
+    """Return the other columns that the user may want a column to point at, likeliest first."""
+    now, own = child.column.references, set(name_words(child.column.name)) - _KEY_WORDS
+    taken = {child.name, (now.table, now.column) if now else None}
+
+    def unlikeness(parent: TableColumn) -> tuple[int, bool, bool]:
+        shared = own & {*name_words(parent.table.name), *name_words(parent.column.name)}
+        return -len(shared), parent.table is child.table, not parent.column.primary_key
+
+    parents = (parent for table in tables for parent in _identifying_columns(table))
+    fitting = (
+        parent
+        for parent in parents
+        if parent.name not in taken
+        and parent.column.is_text == child.column.is_text
+        and not parent.column.references
+    )
+    return sorted(fitting, key=unlikeness) if _can_be_key(child.column) else []
+
+
+def _is_unique(connection: Connection, place: TableColumn) -> bool:
     table, name = place.table, quote(place.column.name, place.table.dialect)
     rows = first_rows(table, name) if table.is_remote else table.sql_name
     sql = f"SELECT count(DISTINCT {name}) = count(*) FROM {rows}"
     return bool(connection.run(sql, seconds=_QUERY_SECONDS).rows[0][0])
 
 
-def _is_contained(connection: Connection, child: _TableColumn, parent: _TableColumn) -> bool:
+def _is_contained(connection: Connection, child: TableColumn, parent: TableColumn) -> bool:
     """Tell whether nearly all of a sample of the child's values are in the parent."""
     if child.table.is_remote or parent.table.is_remote:
         return _is_contained_on_server(connection, child, parent)
@@ -88,7 +125,7 @@ def _is_contained(connection: Connection, child: _TableColumn, parent: _TableCol
 
 
 def _is_contained_on_server(
-    connection: Connection, child: _TableColumn, parent: _TableColumn
+    connection: Connection, child: TableColumn, parent: TableColumn
 ) -> bool:
     """Look up the child's values as a list, which an index can answer without a scan."""
     dialect = child.table.dialect
@@ -102,21 +139,22 @@ def _is_contained_on_server(
     return bool(connection.run(sql, seconds=_QUERY_SECONDS).rows[0][0] >= _SHARE_FOUND * len(rows))
 
 
-def _with_references(table: Table, found: dict[tuple[str, str], Reference]) -> Table:
+def with_references(table: Table, found: Mapping[tuple[str, str], Reference | None]) -> Table:
+    """Return a table with the keys that `found` has for its columns. None removes a key."""
     columns = tuple(
-        column.model_copy(update={"references": key})
-        if (key := found.get((table.full_name, column.name)))
+        column.model_copy(update={"references": found[place]})
+        if (place := (table.full_name, column.name)) in found
         else column
         for column in table.columns
     )
     return table.model_copy(update={"columns": columns})
 
 
-def proposed_keys(tables: list[Table]) -> list[tuple[_TableColumn, _TableColumn]]:
+def proposed_keys(tables: list[Table]) -> list[tuple[TableColumn, TableColumn]]:
     """Return the pairs of child and parent that their names suggest, the likeliest first."""
     declaring = {t.origin for t in tables if any(c.references for c in t.columns)}
     filled = [table for table in tables if table.row_count and not table.is_view]
-    by_word: dict[str, list[_TableColumn]] = {}
+    by_word: dict[str, list[TableColumn]] = {}
     for parent in (place for table in filled for place in _identifying_columns(table)):
         for word in {
             *name_words(parent.column.name),
@@ -124,7 +162,7 @@ def proposed_keys(tables: list[Table]) -> list[tuple[_TableColumn, _TableColumn]
         } - _IN_EVERY_TABLE:
             by_word.setdefault(word, []).append(parent)
     ranked = []
-    for child in (_TableColumn(t, c) for t in filled for c in t.columns if _can_be_key(c)):
+    for child in (TableColumn(t, c) for t in filled for c in t.columns if _can_be_key(c)):
         words, origin = name_words(child.column.name), child.table.origin
         near = [parent for word in words for parent in by_word.get(word, ())]
         near += _identifying_columns(child.table) if _names_a_superior(words) else ()
@@ -136,16 +174,16 @@ def proposed_keys(tables: list[Table]) -> list[tuple[_TableColumn, _TableColumn]
     return [(child, parent) for _, child, parent in sorted(ranked, key=lambda each: each[0])]
 
 
-def _identifying_columns(table: Table) -> Iterator[_TableColumn]:
+def _identifying_columns(table: Table) -> Iterator[TableColumn]:
     """Yield the columns that may identify a table's rows, by their name, place or declaration."""
     declared = [column for column in table.columns if column.primary_key]
     for column in filter(_can_be_key, table.columns):
         is_named_so = name_words(column.name)[-1] in _KEY_WORDS | {"name"}
         if is_named_so or column is table.columns[0] or declared == [column]:
-            yield _TableColumn(table, column)
+            yield TableColumn(table, column)
 
 
-def _rank(child: _TableColumn, parent: _TableColumn) -> int | None:
+def _rank(child: TableColumn, parent: TableColumn) -> int | None:
     """Rank how well the names suggest a key, from 1 for the best. None means that they do not."""
     if child.name == parent.name or child.column.is_text != parent.column.is_text:
         return None

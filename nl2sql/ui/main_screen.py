@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual.app import App, ComposeResult
 from textual.containers import Horizontal
@@ -25,12 +26,15 @@ from nl2sql.ui.messages import (
 )
 from nl2sql.ui.panes.ask_box import AskBox
 from nl2sql.ui.panes.layout import Panes
-from nl2sql.ui.panes.schema import SchemaPane
+from nl2sql.ui.panes.schema import Fact, SchemaPane
 from nl2sql.ui.panes.status import hint_line, status_line
 from nl2sql.ui.panes.trace import TracePane
 from nl2sql.ui.state import AppState
 from nl2sql.ui.warm_up import WarmUp
 from nl2sql.ui.widgets.entry_box import EntryBox
+
+if TYPE_CHECKING:
+    from nl2sql.agent.workspace import Workspace
 
 _STREAM_FRAME_SECONDS = 0.05
 _FLASH_SECONDS = 8
@@ -115,12 +119,21 @@ class MainScreen(Screen[None]):
             return view.start.tables
         return workspace.catalog.tables if workspace else []
 
+    @property
+    def _shown_workspace(self) -> "Workspace | None":
+        """Return the open workspace, if it is its tables that are on the screen."""
+        workspace = self.state.workspace
+        return workspace if workspace and self.tables is workspace.catalog.tables else None
+
     def redraw(self) -> None:
         self._is_stale = False
         runs, panes, view = self.runs, self.panes, self.runs.view
         is_paused = runs.is_paused
         self.ask_box.tables = self.tables
-        panes.schema.show(self.tables, self._used_names())
+        workspace = self._shown_workspace
+        panes.schema.show(self.tables, self._used_names(), workspace)
+        if workspace and workspace.has_unread_knowledge:
+            self.run_worker(self.state.read_knowledge())
         panes.conversation.redraw(is_paused)
         panes.results.show(view)
         panes.trace.show(view, is_paused)
@@ -207,13 +220,12 @@ class MainScreen(Screen[None]):
             self.redraw()
 
     def on_schema_pane_entry_highlighted(self, message: SchemaPane.EntryHighlighted) -> None:
-        workspace = self.state.workspace
-        is_open = workspace is not None and self.tables is workspace.catalog.tables
-        self.panes.column.show(message.entry, workspace.source if workspace and is_open else None)
+        workspace = self._shown_workspace
+        self.panes.column.show(message.entry, workspace.source if workspace else None)
 
     def on_schema_pane_entry_selected(self, message: SchemaPane.EntrySelected) -> None:
-        table, column = message.entry
-        if column:
+        if isinstance(message.entry, Fact) or message.entry[1]:
             self.panes.turn_to(self.panes.column)
         else:
+            table = message.entry[0]
             self.attempt(lambda p: questions.preview(table, p.state, p.jobs))

@@ -123,6 +123,11 @@ class AppState:
         self._notes = path
         return workspace
 
+    async def read_knowledge(self) -> None:
+        """Take up the terms and keys that were just saved."""
+        await (await self.assistant()).sources.read_knowledge()
+        self._notify.changed()
+
     def remember(self, **choices: Any) -> None:
         """Use these choices from now on, and at the next start."""
         in_settings = {

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from nl2sql.catalog.knowledge.entries import SavedExample, Term
+from nl2sql.catalog.knowledge.entries import KeyCorrection, SavedExample, Term
 from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.errors import UsageError
@@ -38,7 +38,8 @@ def test_an_edit_keeps_the_teams_comments(file):
     [
         ('version = 1\n\n[[terms]]\nterm = "a\n', 4),
         ('version = 1\n[[terms]]\nterm = "a"\nmeaning = "b"\n[[terms]]\nterm = "c"\n', 5),
-        ("version = 2\n", 1),
+        ("version = 3\n", 1),
+        ('version = 2\n[[keys]]\ntable = "a"\ncolumn = "b"\nparent_table = "c"\n', 2),
         ("version = 1\n[[exampels]]\n", 2),
     ],
 )
@@ -66,3 +67,15 @@ def test_binary_data_is_refused_by_the_parser(file):
     file.path.write_bytes(bytes(500))
     with pytest.raises(UsageError, match="it is not TOML"):
         file.read()
+
+
+def test_a_file_has_the_second_version_only_while_it_holds_a_key(file):
+    file.path.write_text('version = 1  # ours\n[[terms]]\nterm = "VIP"\nmeaning = "old"\n')
+    removal = KeyCorrection(table='a "b"', column="c ")
+    file.put(removal.model_copy(update={"parent_table": "d", "parent_column": "e"}))
+    file.put(removal)
+    assert (file.read().keys, len(file.read().terms)) == ([removal], 1)
+    assert file.path.read_text().startswith("version = 2  # ours")
+    file.delete(removal)
+    assert file.path.read_text().startswith("version = 1  # ours")
+    assert "keys" not in file.path.read_text()

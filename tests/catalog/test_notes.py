@@ -29,3 +29,16 @@ def test_binary_data_is_not_taken_for_notes(tmp_path):
     (tmp_path / "notes.md").write_bytes(bytes(range(256)))
     with pytest.raises(UsageError, match=r"notes\.md is not text"):
         read_notes(tmp_path / "notes.md")
+
+
+def test_each_term_knows_its_file_and_line(tmp_path):
+    (tmp_path / "a.md").write_text("\n\n# Terms\n- one: 1\n  more\n- two: 2\n\nthree: 3\nfour: 4")
+    (tmp_path / "b.md").write_text("| Term | Meaning |\n|--|--|\n| five | 5 |\n| one | 6 |")
+    origins = read_notes(tmp_path).origins
+    assert {key: origin.removeprefix(f"{tmp_path}/") for key, origin in origins.items()} == {
+        "one": "b.md, line 4",
+        "two": "a.md, line 6",
+        "three": "a.md, line 8",
+        "four": "a.md, line 9",
+        "five": "b.md, line 3",
+    }

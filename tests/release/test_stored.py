@@ -72,3 +72,13 @@ def test_a_files_reading_and_langfuses_records_open(settings, home):
     assert recall(settings, Path("sales.csv")) == {"date_order:sold": "dmy"}
     assert Records(home, Ticket).read("ticket").send_values is False
     assert Records(home, Receipt).read("receipt").state == "scored"
+
+
+def test_corrected_keys_open():
+    path = STORED.with_name("2") / "knowledge.toml"
+    known = KnowledgeFile(load_settings(knowledge=path), []).read()
+    assert [entry.texts for entry in known.entries] == [("units", "sum(order_lines.quantity)")]
+    assert [tuple(each.model_dump().values()) for each in known.keys] == [
+        ("orders", "buyer", "customers", "id"),
+        ("orders", "store_id", "", ""),
+    ]

@@ -1,10 +1,10 @@
-"""Define the terms and examples that a user saves, and match them to a question."""
+"""Define the terms, examples and keys that a user saves, and match them to a question."""
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nl2sql.catalog.words import COMMON_WORDS, fold, singular, stem
 
@@ -51,6 +51,29 @@ class SavedExample(_Entry):
     @property
     def texts(self) -> tuple[str, str]:
         return self.question, self.sql
+
+
+class KeyCorrection(_Entry):
+    """A correction says which column a column points at. With no parent, it points at none."""
+
+    model_config = ConfigDict(str_strip_whitespace=False)  # A name may end in a space.
+
+    section: ClassVar[str] = "keys"
+
+    table: str = Field(min_length=1)
+    column: str = Field(min_length=1)
+    parent_table: str = ""
+    parent_column: str = ""
+
+    @model_validator(mode="after")
+    def _has_whole_parent(self) -> Self:
+        if bool(self.parent_table) != bool(self.parent_column):
+            raise ValueError("give both parent_table and parent_column, or neither")
+        return self
+
+    @property
+    def key(self) -> str:
+        return f"{self.table}.{self.column}".casefold()
 
 
 Entry = Term | SavedExample

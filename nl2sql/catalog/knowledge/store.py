@@ -1,4 +1,4 @@
-"""Read and edit the TOML file of a source's terms and examples."""
+"""Read and edit the TOML file of a source's terms, examples and corrected keys."""
 
 import hashlib
 import re
@@ -10,23 +10,27 @@ import tomlkit
 from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
 
-from nl2sql.catalog.knowledge.entries import Entry, SavedExample, Term
+from nl2sql.catalog.knowledge.entries import Entry, KeyCorrection, SavedExample, Term
 from nl2sql.catalog.words import fold
 from nl2sql.errors import UsageError
 from nl2sql.settings import Settings
 from nl2sql.storage import file_lock, read_text, write_text
 
 VERSION = 1
+VERSION_WITH_KEYS = 2  # A file without keys stays at the first, which every nl2sql reads.
+
+_Saved = Entry | KeyCorrection
 
 
 @dataclass(frozen=True)
 class Knowledge:
-    """The knowledge of a source is the terms and examples that the user has saved for it."""
+    """The knowledge of a source is the terms, examples and keys that the user has saved for it."""
 
     terms: Sequence[Term] = ()
     examples: Sequence[SavedExample] = ()
     # This holds the file and line of each term, by its key.
     origins: Mapping[str, str] = field(default_factory=dict, compare=False)
+    keys: Sequence[KeyCorrection] = ()
 
     @property
     def entries(self) -> list[Entry]:
@@ -46,28 +50,31 @@ class KnowledgeFile:
     def read(self) -> Knowledge:
         return self._load()[1]
 
-    def put(self, entry: Entry, instead_of: Entry | None = None) -> None:
-        """Save an entry in place of `instead_of`, and of any for the same term or question."""
+    def put(self, entry: _Saved, instead_of: _Saved | None = None) -> None:
+        """Save an entry in place of `instead_of`, and of any that has the same `key`."""
         self._change(instead_of or entry, entry)
 
-    def delete(self, entry: Entry) -> None:
+    def delete(self, entry: _Saved) -> None:
         self._change(entry, None)
 
-    def _change(self, old: Entry, new: Entry | None) -> None:
+    def _change(self, old: _Saved, new: _Saved | None) -> None:
         try:
             with file_lock(self._own_folder / "lock"):
                 document, known = self._load()
                 tables = document.setdefault(old.section, tomlkit.aot())
-                own: Sequence[Entry] = known.terms if isinstance(old, Term) else known.examples
+                own: Sequence[_Saved] = getattr(known, old.section)
                 places = [i for i, e in enumerate(own) if e.key in (old.key, (new or old).key)]
                 if new and places:
                     first = tables[places.pop(0)]
-                    first.pop("stands_alone", None)
+                    for name in first.keys() - _fields(new).keys():
+                        del first[name]
                     first.update(_fields(new))
                 elif new:
                     tables.append(_fields(new))
                 for place in reversed(places):
                     del tables[place]
+                has_keys = bool(document.get(KeyCorrection.section))
+                document["version"] = VERSION_WITH_KEYS if has_keys else VERSION
                 # The path is resolved, so that a symbolic link to a shared file stays a link.
                 write_text(self.path.resolve(), tomlkit.dumps(document))
         except OSError as error:
@@ -85,10 +92,11 @@ class KnowledgeFile:
             line = getattr(error, "line", 1)
             raise self._damaged(line, f"it is not TOML ({error})") from None
         stored = document.unwrap()
-        if stored.pop("version", None) != VERSION:
-            raise self._damaged(1, f"this nl2sql reads only files with `version = {VERSION}`")
-        entries: list[Entry] = []
-        for shape in (Term, SavedExample):
+        if stored.pop("version", None) not in (VERSION, VERSION_WITH_KEYS):
+            known = f"`version = {VERSION}` or {VERSION_WITH_KEYS}"
+            raise self._damaged(1, f"this nl2sql reads only files with {known}")
+        entries: list[_Saved] = []
+        for shape in (Term, SavedExample, KeyCorrection):
             listed = stored.pop(shape.section, [])
             for index, fields in enumerate(listed if isinstance(listed, list) else [None]):
                 try:
@@ -100,20 +108,21 @@ class KnowledgeFile:
                     raise self._damaged(line, f"`{name}`: {problem['msg']}") from None
         if stored:
             name = next(iter(stored))
-            raise self._damaged(_line_of(text, name), f"`{name}` is neither terms nor examples")
+            raise self._damaged(_line_of(text, name), f"`{name}` is not terms, examples or keys")
         terms = [entry for entry in entries if isinstance(entry, Term)]
         examples = [entry for entry in entries if isinstance(entry, SavedExample)]
         origins = {
             term.key: f"{self.path}, line {_line_of(text, Term.section, index)}"
             for index, term in enumerate(terms)
         }
-        return document, Knowledge(terms, examples, origins)
+        keys = [entry for entry in entries if isinstance(entry, KeyCorrection)]
+        return document, Knowledge(terms, examples, origins, keys)
 
     def _damaged(self, line: int, cause: str) -> UsageError:
         return UsageError(f"{self.path}, line {line}: {cause}. Correct it; it was left as it is.")
 
 
-def _fields(entry: Entry) -> dict[str, object]:
+def _fields(entry: _Saved) -> dict[str, object]:
     # On one line a carriage return is escaped. On several it would be read back as a line end.
     return {
         name: tomlkit.string(value, multiline=True)

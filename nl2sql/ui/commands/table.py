@@ -16,6 +16,7 @@ from nl2sql.ui.commands import (
     export,
     forks,
     history,
+    keys,
     knowledge,
     navigation,
     questions,
@@ -154,6 +155,12 @@ COMMANDS = {
         "Decline the terms on offer",
         lambda p: knowledge.answer_offer(p.state, p.notify, accept=False),
     ),
+    "correct_key": Command(
+        PANES,
+        "r",
+        "Correct, add or remove a key",
+        lambda p: keys.correct_key(p.app, p.state, p.panes, p.notify),
+    ),
     "help": Command(PANES, "question_mark", "Help", lambda p: _show_help(p.app, p.state.settings)),
     "step": Command(RUNS, "s", "Step", lambda p: debugger.step(p.runs)),
     "continue": Command(RUNS, "c", "Continue", lambda p: debugger.resume(p.runs)),
@@ -258,10 +265,10 @@ def bindings() -> list[BindingType]:
 
 def checked_keymap(settings: Settings) -> dict[str, str]:
     """Return the user's key bindings, having refused any that names no command or no key."""
-    for name, keys in settings.keys.items():
-        if name not in KEYS or not all(key.strip() for key in keys.split(",")):
+    for name, bound in settings.keys.items():
+        if name not in KEYS or not all(key.strip() for key in bound.split(",")):
             raise UsageError(
-                f"[keys] in {settings.folders.config_file} cannot bind `{name}` to '{keys}'. "
+                f"[keys] in {settings.folders.config_file} cannot bind `{name}` to '{bound}'. "
                 f"Give a key, such as 'ctrl+g', to one of: {', '.join(KEYS)}."
             )
     return settings.keys
@@ -269,8 +276,8 @@ def checked_keymap(settings: Settings) -> dict[str, str]:
 
 def key_of(name: str, rebound: Mapping[str, str]) -> str:
     """Return a command's keys as the screen shows them, given the user's own bindings."""
-    keys = rebound.get(name, KEYS[name][1]).split(",")
-    return " ".join(format_key(key.strip()).replace("ctrl+", "^") for key in keys)
+    bound = rebound.get(name, KEYS[name][1]).split(",")
+    return " ".join(format_key(key.strip()).replace("ctrl+", "^") for key in bound)
 
 
 def _help(rebound: Mapping[str, str]) -> Content:

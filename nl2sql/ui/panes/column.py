@@ -11,7 +11,7 @@ from nl2sql.printable import counted, one_line
 from nl2sql.sources.rows.result import as_text
 from nl2sql.sources.schema import Column, Table
 from nl2sql.ui.content import QUIET, lines, text
-from nl2sql.ui.panes.schema import Entry
+from nl2sql.ui.panes.schema import Entry, Fact
 from nl2sql.ui.widgets.pane import Pane
 from nl2sql.ui.widgets.text_scroll import TextScroll
 
@@ -38,10 +38,14 @@ class ColumnPane(Pane):
     def copy_text(self) -> str:
         return self._body.content.plain
 
-    def show(self, entry: Entry | None, source: "Source | None") -> None:
+    def show(self, entry: Entry | Fact | None, source: "Source | None") -> None:
         """Describe a table or a column. With no `source`, as in a trace, no values are shown."""
         self.workers.cancel_node(self)
-        table, column = entry or (None, None)
+        if isinstance(entry, Fact) and not entry.entry:
+            self.border_title = text(one_line(entry.name or entry.group))
+            self._body.show(text(entry.detail))
+            return
+        table, column = (entry.entry if isinstance(entry, Fact) else entry) or (None, None)
         name = ".".join(part.name for part in (table, column) if part)
         self.border_title = text(one_line(name))
         if table is None:

@@ -19,6 +19,7 @@ from nl2sql.catalog.knowledge.annotations import Annotations, find_column
 from nl2sql.catalog.knowledge.dbt.manifest import Element, Input, Manifest, Metric, SemanticModel
 from nl2sql.catalog.knowledge.entries import Term
 from nl2sql.catalog.words import name_words
+from nl2sql.sources.dialects import dialect_named
 from nl2sql.sources.schema import Table
 
 _AGGREGATES = {
@@ -165,9 +166,10 @@ class _Writer:
     def _truncated(self, time: exp.Expr, grain: str) -> exp.Expr:
         if grain not in _GRAINS:
             raise _LeftOut(f"its filter cuts a time to the {grain}")
+        dialect = self._catalog.dialect
+        if own := dialect_named(dialect).translate_call("date_trunc", [grain, time.sql(dialect)]):
+            return sqlglot.parse_one(own, dialect)
         sql = "CAST(:time AS DATE)" if grain == "day" else f"DATE_TRUNC('{grain}', :time)"
-        if self._catalog.dialect == "sqlite" and grain in ("month", "year"):  # It has no such call.
-            sql = f"DATE(:time, 'start of {grain}')"
         return exp.replace_placeholders(sqlglot.parse_one(sql), time=time)
 
     def _joined(self, model: SemanticModel, entity: str) -> SemanticModel:
