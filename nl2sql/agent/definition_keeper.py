@@ -38,7 +38,7 @@ class DefinitionKeeper:
         for each, sql in zip(found.bound, queries, strict=True):
             if refusal := self._refusals.get(sql):
                 place = f"{origins[each.term.key]}: the" if each.term.key in origins else "The"
-                what = f"{place} term '{each.term.term}' is left out"
+                what = f"{place} term '{each.term.term}' is left to the model"
                 problems.append(f"{what}, since the database refuses it ({refusal}). Correct it.")
             else:
                 bound.append(each)

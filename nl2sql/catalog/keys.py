@@ -7,6 +7,7 @@ every id column holds the same small numbers.
 import re
 import time
 from collections.abc import Iterator, Mapping
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from nl2sql.catalog.sampling import MOST_SAMPLED_TABLES, first_rows
@@ -19,6 +20,7 @@ _BUDGET_SECONDS = 3
 _BUDGET_ON_A_SERVER = 1
 _QUERY_SECONDS = 1
 _MOST_PAIRS = 300
+_MOST_TRIED = 20  # columns, for the user to choose from
 _SAMPLED_ROWS = 2_000
 _KEYS_LOOKED_UP = 100
 _SHARE_FOUND = 0.9  # Exports often hold a few rows whose parent is gone.
@@ -82,8 +84,10 @@ def why_doubtful(connection: Connection, child: TableColumn, parent: TableColumn
     return None
 
 
-def likely_parents(tables: list[Table], child: TableColumn) -> list[TableColumn]:
-    """Return the other columns that the user may want a column to point at, likeliest first."""
+def likely_parents(
+    connection: Connection, tables: list[Table], child: TableColumn, most: int
+) -> list[TableColumn]:
+    """Return other columns that the values would let a column point at, the likeliest first."""
     now, own = child.column.references, set(name_words(child.column.name)) - _KEY_WORDS
     taken = {child.name, (now.table, now.column) if now else None}
 
@@ -99,7 +103,10 @@ def likely_parents(tables: list[Table], child: TableColumn) -> list[TableColumn]
         and parent.column.is_text == child.column.is_text
         and not parent.column.references
     )
-    return sorted(fitting, key=unlikeness) if _can_be_key(child.column) else []
+    ranked = sorted(fitting, key=unlikeness) if _can_be_key(child.column) else []
+    deadline = time.monotonic() + _BUDGET_SECONDS
+    in_time = takewhile(lambda _: time.monotonic() < deadline, ranked[:_MOST_TRIED])
+    return list(islice((p for p in in_time if not why_doubtful(connection, child, p)), most))
 
 
 def _is_unique(connection: Connection, place: TableColumn) -> bool:

@@ -1,6 +1,5 @@
 """What the user has defined and corrected reaches the open source, and its faults reach them."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from nl2sql.catalog.knowledge.entries import KeyCorrection, Term
 from nl2sql.catalog.knowledge.note_files import read_notes
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.settings import load_settings
+from nl2sql.sources.schema import Schema
 
 TERMS = """## Terms
 - **units**: `sum(order_lines.quantity)`
@@ -55,11 +55,11 @@ async def test_each_faulty_definition_is_told_once_and_the_rest_work(terms):
     assert [(d.term.term, d.kind) for d in bound] == [("units", "measure"), ("bulky", "filter")]
 
     told.clear()
-    workspace.knowledge.put(Term(term="odd", meaning="max(nothing(orders.id))"))
+    workspace.knowledge.put(Term(term="odd", meaning="max(nothing(orders.order_id))"))
     await keeper.current()
     await keeper.current()
     [notice] = told
-    assert notice.startswith(f"{workspace.knowledge.path}, line 3: the term 'odd' is left out")
+    assert notice.startswith(f"{workspace.knowledge.path}, line 2: the term 'odd' is left to the")
     workspace.close()
 
 
@@ -74,20 +74,18 @@ async def test_definitions_that_were_bound_cost_no_connection_and_can_be_built_o
 def test_the_command_line_tells_a_faulty_definition_once(terms, cli, fake_ollama):
     fake_ollama(*["SELECT count(*) FROM stores"] * 4)
     ran = cli("ask", "How many stores?", "--notes", terms, "--effort", "fast", "-q")
-    assert (ran.code, ran.err.count("terms.md, line 6: the term 'spread' is left out")) == (0, 1)
+    assert (ran.code, ran.err.count("terms.md, line 6: the term 'spread' is left to the")) == (0, 1)
 
 
 def test_a_correction_reaches_an_open_session_and_later_commands(cli):
     file = KnowledgeFile(load_settings(), [])
     with nl2sql.connect() as session:
-        assert store_key(session.schema().tables) == "→ stores.id"
-        names = {"parent_table": "CUSTOMERS", "parent_column": "ID"}
+        assert store_key(session.schema().tables) == "→ stores.store_id"
+        names = {"parent_table": "CUSTOMERS", "parent_column": "CUSTOMER_ID"}
         file.put(NO_STORE.model_copy(update=names))
-        assert store_key(session.schema().tables) == "→ customers.id"
+        assert store_key(session.schema().tables) == "→ customers.customer_id"
     file.put(NO_STORE)
-    assert '"stores"' not in json.dumps(
-        [table["columns"] for table in json.loads(cli("schema", "--format", "json").out)["tables"]]
-    )
+    assert store_key(Schema.model_validate_json(cli("schema", "--format", "json").out).tables) == ""
 
 
 async def test_a_correction_stays_out_of_the_cache():
@@ -97,7 +95,9 @@ async def test_a_correction_stays_out_of_the_cache():
     await workspace.indexed()
     assert store_key(workspace.catalog.tables) == ""
     file.delete(NO_STORE)
-    assert store_key((await Workspace.open([], load_settings())).catalog.tables) == "→ stores.id"
+    assert (
+        store_key((await Workspace.open([], load_settings())).catalog.tables) == "→ stores.store_id"
+    )
 
 
 async def test_a_correction_that_no_longer_fits_is_told_and_changes_nothing():
@@ -106,7 +106,7 @@ async def test_a_correction_that_no_longer_fits_is_told_and_changes_nothing():
     workspace = await Workspace.open([], load_settings())
     [notice] = workspace.notices()
     assert "orders.store_id is left out, since there is no column shops.id" in notice
-    assert store_key(workspace.catalog.tables) == "→ stores.id"
+    assert store_key(workspace.catalog.tables) == "→ stores.store_id"
 
 
 def test_a_damaged_knowledge_file_still_lets_the_source_be_seen(cli, monkeypatch):

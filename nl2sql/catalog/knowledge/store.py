@@ -74,6 +74,8 @@ class KnowledgeFile:
                 for place in reversed(places):
                     del tables[place]
                 has_keys = bool(document.get(KeyCorrection.section))
+                if not has_keys:  # A reader of the first version refuses even an empty list.
+                    document.pop(KeyCorrection.section, None)
                 document["version"] = VERSION_WITH_KEYS if has_keys else VERSION
                 # The path is resolved, so that a symbolic link to a shared file stays a link.
                 write_text(self.path.resolve(), tomlkit.dumps(document))

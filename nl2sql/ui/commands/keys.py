@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from nl2sql.catalog.keys import TableColumn
 
 _MOST_OFFERED = 5
-_TYPE = "Type another column"
+_TYPE = "Type the column that it points at"
 _REMOVE = "Remove the key"
 _UNDO = "Undo my correction"
 
@@ -46,7 +46,9 @@ async def _correct(
 
     catalog, file, child = workspace.catalog, workspace.knowledge, TableColumn(table, column)
     removal = KeyCorrection(table=table.full_name, column=column.name)
-    offered = likely_parents(catalog.tables, child)[:_MOST_OFFERED]
+    offered = await workspace.source.use(
+        lambda c: likely_parents(c, catalog.tables, child, _MOST_OFFERED)
+    )
     labels = [*(f"Point it at {parent}" for parent in offered), _TYPE]
     labels += [_REMOVE] if column.references else []
     labels += [_UNDO] if any(each.key == removal.key for each in file.read().keys) else []
