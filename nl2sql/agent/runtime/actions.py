@@ -144,12 +144,15 @@ class Actions:
         return self._state.options.tool_rounds > 0 and not is_other
 
     async def expand(
-        self, candidate: int, attempt: int, sql: str
+        self, candidate: int, attempt: int, sql: str, as_written: bool = False
     ) -> tuple[ExpandRequested, ExpandFinished]:
-        """Compile a flat query, and return it (as a fork may have edited it) with the outcome."""
+        """Compile a flat query, and return it (as a fork may have edited it) with the outcome.
+
+        With `as_written` the query is our own, and the question's words do not bear on it.
+        """
 
         async def compiled(action: ExpandRequested) -> ExpandFinished:
-            view, question = self._state.flat_view, self._state.question
+            view, question = self._state.flat_view, "" if as_written else self._state.question
             try:
                 expansion = await asyncio.to_thread(expand, action.sql, view, question)
             except NotExpressibleError as error:
@@ -168,6 +171,16 @@ class Actions:
         return Candidate(
             candidate, finished.sql, finished.verdicts, finished.rows, action.edited, attempt
         )
+
+    async def run(self, candidate: int, sql: str, edited: bool = False) -> Candidate:
+        """Guard and run a query of our own, which needs no mends and no doubts."""
+
+        async def ran(action: CheckRequested) -> CheckFinished:
+            return await self._check(True, action.model_copy(update={"edited": True}))
+
+        proposed = CheckRequested(candidate=candidate, attempt=0, sql=sql, edited=edited)
+        action, finished = await self._run.perform(proposed, ran)
+        return Candidate(candidate, finished.sql, finished.verdicts, finished.rows, action.edited)
 
     async def _check(self, compiled: bool, action: CheckRequested) -> CheckFinished:
         # Candidates often repeat one another, and a slow query should cost its time once.
