@@ -213,7 +213,7 @@ class _Planner:
             source, replaced = self._rows_once(parts[0], keys, names)
         else:
             source, replaced = self._stacked(parts, keys, names)
-        replaced |= {key: exp.column(names[key]) for key in map(exp.Expr.copy, groups)}
+        replaced |= {key.copy(): exp.column(names[key]) for key in groups}
         select.set("where", None)
         for clause in clauses(select):
             _substitute(clause, replaced)
