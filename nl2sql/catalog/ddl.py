@@ -9,14 +9,16 @@ from nl2sql.sources.dialects import dialect_named, find_dialect
 from nl2sql.sources.rows.result import NUMERIC_KINDS, Kind, as_text
 from nl2sql.sources.schema import Column, Table, literal, quote
 
-# These words are common as names, and at least one engine takes them only in quotes.
+# These words may be names, and at least one engine, or sqlglot, takes them only in quotes.
 _RESERVED = frozenset(
-    """all and any array as asc at between both by case cast check collate column constraint create
-    cross default delete desc describe distinct do drop else end except exists false fetch for
-    foreign from full group having in index inner insert intersect into is join leading left like
-    limit natural not null offset on only or order outer pivot primary qualify references right
-    select set show some table then to transaction true union unique update using values when
-    where window with""".split()  # noqa: SIM905
+    """all alter and any array as asc at between both by case cast check collate column
+    connect_by_root constraint create cross cube current_date current_time current_timestamp
+    current_user default delete desc describe distinct do drop else end except exists false fetch
+    for foreign from full glob grant group having ilike in index inner insert intersect interval
+    into is join lateral leading left like limit lock natural not notnull null offset on only or
+    order outer partitioned_by pivot primary qualify references regexp returning revoke right rlike
+    rollback rollup select set show some table tablesample then to transaction true uncache union
+    unique update using values when where window with xor""".split()  # noqa: SIM905
 )
 LONGEST_COMMENT = 160
 LONGEST_LISTING = 320  # A comment that lists codes gets more room, since they cannot be guessed.

@@ -17,6 +17,12 @@ DIALECT = Dialect(
     opens=DatabaseFile(endings=(".duckdb", ".ddb"), signature=rb"(?s).{8}DUCK.{0,3}\x00"),
     name_quote='"',
     backslash_escapes=False,
+    reserved_words="""
+        analyse analyze anti asof asymmetric authorization binary collation concurrently
+        current_catalog deferrable force freeze initially install isnull lambda localtime
+        localtimestamp map overlaps pivot_longer pivot_wider placing positional semi session_user
+        similar summarize symmetric trailing unpack unpivot variadic verbose
+    """,
     refused_functions="",
     allows_any_function_in_from=False,
     reads_table_after_in=False,

@@ -39,11 +39,21 @@ DIALECT = Dialect(
     name_quote="`",
     backslash_escapes=True,
     reserved_words="""
-        add before call change character condition current_date current_time current_user cursor
-        database databases dec decimal div double explain float force function grant groups if
-        ignore int integer interval key keys kill lag lead leave lines load lock long loop match mod
-        option out partition precision procedure range rank read real release rename repeat replace
-        require return row rows schema signal sql system trigger usage use write
+        accessible add analyze asensitive before bigint binary blob call cascade change char
+        character charset condition continue convert current_role cursor database databases day_hour
+        day_microsecond day_minute day_second dec decimal declare delayed deterministic distinctrow
+        div double dual each elseif enclosed escaped exit explain float float4 float8 force fulltext
+        function groups high_priority hour_microsecond hour_minute hour_second if ignore infile
+        inout insensitive int int1 int2 int3 int4 int8 integer iterate key keys kill lag lead leave
+        linear lines load localtime localtimestamp long longblob longtext loop low_priority match
+        maxvalue mediumblob mediumint mediumtext middleint minute_microsecond minute_second mod
+        modifies numeric optimize option optionally out outfile over page_checksum partition portion
+        precision procedure purge range rank read read_write reads real recursive release rename
+        repeat replace require resignal restrict return row row_number rows schema schemas
+        second_microsecond sensitive separator signal smallint spatial specific sql sqlexception
+        sqlstate sqlwarning ssl starting straight_join system terminated tinyblob tinyint tinytext
+        trailing trigger undo unlock unsigned usage use utc_date utc_time utc_timestamp varbinary
+        varchar varcharacter varying while write year_month zerofill
     """,
     refused_functions=r"""
         sleep | benchmark | load_file | get_lock | release_(all_)?locks? | sys_(exec|eval|set)

@@ -21,9 +21,9 @@ DIALECT = Dialect(
     name_quote='"',
     backslash_escapes=False,
     reserved_words="""
-        analyse analyze authorization binary collation concurrently current_date current_role
-        current_time current_timestamp current_user freeze grant initially lateral localtime
-        overlaps placing returning session_user similar trailing user verbose
+        analyse analyze asymmetric authorization binary collation concurrently current_catalog
+        current_role current_schema deferrable freeze initially isnull localtime localtimestamp
+        overlaps placing session_user similar symmetric trailing user variadic verbose
     """,
     refused_functions=r"""
         set_config | setseed | pg_sleep\w* | pg_(try_)?advisory_\w+ | pg_notify

@@ -38,6 +38,9 @@ DIALECT = Dialect(
     ),
     name_quote='"',
     backslash_escapes=False,
+    reserved_words="""
+        add autoincrement commit deferrable escape isnull nothing raise
+    """,
     refused_functions="",
     allows_any_function_in_from=False,
     reads_table_after_in=True,

@@ -18,8 +18,9 @@ DIALECT = Dialect(
     name_quote='"',
     backslash_escapes=False,
     reserved_words="""
-        alter cube current_date current_role current_time current_user deallocate escape execute
-        extract grouping localtime normalize prepare recursive rollup skip trim unnest
+        auto current_catalog current_path current_role current_schema deallocate escape execute
+        extract grouping localtime localtimestamp match_recognize normalize prepare recursive skip
+        trim unnest
     """,
     refused_functions="",
     allows_any_function_in_from=False,
