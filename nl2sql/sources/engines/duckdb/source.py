@@ -27,6 +27,8 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
+# In DuckDB 2.0 this optimizer gives wrong rows for some unions whose branches have the same joins.
+_SHARES_SUBPLANS = "SELECT 1 FROM duckdb_optimizers() WHERE name = 'common_subplan'"
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,8 @@ class DuckDbConnection(Connection):
             "SET enable_progress_bar = false",
             "SET enable_external_file_cache = false",
         ]
+        if self._db.execute(_SHARES_SUBPLANS).fetchall():
+            statements.append("SET disabled_optimizers = 'common_subplan'")
         if source.database:
             # Attached, since two direct connections to one file must share their settings.
             statements += [_attach(source.database, "opened"), "USE opened"]
