@@ -9,6 +9,7 @@ from nl2sql.sources.dialects import dialect_named
 DatePart = Literal["year", "quarter", "month"]
 DATE_PARTS: tuple[DatePart, ...] = ("year", "quarter", "month")
 WHOLE_DIVISION = "whole"  # in the `meta` of a division that is meant to lose its fraction
+CALENDAR_DAYS = "days"  # in the `meta` of a difference that is to ignore the time of day
 
 
 def part_number(date: exp.Expr, part: DatePart, dialect: str) -> exp.Expr:
@@ -35,7 +36,9 @@ def period(date: exp.Expr, part: DatePart, dialect: str) -> exp.Expr:
 
 def days_between(first: exp.Expr, last: exp.Expr) -> exp.Expr:
     """Return the days from one date to a later one."""
-    return exp.DateDiff(this=last, expression=first, unit=exp.var("DAY"))
+    days = exp.DateDiff(this=last, expression=first, unit=exp.var("DAY"))
+    days.meta[CALENDAR_DAYS] = True
+    return days
 
 
 def joined_text(first: exp.Expr, *others: exp.Expr) -> exp.Expr:

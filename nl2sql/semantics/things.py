@@ -28,10 +28,14 @@ class Thing:
     name: str  # in the singular, as in "order_item" or "manager"
     table: Table
     key: tuple[str, ...]  # the columns that tell its rows apart, if any are known to
-    is_role: bool = False
+    holder: "Thing | None" = None  # for a role, the plain thing whose keys lead to it
     is_aside: bool = False  # a role that is seldom meant, so only its label is listed
     keys: list["Key"] = field(default_factory=list, repr=False)  # those that it holds
     other_names: list[str] = field(default_factory=list)  # what the keys to it call it
+
+    @property
+    def is_role(self) -> bool:
+        return self.holder is not None
 
     @cached_property
     def reach(self) -> dict["Thing", int]:
@@ -90,6 +94,15 @@ class Route:
             thing = towards[thing].known
         # Seen from the thing, the joins between it and the root run the other way.
         return any(join.is_backwards != (join in above) for join in self.joins)
+
+    def widened(self, other: "Route") -> "Route | None":
+        """Return a route with the things of both, if the two have the same rows."""
+        joins = tuple(dict.fromkeys([*self.joins, *other.joins]))
+        only_look_up = not any(join.is_backwards for join in {*self.joins} ^ {*other.joins})
+        agree = len({join.added for join in joins}) == len(joins)
+        return (
+            Route(self.root, joins) if self.root is other.root and only_look_up and agree else None
+        )
 
 
 def snake(name: str) -> str:
@@ -212,7 +225,8 @@ def _add_role(
 ) -> None:
     parent = key.parent
     is_brief = is_aside or parent.table is key.child.table
-    role = Thing(_unused(name, every), parent.table, parent.key, True, is_brief)
+    holder = key.child.holder or key.child
+    role = Thing(_unused(name, every), parent.table, parent.key, holder, is_brief)
     every.append(role)
     key.child.keys.append(Key(key.child, role, key.pairs))
     for onward in plain[parent] if depth < _DEEPEST_ROLE else []:

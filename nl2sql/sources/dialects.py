@@ -95,6 +95,8 @@ class Dialect:
     has_quantifiers: bool = True  # > ALL (...) and = ANY (...)
     has_date_types: bool = True  # timestamps and INTERVAL
     fraction_type: str = "DOUBLE"  # what a whole number is cast to, to be divided and rounded
+    rounds_decimal_quotients: bool = False  # to the places of what is divided, so 1.0 / 3 is 0.3
+    unites_nulls_as_text: bool = False  # so no number can follow NULL UNION ALL NULL
     any_column_may_hold_text: bool = False
     text_never_equals_number: bool = False  # '5' = 5 is false, with neither a cast nor an error
     like_always_ignores_case: bool = False

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from nl2sql.catalog.words import name_words, stem
 from nl2sql.semantics.compiler.query import ROWS_OF, FlatSelect, conditions, set_conditions
-from nl2sql.semantics.things import Thing, roots_of
+from nl2sql.semantics.things import NotExpressibleError, Thing, roots_of
 from nl2sql.semantics.view import Field
 
 _NONE = "never|no|without|not|t|none|zero"
@@ -15,13 +15,17 @@ def missing_as_not_exists(flat: FlatSelect) -> None:
     select = flat.select
     subjects = flat.things(*select.expressions, *flat.groups) or flat.asked.counted[:1]
     roots = roots_of(subjects, flat.asked.likeliest_first) if subjects else []
-    if not roots or not (key := flat.view.of(subject := roots[0], "key")):
+    if not roots:
         return
+    subject = roots[0]
     where = conditions(select, "where")
     apart = [each for each in where if any(t not in subject.reach for t in flat.things(each))]
     missing = [each for each in apart if _says_missing(flat, each)]
     if not missing:
         return
+    keys = [f for f in flat.view.fields_of(subject) if f.column and f.column.name in subject.key]
+    if not keys or len(keys) < len(subject.key):
+        raise NotExpressibleError(f"It has no key by which to look for {subject.table.name}.")
     # The other tests on that side say which facts must be missing: "no order in 2024".
     narrowing = [each for each in apart if each not in missing]
     kept = [each for each in where if each not in apart]
@@ -29,8 +33,8 @@ def missing_as_not_exists(flat: FlatSelect) -> None:
         inner = flat.another(exp.convert(1), where=narrowing)
         thing = flat.things(test)[0]
         inner.table.meta[ROWS_OF] = thing.name
-        matching = inner.column(key).eq(flat.column(key))
-        set_conditions(inner.select, "where", [matching, *conditions(inner.select, "where")])
+        matching = [inner.column(key).eq(flat.column(key)) for key in keys]
+        set_conditions(inner.select, "where", [*matching, *conditions(inner.select, "where")])
         kept.append(exp.Not(this=exp.Exists(this=inner.select)))
         flat.note(
             f"It keeps the rows of {subject.table.name} that have none in {thing.table.name}."

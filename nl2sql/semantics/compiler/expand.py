@@ -7,15 +7,16 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
-from nl2sql.catalog.ddl import as_name
 from nl2sql.printable import one_line
 from nl2sql.semantics.compiler import absence, shorthands, totals
 from nl2sql.semantics.compiler.asked import Asked
 from nl2sql.semantics.compiler.binding import bind
+from nl2sql.semantics.compiler.division import divide_exactly
 from nl2sql.semantics.compiler.grain import join_at_grain
 from nl2sql.semantics.compiler.headings import name_columns
-from nl2sql.semantics.compiler.lowering import divide_exactly, lower
+from nl2sql.semantics.compiler.lowering import lower
 from nl2sql.semantics.compiler.query import Compilation, FlatSelect, flat_selects
+from nl2sql.semantics.compiler.tidying import tidy
 from nl2sql.semantics.things import NotExpressibleError
 from nl2sql.semantics.view import FlatView
 
@@ -75,11 +76,11 @@ def _compile(tree: exp.Expr, compilation: Compilation) -> None:
         shorthands.top_of_each(select)
     for select in flat_selects(tree):
         lower(FlatSelect(select, compilation))
+    divide_exactly(tree, compilation.view)
     # A subquery is copied with the condition that holds it, so the list is made anew each time.
     while selects := flat_selects(tree):
         join_at_grain(FlatSelect(selects[0], compilation))
-    divide_exactly(tree, compilation.view.dialect)
-    _tidy(tree, compilation.view.dialect)
+    tidy(tree, compilation.view.dialect)
 
 
 def _sort_nulls_last(select: exp.Select) -> None:
@@ -88,19 +89,3 @@ def _sort_nulls_last(select: exp.Select) -> None:
         for key in order.expressions:
             if not isinstance(key.this, exp.Count):
                 key.set("nulls_first", False)
-
-
-def _tidy(tree: exp.Expr, dialect: str) -> None:
-    """Sort by headings, drop the aliases that say nothing, and quote only what must be quoted."""
-    for select in list(tree.find_all(exp.Select)):
-        order = select.args.get("order")
-        for key in order.expressions if order else []:
-            same = (each for each in select.expressions if each.alias and each.this == key.this)
-            if (heading := next(same, None)) and not isinstance(key.this, exp.Column):
-                key.set("this", exp.Column(this=heading.args["alias"].copy()))
-        for each in list(select.expressions):
-            is_idle = isinstance(each.this, exp.Column) and each.this.name == each.alias
-            if isinstance(each, exp.Alias) and (is_idle or isinstance(select.parent, exp.Exists)):
-                each.replace(each.this)
-    for name in tree.find_all(exp.Identifier):
-        name.set("quoted", as_name(name.name, dialect) != name.name)

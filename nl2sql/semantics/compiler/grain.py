@@ -1,37 +1,26 @@
-"""Compute each aggregate at the grain of its own table, so that no join inflates it.
+"""Choose the join for each aggregate, so that it goes once through each row of its own table.
 
-Aggregates that one join serves stay in one SELECT. Otherwise each join is totalled apart, and the
-totals are brought together by their groups. That is done with UNION ALL, since a FULL JOIN would
-lose the group whose key is NULL, and not every engine has one.
+Aggregates that one join serves stay in one SELECT. Otherwise `parts.py` writes them apart.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from nl2sql.semantics.compiler.joining import ROW_NUMBER, stored_columns, write_from
+from nl2sql.semantics.compiler.joining import key_columns, stored_columns, write_from
+from nl2sql.semantics.compiler.parts import Part, write_parts
 from nl2sql.semantics.compiler.query import (
-    ROWS_OF,
     FlatSelect,
     aggregates,
+    arguments,
+    bracketed,
     clauses,
     conditions,
-    own_nodes,
+    null_makers,
     set_conditions,
+    values,
 )
 from nl2sql.semantics.things import NotExpressibleError, Route, Thing, roots_of, route_to
-
-
-@dataclass
-class _Part:
-    """A part is one join, with the aggregates that are computed on it."""
-
-    route: Route
-    where: list[exp.Expr]
-    once: Thing | None  # the thing whose repeated rows must be counted once
-    apart: exp.Expr | None = None  # an argument that differs among those repeats
-    totals: list[exp.Expr] = field(default_factory=list, compare=False)
 
 
 def join_at_grain(flat: FlatSelect) -> None:
@@ -45,36 +34,44 @@ class _Planner:
         self._select = flat.select
         self._likeliest = flat.asked.likeliest_first
         self._where = conditions(flat.select, "where")
-        hinted = flat.table.meta.get(ROWS_OF)
-        self._required = flat.view.thing(hinted) if hinted else None
+        self._required = flat.required
 
     def write(self) -> None:
         totals = aggregates(self._select)
         if not totals:
             self._write_rows()
             return
-        parts: list[_Part] = []
-        for total in totals:
-            part = self._part_for(total, totals)
-            if part not in parts:
+        if any(aggregates(each) for total in totals for each in arguments(total)):
+            raise NotExpressibleError("It has one aggregate inside another.")
+        # Every grain is settled before any aggregate is rewritten for its join.
+        grains = [self._grain(total) for total in totals]
+        sharers = [self._sharers(*each) for each in zip(totals, grains, strict=True)]
+        facts = [limiting or grain for limiting, grain in zip(sharers, grains, strict=True)]
+        parts: list[Part] = []
+        for total, grain, own_facts in zip(totals, grains, facts, strict=True):
+            where = [test for test in self._where if self._applies(test, own_facts, facts)]
+            part = self._part_for(total, grain, own_facts, where)
+            part.totals.append(total)
+            if not any(other.absorbs(part) for other in parts):
                 parts.append(part)
-            parts[parts.index(part)].totals.append(total)
         if self._keeps_empty_groups():
-            parts.append(self._every_group())
+            parts += self._every_group(parts)
         if len(parts) == 1 and not parts[0].once:
             set_conditions(self._select, "where", parts[0].where)
-            self._write_from(self._select, parts[0].route)
+            write_from(self._select, self._flat.tag, parts[0].route, [self._required])
         else:
-            self._write_parts(parts)
+            write_parts(self._flat, parts)
 
     def _things(self, *nodes: exp.Expr) -> list[Thing]:
         names = (c.table for node in nodes for c in stored_columns(node, self._flat.tag))
         return [self._flat.view.thing(name) for name in dict.fromkeys(names)]
 
-    def _route(self, things: Iterable[Thing]) -> Route:
-        needed = list(dict.fromkeys([*things, *filter(None, [self._required])]))
-        if not needed:
-            needed = [self._counted([])]
+    def _route(self, things: Iterable[Thing], with_idle: bool = False) -> Route:
+        """Return the joins for some things. Only someone's manager is one, unless `with_idle`."""
+        needed = [*things, *filter(None, [self._required])] or [self._counted([])]
+        if not with_idle and not any(map(_denies_facts, self._where)):
+            needed = [each for thing in needed for each in (thing.holder, thing) if each]
+        needed = list(dict.fromkeys(needed))
         route = route_to(needed, self._likeliest)
         if len(roots := roots_of(needed, self._likeliest)) > 1:
             self._flat.compilation.assume(
@@ -83,30 +80,24 @@ class _Planner:
             )
         return route
 
-    def _write_from(self, select: exp.Select, route: Route) -> None:
-        write_from(select, self._flat.tag, route, self._required)
-
     def _write_rows(self) -> None:
         """Join a SELECT with no aggregate. A filter on a finer table does not repeat its rows."""
-        select = self._select
-        route = self._route(self._things(*clauses(select)))
+        select, tag = self._select, self._flat.tag
         shown = self._things(*select.expressions)
+        subject = next((t for t in shown if all(other in t.reach for other in shown)), None)
+        route = self._route([*filter(None, [subject]), *self._things(*clauses(select))])
         is_plain = not (select.args.get("distinct") or select.args.get("group"))
         is_listed = is_plain and not isinstance(select.parent, exp.Exists)
         is_listed &= not (select.parent and isinstance(select.parent.parent, exp.In))
-        subject = next((t for t in shown if all(other in t.reach for other in shown)), None)
-        if is_listed and subject and route.repeats(subject) and not select.find(exp.Window):
-            order = select.args.get("order")
-            sorted_by = [each.this for each in order.expressions] if order else []
-            if all(thing in subject.reach for thing in self._things(*sorted_by)):
-                kept = [each.unalias() for each in select.expressions] + sorted_by
-                keys = [*self._key_of(subject), *(each for each in kept if self._things(each))]
-                self._flat.group_by(keys)
-                self._flat.note(f"Each row of {subject.table.name} is shown once.")
-        self._write_from(select, route)
-
-    def _key_of(self, thing: Thing) -> list[exp.Expr]:
-        return [exp.column(n, thing.name, self._flat.tag) for n in thing.key or [ROW_NUMBER]]
+        required = [self._required]
+        kept = [clause for clause in clauses(select) if not isinstance(clause, exp.Where)]
+        is_own = subject and all(thing in subject.reach for thing in self._things(*kept))
+        if is_listed and subject and is_own and route.repeats(subject):
+            read = [column for clause in kept for column in stored_columns(clause, tag)]
+            self._flat.group_by([*key_columns(subject, tag), *read])
+            self._flat.note(f"Each row of {subject.table.name} is shown once.")
+            required.append(subject)  # A fact whose key is NULL has none to show.
+        write_from(select, tag, route, required)
 
     def _is_settled(self, thing: Thing) -> bool:
         """Return whether each group is about a single row of a thing, so counting it gives 1."""
@@ -143,27 +134,31 @@ class _Planner:
 
     def _grain(self, total: exp.Expr) -> list[Thing]:
         """Return the things whose rows an aggregate goes through, each once."""
-        valued = self._things(*_values(total.this)) if total.this else []
+        valued = self._things(*(value for each in arguments(total) for value in values(each)))
         is_idle = _counts_rows(total) and len(valued) == 1 and self._is_settled(valued[0])
         if is_idle and not self._is_settled(counted := self._counted(valued)):
             return [counted]  # Counting what is grouped by can only mean counting its facts.
         return valued or [self._counted(self._things(total))]
 
-    def _part_for(self, total: exp.Expr, totals: list[exp.Expr]) -> _Part:
-        grain = self._grain(total)
-        needed = [*grain, *self._things(total, *self._flat.groups), *self._sharers(total, grain)]
-        where = [test for test in self._where if self._applies(test, needed, totals)]
-        route = self._route([*needed, *self._things(*where)])
+    def _part_for(
+        self, total: exp.Expr, grain: list[Thing], facts: list[Thing], where: list[exp.Expr]
+    ) -> Part:
         own = route_to(grain, self._likeliest).root
-        own = own if own in route.things else route.root
-        if _ignores_repeats(total) or not route.repeats(own):
-            return _Part(route, where, None)
+        read = self._things(total, *self._flat.groups, *where)
+        route = self._route([own, *grain, *facts, *read])
+        key = key_columns(own, self._flat.tag)
+        if not route.repeats(own):
+            return Part(route, where)
         if len(own.key) == 1 and _counts_rows(total):
-            _count_distinct(total, self._key_of(own)[0])
-            return _Part(route, where, None)
+            _count_distinct(total, key[0])
+            return Part(route, where)
+        if own is not route.root:
+            _skip_missing(total, key[0], own)
+        if _ignores_repeats(total):
+            return Part(route, where)
         self._flat.note(f"Each row of {own.table.name} counts once, however many it is joined to.")
         varies = any(thing not in own.reach for thing in self._things(total))
-        return _Part(route, where, own, total.this if varies else None)
+        return Part(route, where, own, total.this.copy() if varies else None)
 
     def _sharers(self, total: exp.Expr, grain: list[Thing]) -> list[Thing]:
         """Return the facts that limit a divisor: "per customer" is per customer who has any."""
@@ -175,17 +170,14 @@ class _Planner:
         above = [thing for each in aggregates(division.left) for thing in self._grain(each)]
         return [t for t in above if all(g in t.reach and g is not t for g in grain)][:1]
 
-    def _applies(self, test: exp.Expr, needed: list[Thing], totals: list[exp.Expr]) -> bool:
+    def _applies(self, test: exp.Expr, own: list[Thing], every: list[list[Thing]]) -> bool:
         """Return False for a filter on one fact table, beside a total of another."""
         tested = self._things(test)
-        if roots_of([*needed, *tested], self._likeliest):
-            return True
-        if not any(roots_of([*self._grain(t), *tested], self._likeliest) for t in totals):
-            return True
-        if roots_of([needed[0], *tested], self._likeliest):
+        related = [facts for facts in every if roots_of([*facts, *tested], self._likeliest)]
+        if own in related or not related:
             return True
         self._flat.compilation.assume(
-            f"The filter on {tested[0].table.name} does not apply to {needed[0].table.name}."
+            f"The filter on {tested[0].table.name} does not apply to {own[0].table.name}."
         )
         return False
 
@@ -194,94 +186,21 @@ class _Planner:
         tests = conditions(self._select, "having")
         return bool(self._flat.groups and tests) and all(map(_passes_nothing, tests))
 
-    def _every_group(self) -> _Part:
-        route = self._route(self._things(*self._flat.groups))
+    def _every_group(self, parts: list[Part]) -> list[Part]:
+        """Return a part that has every group, unless one of the others has them all already."""
+        grouped = self._things(*self._flat.groups)
+        route = self._route(grouped, with_idle=True)
         where = [t for t in self._where if all(x in route.root.reach for x in self._things(t))]
+        if any(p.route.root is route.root and p.where == where for p in parts):
+            return []
         self._flat.note(f"Rows of {route.root.table.name} with no facts count as zero.")
-        return _Part(self._route([*route.things, *self._things(*where)]), where, None)
-
-    def _write_parts(self, parts: list[_Part]) -> None:
-        """Total each part in a subquery, and make the SELECT read those totals."""
-        select, groups = self._select, self._flat.groups
-        names: dict[exp.Expr, str] = {}
-        for number, node in enumerate([*groups, *(t for part in parts for t in part.totals)], 1):
-            same = (each.alias for each in select.expressions if each.unalias() == node)
-            name = next(same, "") or f"{'group' if node in groups else 'total'}_{number}"
-            names.setdefault(node.copy(), f"{name}_{number}" if name in names.values() else name)
-        keys = [exp.alias_(key.copy(), names[key]) for key in groups]
-        if len(parts) == 1:
-            source, replaced = self._rows_once(parts[0], keys, names)
-        else:
-            source, replaced = self._stacked(parts, keys, names)
-        replaced |= {key.copy(): exp.column(names[key]) for key in groups}
-        select.set("where", None)
-        for clause in clauses(select):
-            _substitute(clause, replaced)
-        select.set("from_", exp.From(this=source))
-        if stored_columns(select, self._flat.tag):
-            raise NotExpressibleError("It shows a column that is neither grouped nor aggregated.")
-
-    def _rows_once(
-        self, part: _Part, keys: list[exp.Expr], names: dict[exp.Expr, str]
-    ) -> tuple[exp.Expr, dict[exp.Expr, exp.Expr]]:
-        """Return a subquery that has each row once in each group, and the totals that read it."""
-        assert part.once
-        identity = [exp.alias_(c, f"key_{n}") for n, c in enumerate(self._key_of(part.once), 1)]
-        selected, replaced = [*(key.copy() for key in keys), *identity], {}
-        for total in dict.fromkeys(part.totals):
-            outer = total.copy()
-            if isinstance(total.this, exp.Star):
-                outer.set("this", exp.column("key_1"))
-            else:
-                selected.append(exp.alias_(total.this.copy(), f"{names[total]}_part"))
-                outer.set("this", exp.column(f"{names[total]}_part"))
-            replaced[total.copy()] = outer
-        rows = exp.Select(expressions=selected, distinct=exp.Distinct())
-        set_conditions(rows, "where", [test.copy() for test in part.where])
-        self._write_from(rows, part.route)
-        return rows.subquery(f"each_{part.once.name}", copy=False), replaced
-
-    def _stacked(
-        self, parts: list[_Part], keys: list[exp.Expr], names: dict[exp.Expr, str]
-    ) -> tuple[exp.Expr, dict[exp.Expr, exp.Expr]]:
-        """Return a subquery with each part's totals in turn, and how each total is read from it."""
-        every = list(dict.fromkeys(total for part in parts for total in part.totals))
-        tables = [part.once or part.route.root for part in parts if part.totals]
-        if len(listed := list(dict.fromkeys(thing.table.name for thing in tables))) > 1:
-            self._flat.note(f"The totals of {' and '.join(listed)} are each computed apart.")
-        stack: exp.Query | None = None
-        for part in parts:
-            select = exp.Select()
-            own: dict[exp.Expr, exp.Expr] = {total: total for total in part.totals}
-            shown = [key.copy() for key in keys]
-            if part.once:
-                source, own = self._rows_once(part, keys, names)
-                select.set("from_", exp.From(this=source))
-                shown = [exp.column(key.alias) for key in keys]
-            values = [own[t].copy() if t in own else _blank(t, len(parts)) for t in every]
-            totals = [exp.alias_(v, names[t]) for v, t in zip(values, every, strict=True)]
-            select.set("expressions", [*shown, *totals])
-            if shown:
-                select.set("group", exp.Group(expressions=[s.unalias().copy() for s in shown]))
-            if not part.once:
-                set_conditions(select, "where", [test.copy() for test in part.where])
-                self._write_from(select, part.route)
-            stack = exp.union(stack, select, distinct=False, copy=False) if stack else select
-        assert stack
-        has_empty = not parts[-1].totals
-        replaced = {t.copy(): _read_back(t, names[t], has_empty) for t in every}
-        return stack.subquery("totals", copy=False), replaced
+        return [Part(self._route([*grouped, *self._things(*where)], with_idle=True), where)]
 
 
-def _values(node: exp.Expr) -> list[exp.Expr]:
-    """Return the parts of an aggregate's argument that give its value, without their conditions."""
-    if isinstance(node, exp.Distinct):
-        return [value for each in node.expressions for value in _values(each)]
-    if isinstance(node, exp.Case | exp.If):
-        branches = [each.args.get("true") for each in node.args.get("ifs") or [node]]
-        branches += [node.args.get("default"), node.args.get("false")]
-        return [value for each in branches if each for value in _values(each)]
-    return _values(node.this) if isinstance(node, exp.Paren) else [node]
+def _denies_facts(test: exp.Expr) -> bool:
+    """Return whether a condition is NOT EXISTS, or NOT IN a subquery."""
+    inner = test.this.unnest() if isinstance(test, exp.Not) else None
+    return isinstance(inner, exp.Exists | exp.In) and bool(inner.find(exp.Select))
 
 
 def _ignores_repeats(total: exp.Expr) -> bool:
@@ -295,15 +214,28 @@ def _counts_rows(total: exp.Expr) -> bool:
 def _count_distinct(total: exp.Expr, key: exp.Expr) -> None:
     """Rewrite a count of rows as one of their keys, which no join repeats."""
     counted = total.this
-    if not isinstance(counted, exp.Star) and counted != key:
-        if isinstance(counted, exp.Case) and not counted.args.get("default"):
-            tests = [each.this for each in counted.args["ifs"]]
-            is_plain = not counted.this and all(v.is_number or v == key for v in _values(counted))
+    if counted and counted != key and not isinstance(counted, exp.Star | exp.Literal):
+        is_search = isinstance(counted, exp.Case) and not counted.this
+        is_plain = is_search and not counted.args.get("default")
+        if is_plain and all(value.is_number or value == key for value in values(counted)):
+            test: exp.Expr = exp.or_(*(each.this for each in counted.args["ifs"]))
         else:
-            tests, is_plain = [], False
-        test = exp.or_(*tests) if is_plain else exp.paren(counted).is_(exp.Null()).not_()
+            test = _is_known(counted)
         key = exp.case().when(test, key)
     total.set("this", exp.Distinct(expressions=[key]))
+
+
+def _skip_missing(total: exp.Expr, key: exp.Expr, own: Thing) -> None:
+    """Keep a fact whose key is NULL from adding a value, as `COALESCE(price, 1)` would let it."""
+    for argument in arguments(total)[:1]:
+        nulled_by = ({column.table for column in null_makers(v)} for v in values(argument))
+        is_safe = all(own.name in things for things in nulled_by)
+        if not is_safe and not isinstance(argument, exp.Star):
+            argument.replace(exp.case().when(_is_known(key), argument))
+
+
+def _is_known(node: exp.Expr) -> exp.Expr:
+    return exp.Not(this=exp.Is(this=bracketed(node.copy()), expression=exp.Null()))
 
 
 def _passes_nothing(test: exp.Expr) -> bool:
@@ -314,47 +246,9 @@ def _passes_nothing(test: exp.Expr) -> bool:
         return False
     if isinstance(test, exp.Is):
         return isinstance(test.expression, exp.Null) and not test.args.get("negate")
-    if not test.expression.is_number:
+    if not isinstance(test.expression, exp.Literal) or not test.expression.is_number:
         return False
     bound = float(test.expression.to_py())
     return (isinstance(test, exp.EQ | exp.LTE) and bound == 0) or (
         isinstance(test, exp.LT | exp.LTE) and bound > 0
     )
-
-
-def _blank(total: exp.Expr, parts: int) -> exp.Expr:
-    """Return what stands for a total in the parts that do not compute it."""
-    if isinstance(total, exp.Count):
-        return exp.convert(0)
-    # PostgreSQL takes two bare NULLs in a row for text, which a number then cannot follow.
-    is_number = isinstance(total, exp.Sum | exp.Avg)
-    return exp.func("NULLIF", 0, 0) if parts > 2 and is_number else exp.Null()
-
-
-def _read_back(total: exp.Expr, name: str, has_empty: bool) -> exp.Expr:
-    """Return the aggregate that picks a total out of the one part that has it."""
-    if not isinstance(total, exp.Sum):
-        return exp.Max(this=exp.column(name))
-    summed = exp.Sum(this=exp.column(name))
-    summed.meta["is_zero_if_none"] = has_empty
-    return summed
-
-
-def _substitute(clause: exp.Expr, replaced: dict[exp.Expr, exp.Expr]) -> None:
-    """Replace the outermost nodes that are among `replaced`."""
-    found: list[exp.Expr] = []
-    for node in own_nodes(clause):
-        is_windowed = isinstance(node.parent, exp.Window) and node.arg_key == "this"
-        if node in replaced and not is_windowed and not _is_inside(node, found):
-            found.append(node)
-    for node, new in [(node, replaced[node].copy()) for node in found]:
-        if new.meta.get("is_zero_if_none") and not isinstance(node.parent, exp.Is | exp.Coalesce):
-            new = exp.Coalesce(this=new, expressions=[exp.convert(0)])
-        node.replace(new)
-
-
-def _is_inside(node: exp.Expr, others: list[exp.Expr]) -> bool:
-    above = node.parent
-    while above and not any(above is other for other in others):
-        above = above.parent
-    return above is not None

@@ -1,12 +1,14 @@
 """Give a SELECT the FROM clause of a route, leaving out each table that only its key is read of."""
 
+from collections.abc import Collection
+
 from sqlglot import exp
 
-from nl2sql.semantics.compiler.query import conditions
+from nl2sql.semantics.compiler.query import conditions, null_makers, unused_name
 from nl2sql.semantics.things import Join, Route, Thing
 
-ROW_NUMBER = "\0row"  # stands for the key of a table that has none, as a column's name
-_ROW_NUMBER = "row_position"
+_ROW_NUMBER = "\0row"  # stands for the key of a table that has none, as a column's name
+_Required = Collection[Thing | None]
 _Strict = exp.EQ | exp.NEQ | exp.GT | exp.GTE | exp.LT | exp.LTE | exp.Like | exp.Between | exp.In
 
 
@@ -15,8 +17,13 @@ def stored_columns(node: exp.Expr, tag: str) -> list[exp.Column]:
     return [column for column in node.find_all(exp.Column) if column.db == tag]
 
 
-def write_from(select: exp.Select, tag: str, route: Route, required: Thing | None = None) -> None:
-    """Join a route's tables, and qualify the SELECT's columns. Rows need a `required` thing."""
+def key_columns(thing: Thing, tag: str) -> list[exp.Expr]:
+    """Return the stored columns that tell a thing's rows apart."""
+    return [exp.column(name, thing.name, tag) for name in thing.key or [_ROW_NUMBER]]
+
+
+def write_from(select: exp.Select, tag: str, route: Route, required: _Required) -> None:
+    """Join a route's tables, and qualify the SELECT's columns. Rows need each `required` thing."""
     columns = stored_columns(select, tag)
     joins = _without_idle_joins(route, columns, required)
     things = [route.root, *(join.added for join in joins)]
@@ -25,9 +32,7 @@ def write_from(select: exp.Select, tag: str, route: Route, required: Thing | Non
     aliases: dict[str, str] = {}
     for thing in things:
         plain = thing.name if thing.is_role else thing.table.name
-        taken = {*outside, *map(str.casefold, aliases.values())}
-        others = (f"{thing.name}_{number}" for number in range(2, len(taken) + 3))
-        aliases[thing.name] = next(n for n in (plain, *others) if n.casefold() not in taken)
+        aliases[thing.name] = unused_name(plain, [*outside, *aliases.values()])
     matched = _matched(select, tag, joins, required)
     select.set("from_", exp.From(this=_source(route.root, aliases, columns, joins)))
     written = [
@@ -40,24 +45,36 @@ def write_from(select: exp.Select, tag: str, route: Route, required: Thing | Non
     ]
     select.set("joins", written or None)
     is_alone = not joins and not outside and all(c.parent_select is select for c in columns)
-    headings = {each.alias.casefold() for each in select.expressions}
+    hidden = _hidden_by_headings(select, columns)
+    positions = {thing.name: _position(thing) for thing in things}
     for column in columns:
-        name = _ROW_NUMBER if column.name == ROW_NUMBER else column.name
-        # In ORDER BY, a bare name would be taken for the heading that is spelt the same.
-        is_hidden = name.casefold() in headings and column.find_ancestor(exp.Order, exp.Having)
-        table = None if is_alone and not is_hidden else aliases[column.table]
+        name = positions[column.table] if column.name == _ROW_NUMBER else column.name
+        table = None if is_alone and column.name not in hidden else aliases[column.table]
         column.replace(exp.column(name, table))
 
 
-def _without_idle_joins(
-    route: Route, columns: list[exp.Column], required: Thing | None
-) -> list[Join]:
+def _hidden_by_headings(select: exp.Select, columns: list[exp.Column]) -> set[str]:
+    """Return the names that HAVING or ORDER BY would take for a heading that is spelt the same."""
+    headings = {
+        each.alias.casefold()
+        for each in select.expressions
+        if not (isinstance(each.this, exp.Column) and each.this.name == each.alias)
+    }
+    late = (column for column in columns if column.find_ancestor(exp.Order, exp.Having))
+    return {column.name for column in late if column.name.casefold() in headings}
+
+
+def _position(thing: Thing) -> str:
+    return unused_name("row_position", thing.table.names)
+
+
+def _without_idle_joins(route: Route, columns: list[exp.Column], required: _Required) -> list[Join]:
     """Drop the joins that would only fetch a key, and point its columns at the foreign key."""
     joins = list(route.joins)
     for join in reversed(route.joins):
         held = {theirs: own for own, theirs in join.key.pairs}
         read = [column for column in columns if column.table == join.added.name]
-        is_needed = join.added is required or any(other.known is join.added for other in joins)
+        is_needed = join.added in required or any(other.known is join.added for other in joins)
         if not join.is_backwards and not is_needed and all(c.name in held for c in read):
             joins.remove(join)
             for column in read:
@@ -66,26 +83,20 @@ def _without_idle_joins(
     return joins
 
 
-def _matched(select: exp.Select, tag: str, joins: list[Join], required: Thing | None) -> set[Thing]:
+def _matched(select: exp.Select, tag: str, joins: list[Join], required: _Required) -> set[Thing]:
     """Return the things that every kept row has, which need no outer join."""
     tested = {
-        side.table
+        column.table
         for test in conditions(select, "where")
-        if isinstance(test, _Strict) and not test.args.get("negate")
-        if isinstance(side := _tested(test.this), exp.Column) and side.db == tag
+        if isinstance(test, _Strict) and not test.find(exp.All)
+        for column in null_makers(test.this)
+        if column.db == tag
     }
-    matched = {join.added for join in joins if join.added.name in tested or join.added is required}
+    matched = {join.added for join in joins if join.added.name in tested or join.added in required}
     for join in reversed(joins):
         if join.added in matched or join.is_backwards:
             matched.add(join.known)
     return matched
-
-
-def _tested(node: exp.Expr) -> exp.Expr:
-    """Return the column inside a part of a date, which is NULL whenever that is."""
-    while isinstance(node, exp.Extract | exp.TimeToStr | exp.Cast):
-        node = node.expression if isinstance(node, exp.Extract) else node.this
-    return node
 
 
 def _source(
@@ -94,12 +105,12 @@ def _source(
     alias, stored = aliases[thing.name], thing.table
     table = exp.table_(stored.name, stored.namespace)
     read = [column.name for column in columns if column.table == thing.name]
-    if ROW_NUMBER not in read:
+    if _ROW_NUMBER not in read:
         return table if alias == stored.name else exp.alias_(table, alias, table=True)
     read += [own for j in joins if j.key.child is thing for own, _ in j.key.pairs]
     read += [theirs for j in joins if j.key.parent is thing for _, theirs in j.key.pairs]
-    number = exp.alias_(exp.Window(this=exp.RowNumber()), _ROW_NUMBER)
-    kept = [exp.column(name) for name in dict.fromkeys(read) if name != ROW_NUMBER]
+    number = exp.alias_(exp.Window(this=exp.RowNumber()), _position(thing))
+    kept = [exp.column(name) for name in dict.fromkeys(read) if name != _ROW_NUMBER]
     return exp.select(*kept, number).from_(table).subquery(alias)
 
 

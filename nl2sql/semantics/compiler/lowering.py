@@ -1,4 +1,4 @@
-"""Replace each field with the stored columns that compute it, and divide as people mean it."""
+"""Replace each field with the stored columns that compute it."""
 
 import calendar
 import re
@@ -9,10 +9,12 @@ from nl2sql.semantics.compiler.query import (
     FlatSelect,
     aggregate_around,
     aggregates,
+    arguments,
     own_nodes,
     put,
+    stored_column,
 )
-from nl2sql.semantics.dates import WHOLE_DIVISION
+from nl2sql.semantics.dates import CALENDAR_DAYS
 from nl2sql.semantics.things import NotExpressibleError
 from nl2sql.semantics.view import Field
 from nl2sql.sources.dialects import dialect_named
@@ -32,6 +34,8 @@ def lower(flat: FlatSelect) -> None:
         for aggregate in aggregates(limited.this):
             _limit(aggregate, limited.expression.this)
         put(limited, limited.this)
+    for days in [node for node in own_nodes(flat.select) if node.meta.get(CALENDAR_DAYS)]:
+        _drop_times(flat, days)
 
 
 def _lower(flat: FlatSelect, column: exp.Column, field: Field) -> None:
@@ -42,7 +46,27 @@ def _lower(flat: FlatSelect, column: exp.Column, field: Field) -> None:
     elif field.number is not None and (place := _as_number(column, field)):
         put(place, _stored(flat, field.number))
     else:
+        if field.kind == "date":
+            _type_literals(flat, column)
         put(column, _stored(flat, field.expression))
+
+
+def _type_literals(flat: FlatSelect, date: exp.Column) -> None:
+    """Cast the strings that a date is compared with, for an engine that would refuse them."""
+    server = dialect_named(flat.view.dialect).server
+    if server and server.needs_typed_literals and isinstance(date.parent, _Comparison):
+        for text in [each for each in date.parent.iter_expressions() if each.is_string]:
+            text.replace(exp.cast(text, "TIMESTAMP" if ":" in text.name else "DATE"))
+
+
+def _drop_times(flat: FlatSelect, days: exp.Expr) -> None:
+    """Count days on the calendar, since each engine has its own way with a part of a day."""
+    has_types = dialect_named(flat.view.dialect).has_date_types
+    for end in (days.this, days.expression):
+        column = stored_column(end, flat.view)
+        is_date = column and has_types and column.type.upper() == "DATE"
+        if not is_date and not isinstance(end, exp.CurrentDate):
+            end.replace(exp.cast(end, "DATE"))
 
 
 def _stored(flat: FlatSelect, expression: exp.Expr) -> exp.Expr:
@@ -121,32 +145,10 @@ def _number_of(text: str) -> int | None:
 
 def _limit(aggregate: exp.Expr, test: exp.Expr) -> None:
     """Make an aggregate skip the rows that fail a test, in a way that every engine takes."""
-    argument = aggregate.this
-    value = argument.expressions[0] if isinstance(argument, exp.Distinct) else argument
-    kept = exp.convert(1) if isinstance(value, exp.Star) else value.copy()
-    value.replace(exp.case().when(test.copy(), kept))
-
-
-def divide_exactly(tree: exp.Expr, dialect: str) -> None:
-    """Make each division keep its fraction, and give NULL where it would divide by zero."""
-    engine = dialect_named(dialect)
-    for division in list(tree.find_all(exp.Div)):
-        above, below = division.left, division.right
-        outer = (
-            division.parent.parent if isinstance(division.parent, exp.Paren) else division.parent
-        )
-        # `year / 10 * 10` is meant to lose its fraction.
-        is_whole = (
-            below.is_int and isinstance(outer, exp.Mul) and below in (outer.left, outer.right)
-        )
-        if division.meta.get(WHOLE_DIVISION) or (is_whole and below.name != "100"):
-            continue
-        if engine.divides_as_integers:
-            inner = above.this if isinstance(above, exp.Paren) else above
-            division.set("this", exp.cast(inner, engine.fraction_type, copy=False))
-        if not below.is_number and not isinstance(below.unnest(), exp.Nullif):
-            inner = below.this if isinstance(below, exp.Paren) else below
-            division.set("expression", exp.Nullif(this=inner, expression=exp.convert(0)))
-        # These make sqlglot write the division as it stands.
-        division.set("typed", engine.grammar.TYPED_DIVISION)
-        division.set("safe", engine.grammar.SAFE_DIVISION)
+    read = [each for each in arguments(aggregate) if each.find(exp.Column)]
+    value = next(iter(read or arguments(aggregate)), exp.Star())
+    kept = exp.case().when(test.copy(), exp.convert(1) if value.is_star else value.copy())
+    if value.parent:
+        value.replace(kept)
+    else:  # as in COUNT()
+        aggregate.set("this", kept)

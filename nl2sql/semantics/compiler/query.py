@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 
 from sqlglot import exp
 
@@ -10,11 +10,16 @@ from nl2sql.semantics.compiler.asked import Asked
 from nl2sql.semantics.things import Thing
 from nl2sql.semantics.view import FLAT_TABLE, Field, FlatView
 from nl2sql.sources.dialects import dialect_named
+from nl2sql.sources.schema import Column
 
 # Each flat SELECT has a tag, which is its table's alias. It starts with this, as no real name does.
 TAG = "\0"
 ROWS_OF = "rows_of"  # in the `meta` of a flat table: a thing whose rows must be among those joined
 _CLAUSES = ("where", "group", "having", "order", "qualify")
+_KEEPS_NULL = (
+    *(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Abs, exp.Round, exp.Paren, exp.Cast),
+    *(exp.Extract, exp.TimeToStr, exp.DateDiff, exp.DPipe, exp.Lower, exp.Upper),
+)
 
 
 @dataclass
@@ -58,6 +63,12 @@ class FlatSelect:
         self.view, self.asked, self.note = compilation.view, compilation.asked, compilation.note
         self.table: exp.Table = select.args["from_"].this
         self.tag = self.table.alias
+
+    @property
+    def required(self) -> Thing | None:
+        """Return the thing whose rows must be among those joined, if the query names one."""
+        name = self.table.meta.get(ROWS_OF)
+        return self.view.thing(name) if name else None
 
     def column(self, field: Field) -> exp.Column:
         """Return a reference to a field."""
@@ -147,7 +158,9 @@ def clauses(select: exp.Select) -> list[exp.Expr]:
 
 def is_aggregate(node: exp.Expr) -> bool:
     """Return whether a node aggregates a group's rows, unlike the function of a window."""
-    if not isinstance(node, exp.AggFunc):
+    if not isinstance(node, exp.AggFunc | exp.WithinGroup):
+        return False
+    if isinstance(node.parent, exp.WithinGroup):  # Its ORDER BY holds what is aggregated.
         return False
     outer = node.parent if isinstance(node.parent, exp.Filter | exp.IgnoreNulls) else node
     return not (isinstance(outer.parent, exp.Window) and outer.arg_key == "this")
@@ -158,6 +171,46 @@ def aggregates(node: exp.Expr) -> list[exp.Expr]:
     if isinstance(node, exp.Subquery):
         return []
     return [each for each in own_nodes(node) if is_aggregate(each)]
+
+
+def arguments(node: exp.Expr) -> list[exp.Expr]:
+    """Return what an aggregate reads from each row, without the words around it."""
+    wrappers = exp.Distinct | exp.Order | exp.Ordered
+    found: list[exp.Expr] = []
+    for each in node.iter_expressions():
+        is_wrapped = isinstance(each, wrappers) or isinstance(node, exp.WithinGroup)
+        found += arguments(each) if is_wrapped else [each]
+    return found
+
+
+def values(node: exp.Expr) -> list[exp.Expr]:
+    """Return the parts of an expression that give its value, without their conditions."""
+    if isinstance(node, exp.Case | exp.If):
+        branches = [each.args.get("true") for each in node.args.get("ifs") or [node]]
+        branches += [node.args.get("default"), node.args.get("false")]
+        return [value for each in branches if each for value in values(each)]
+    return values(node.this) if isinstance(node, exp.Paren) else [node]
+
+
+def null_makers(node: exp.Expr) -> list[exp.Column]:
+    """Return the columns of which any one, being NULL, surely makes an expression NULL."""
+    if isinstance(node, exp.Column):
+        return [node]
+    inner = node.iter_expressions() if isinstance(node, _KEEPS_NULL) else ()
+    return [column for each in inner for column in null_makers(each)]
+
+
+def stored_column(node: exp.Expr, view: FlatView) -> Column | None:
+    """Return the stored column that a node is, once fields have been replaced with those."""
+    is_stored = isinstance(node, exp.Column) and node.db.startswith(TAG)
+    return view.thing(node.text("table")).table.column(node.name) if is_stored else None
+
+
+def unused_name(name: str, taken: Iterable[str]) -> str:
+    """Return a name, with a number after it if it is taken in any letter case."""
+    folded = set(map(str.casefold, taken))
+    names = chain([name], (f"{name}_{number}" for number in count(2)))
+    return next(each for each in names if each.casefold() not in folded)
 
 
 def aggregate_around(node: exp.Expr) -> exp.Expr | None:

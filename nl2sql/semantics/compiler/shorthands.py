@@ -15,6 +15,7 @@ from nl2sql.semantics.compiler.query import (
     own_nodes,
     put,
     set_conditions,
+    unused_name,
 )
 from nl2sql.semantics.dates import days_between
 from nl2sql.semantics.things import NotExpressibleError
@@ -136,7 +137,8 @@ def _over_periods(flat: FlatSelect, function: exp.Expr) -> exp.Expr:
     if not periods:
         raise NotExpressibleError("It is not grouped by a period.")
     others = [key.copy() for key in flat.groups if key not in periods]
-    order = exp.Order(expressions=[in_order(flat, key) for key in periods])
+    # Rows with no date come last on every engine, so they are not taken for the first period.
+    order = exp.Order(expressions=[exp.Ordered(this=key.copy()) for key in periods])
     if not _ordered(flat):
         keys = [in_order(flat, key) for key in [*others, *periods]]
         flat.select.set("order", exp.Order(expressions=keys))
@@ -196,10 +198,11 @@ def top_of_each(select: exp.Select) -> None:
     rank = exp.Window(this=exp.Rank(), partition_by=keys, order=exp.Order(expressions=ranked_by))
     select.set("limit", None)
     select.set("order", None)
-    select.append("expressions", exp.alias_(rank, "place_in_group"))
+    place = unused_name("place_in_group", names)
+    select.append("expressions", exp.alias_(rank, place))
     outer = wrap(select, [exp.column(name) for name in names], "ranked")
-    set_conditions(outer, "where", [exp.column("place_in_group") <= limit.expression])
-    outer.order_by(*map(exp.column, [*sorted_by, "place_in_group"]), copy=False)
+    set_conditions(outer, "where", [exp.column(place) <= limit.expression])
+    outer.order_by(*map(exp.column, [*sorted_by, place]), copy=False)
 
 
 def wrap(select: exp.Select, selected: list[exp.Expr], alias: str) -> exp.Select:

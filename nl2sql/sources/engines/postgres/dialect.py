@@ -41,6 +41,7 @@ DIALECT = Dialect(
     has_ilike=True,
     has_cast_operator=True,
     fraction_type="DECIMAL",
+    unites_nulls_as_text=True,
     column_names_mind_case=True,
     unordered_types=r"(json|xml|point|line|lseg|box|path|polygon|circle)(\[\])?",
 )

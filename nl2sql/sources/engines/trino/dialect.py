@@ -28,4 +28,5 @@ DIALECT = Dialect(
     check_tokens=None,
     says_unknown_column=r"Column '(?:[^']+\.)?([^']+)' cannot be resolved",
     says_unknown_table=r"Table '(?:[^']+\.)?([^']+)' does",
+    rounds_decimal_quotients=True,
 )
