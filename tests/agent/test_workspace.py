@@ -114,3 +114,13 @@ def test_a_damaged_knowledge_file_still_lets_the_source_be_seen(cli, monkeypatch
     monkeypatch.setenv("NL2SQL_KNOWLEDGE", "team.toml")
     ran = cli("schema")
     assert (ran.code, "team.toml, line 2: `table`" in ran.err) == (0, True)
+
+
+async def test_a_server_binds_the_definitions_too(shop):
+    notes = (
+        "# Terms\n- hits: `count(events.id)`\n- late: `events.id > 5`\n- odd: `max(no(events.id))`"
+    )
+    workspace = await Workspace.open([shop.url], load_settings(), notes)
+    definitions = workspace.definitions(workspace.knowledge.read())
+    assert [each.term.term for each in definitions.bound] == ["hits", "late"]
+    assert "the database refuses it" in definitions.problems[0]

@@ -166,3 +166,10 @@ async def test_a_long_list_of_codes_reaches_the_model_whole(ferries):
     codes = "; ".join(f"'K{n}'=a hull of kind {n}" for n in range(12))
     path = written("boats.csv", f"column,allowed values\ncls,{codes}")
     assert codes in schema_ddl((await opened(ferries, path)).catalog)
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"), [("", "is empty"), ("column,description\n", "describes no column")]
+)
+async def test_a_failed_export_is_not_passed_over_in_silence(ferries, text, notice):
+    assert notice in (await opened(ferries, written("d.csv", text))).notices()[0]

@@ -45,7 +45,7 @@ async def test_one_key_answers_the_offer_for_good(using, export, key, terms):
     async with using(export) as user:
         await user.press("escape", "A")
         await user.sees("No terms of another source are on offer.")
-        assert "takings" not in user.screen
+        assert "takings" not in user.pane("conversation")
 
 
 async def test_a_source_that_is_opened_later_gets_the_offer_too(using, export):

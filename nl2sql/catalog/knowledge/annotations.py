@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Protocol, TypeVar
 
 from nl2sql.catalog.catalog import Catalog
@@ -79,6 +80,7 @@ def find_column(table: Table, name: str) -> Column | None:
     return alike[0] if len(alike) == 1 else None
 
 
+@lru_cache(maxsize=50_000)
 def squeezed(name: str) -> str:
     """Return only the letters and digits of a name, in lower case."""
     return spaced(name).replace(" ", "")

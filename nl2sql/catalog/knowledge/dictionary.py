@@ -8,6 +8,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -60,13 +61,14 @@ class Dictionary:
 
     def annotate(self, catalog: Catalog, found: Annotations) -> None:
         own, lacking = self._own_tables(catalog), set()
+        table_named = cache(partial(find_table, catalog))  # Each table has many rows.
         for entry in self.entries:
             origin = f"{self.path}, line {entry.line}"
             if not entry.table and "." in entry.column and not _holders(own, entry):
                 name, _, column = entry.column.rpartition(".")
                 entry = replace(entry, table=name, column=column)
             name = ".".join(filter(None, [entry.schema, entry.table])) if entry.table else ""
-            tables = list(filter(None, [find_table(catalog, name)])) if name else own
+            tables = list(filter(None, [table_named(name)])) if name else own
             if not tables and name not in lacking:
                 lacking.add(name)
                 what = f"the table {name or self.path.stem}"
@@ -80,7 +82,8 @@ class Dictionary:
             return [table]
         if not self.stands_alone:
             return []
-        whole = [t for t in catalog.tables if all(_holders([t], e) for e in self.entries)]
+        loose = [entry for entry in self.entries if not entry.table]
+        whole = [t for t in catalog.tables if all(_holders([t], entry) for entry in loose)]
         return whole or catalog.tables
 
 
