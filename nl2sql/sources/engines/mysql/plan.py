@@ -20,7 +20,8 @@ def estimate_of(steps: Sequence[Step], sql: str) -> Estimate:
     for step in steps:
         is_repeated = str(step["select_type"]).startswith(("DEPENDENT", "UNCACHEABLE"))
         repeats = given.get(step["id"], max(outer, 1) if is_repeated else 1)
-        rows = float(step["rows"] or 1)
+        # MariaDB writes "12 (80%)" where a second index filters the rows.
+        rows = float(str(step["rows"] or 1).partition(" ")[0])
         if step["select_type"] == "DERIVED" and not _may_read_all_first(step):
             rows = min(rows, _rows_derived(query))
         kept = rows * float(step.get("filtered") or 100) / 100
