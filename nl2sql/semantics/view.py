@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 from sqlglot import exp
@@ -166,7 +167,7 @@ class FlatView:
         """Return the first of the names that is not taken and needs no quotes."""
         last = names[-1] if names[-1][:1].isalpha() else f"column_{names[-1]}"
         numbered = (f"{last}_{number}" for number in range(2, len(self._fields) + 3))
-        for name in (*names, last, *numbered):
+        for name in chain(names, [last], numbered):
             is_bare = not name.isascii() or as_name(name, self.dialect) == name
             if name[:1].isalpha() and is_bare and name not in self._fields:
                 return name
