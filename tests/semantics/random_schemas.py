@@ -28,7 +28,7 @@ ODD_TABLES = [
 ]
 ODD_COLUMNS = [
     *("from", "key", "desc", "Unit Price", "netAmount", "100%", "year", "value", "count", "rank"),
-    *("total_1", "total_2", "key_1", "group_1", "row_position", "place_in_group", "日付", "#"),
+    *("total", "total_2", "amount", "segment", "row_position", "place_in_group", "日付", "#"),
     *('a "b"', "o'clock", "tick`", "a.b", "x -- y", "current_date", "end", "interval", "user"),
 ]
 TEXTS = ["Ash", "Birch", "O'Hara", "C:\\new", 'Q "x"; -- 5%']

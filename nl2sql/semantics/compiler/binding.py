@@ -10,6 +10,7 @@ from nl2sql.semantics.compiler.query import (
     FlatSelect,
     aggregate_around,
     clauses,
+    copied,
     flat_selects,
     own_nodes,
 )
@@ -87,7 +88,7 @@ class _Binder:
         selected = self._select.expressions
         sorted_by = [each.this for each in order.expressions] if order else []
         for key in [*self._flat.groups, *sorted_by]:
-            if key.is_int and 1 <= int(key.name) <= len(selected):
+            if isinstance(key, exp.Literal) and key.is_int and 1 <= int(key.name) <= len(selected):
                 key.replace(selected[int(key.name) - 1].unalias().copy())
         self._flat.group_by(self._flat.groups)
 
@@ -124,7 +125,7 @@ class _Binder:
             if selected is clause:
                 break
             if selected.alias.casefold() == column.name.casefold():
-                found: exp.Expr = selected.unalias().copy()
+                found: exp.Expr = copied(selected.unalias())
                 return found
         return None
 

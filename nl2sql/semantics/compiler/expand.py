@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ErrorLevel, SqlglotError
+from sqlglot.errors import SqlglotError
 
 from nl2sql.printable import one_line
 from nl2sql.semantics.compiler import absence, shorthands, totals
@@ -15,12 +14,15 @@ from nl2sql.semantics.compiler.division import divide_exactly
 from nl2sql.semantics.compiler.grain import join_at_grain
 from nl2sql.semantics.compiler.headings import name_columns
 from nl2sql.semantics.compiler.lowering import lower
+from nl2sql.semantics.compiler.parsing import parsed, written
 from nl2sql.semantics.compiler.query import Compilation, FlatSelect, flat_selects
 from nl2sql.semantics.compiler.tidying import tidy
 from nl2sql.semantics.things import NotExpressibleError
 from nl2sql.semantics.view import FlatView
 
 _Pass = Callable[[FlatSelect], None]
+
+_MOST_SELECTS = 60
 
 # These rewrite a flat query as another flat query that says the same thing outright.
 _READINGS: list[_Pass] = [
@@ -55,21 +57,19 @@ def expand(sql: str, view: FlatView, question: str = "") -> Expansion:
     """
     compilation = Compilation(view, Asked(question, view))
     try:
-        tree = sqlglot.parse_one(sql, read=view.dialect)
-        if not isinstance(tree, exp.Select | exp.SetOperation):
-            raise NotExpressibleError("It is not one SELECT statement.")
+        tree = parsed(sql, view)
         _compile(tree, compilation)
-        written = tree.sql(view.dialect, copy=False, unsupported_level=ErrorLevel.IGNORE)
+        compiled = written(tree, view.dialect)
     except (SqlglotError, RecursionError) as error:
         cause = one_line(str(error).partition("\n")[0], 120)
         raise NotExpressibleError(f"It cannot be read as SQL: {cause}") from None
-    return Expansion(written, compilation.notes, compilation.assumptions)
+    return Expansion(compiled, compilation.notes, compilation.assumptions)
 
 
 def _compile(tree: exp.Expr, compilation: Compilation) -> None:
     bind(tree, compilation)
     for reading in _READINGS:
-        for select in flat_selects(tree):
+        for select in _flat_selects(tree):
             reading(FlatSelect(select, compilation))
     for select in flat_selects(tree):
         _sort_nulls_last(select)
@@ -78,9 +78,15 @@ def _compile(tree: exp.Expr, compilation: Compilation) -> None:
         lower(FlatSelect(select, compilation))
     divide_exactly(tree, compilation.view)
     # A subquery is copied with the condition that holds it, so the list is made anew each time.
-    while selects := flat_selects(tree):
+    while selects := _flat_selects(tree):
         join_at_grain(FlatSelect(selects[0], compilation))
     tidy(tree, compilation.view.dialect)
+
+
+def _flat_selects(tree: exp.Expr) -> list[exp.Select]:
+    if sum(1 for _ in tree.find_all(exp.Select)) > _MOST_SELECTS:
+        raise NotExpressibleError("It has too many subqueries to write out.")
+    return flat_selects(tree)
 
 
 def _sort_nulls_last(select: exp.Select) -> None:

@@ -16,6 +16,7 @@ from nl2sql.semantics.compiler.query import (
     bracketed,
     clauses,
     conditions,
+    main_argument,
     null_makers,
     set_conditions,
     values,
@@ -227,11 +228,11 @@ def _count_distinct(total: exp.Expr, key: exp.Expr) -> None:
 
 def _skip_missing(total: exp.Expr, key: exp.Expr, own: Thing) -> None:
     """Keep a fact whose key is NULL from adding a value, as `COALESCE(price, 1)` would let it."""
-    for argument in arguments(total)[:1]:
-        nulled_by = ({column.table for column in null_makers(v)} for v in values(argument))
-        is_safe = all(own.name in things for things in nulled_by)
-        if not is_safe and not isinstance(argument, exp.Star):
-            argument.replace(exp.case().when(_is_known(key), argument))
+    if not (argument := main_argument(total)) or argument.is_star:
+        return
+    nulled_by = ({column.table for column in null_makers(value)} for value in values(argument))
+    if not all(own.name in things for things in nulled_by):
+        argument.replace(exp.case().when(_is_known(key), argument))
 
 
 def _is_known(node: exp.Expr) -> exp.Expr:

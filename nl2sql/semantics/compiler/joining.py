@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlglot import exp
 
 from nl2sql.semantics.compiler.query import conditions, null_makers, unused_name
-from nl2sql.semantics.things import Join, Route, Thing
+from nl2sql.semantics.things import Join, NotExpressibleError, Route, Thing
 
 _ROW_NUMBER = "\0row"  # stands for the key of a table that has none, as a column's name
 _Required = Collection[Thing | None]
@@ -25,6 +25,8 @@ def key_columns(thing: Thing, tag: str) -> list[exp.Expr]:
 def write_from(select: exp.Select, tag: str, route: Route, required: _Required) -> None:
     """Join a route's tables, and qualify the SELECT's columns. Rows need each `required` thing."""
     columns = stored_columns(select, tag)
+    if not {column.table for column in columns} <= {thing.name for thing in route.things}:
+        raise NotExpressibleError("It reads a column that is neither grouped nor aggregated.")
     joins = _without_idle_joins(route, columns, required)
     things = [route.root, *(join.added for join in joins)]
     # A subquery's own tables must not hide those of the query around it.

@@ -9,7 +9,7 @@ from nl2sql.semantics.compiler.query import (
     FlatSelect,
     aggregate_around,
     aggregates,
-    arguments,
+    main_argument,
     own_nodes,
     put,
     stored_column,
@@ -145,8 +145,7 @@ def _number_of(text: str) -> int | None:
 
 def _limit(aggregate: exp.Expr, test: exp.Expr) -> None:
     """Make an aggregate skip the rows that fail a test, in a way that every engine takes."""
-    read = [each for each in arguments(aggregate) if each.find(exp.Column)]
-    value = next(iter(read or arguments(aggregate)), exp.Star())
+    value = main_argument(aggregate) or exp.Star()
     kept = exp.case().when(test.copy(), exp.convert(1) if value.is_star else value.copy())
     if value.parent:
         value.replace(kept)

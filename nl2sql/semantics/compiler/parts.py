@@ -52,7 +52,7 @@ class _Writer:
     def __init__(self, flat: FlatSelect, parts: list[Part]) -> None:
         self._flat, self._select, self._parts = flat, flat.select, parts
         self._taken: list[str] = []
-        self._keys = {key.copy(): self._name(key, "group") for key in flat.groups}
+        self._keys = {key.copy(): self._name(key, "segment") for key in flat.groups}
 
     def _name(self, node: exp.Expr, otherwise: str) -> str:
         """Return a new name for a column of the subquery, which is its heading if it has one."""

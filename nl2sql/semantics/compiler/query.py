@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, count
+from itertools import chain, count, islice
 
 from sqlglot import exp
 
 from nl2sql.semantics.compiler.asked import Asked
-from nl2sql.semantics.things import Thing
+from nl2sql.semantics.things import NotExpressibleError, Thing
 from nl2sql.semantics.view import FLAT_TABLE, Field, FlatView
 from nl2sql.sources.dialects import dialect_named
 from nl2sql.sources.schema import Column
@@ -15,7 +15,8 @@ from nl2sql.sources.schema import Column
 # Each flat SELECT has a tag, which is its table's alias. It starts with this, as no real name does.
 TAG = "\0"
 ROWS_OF = "rows_of"  # in the `meta` of a flat table: a thing whose rows must be among those joined
-_CLAUSES = ("where", "group", "having", "order", "qualify")
+_CLAUSES = ("distinct", "where", "group", "having", "order", "qualify")
+_MOST_NODES = 1_000  # in one expression, where a long query has some 100 in all
 _KEEPS_NULL = (
     *(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Abs, exp.Round, exp.Paren, exp.Cast),
     *(exp.Extract, exp.TimeToStr, exp.DateDiff, exp.DPipe, exp.Lower, exp.Upper),
@@ -153,7 +154,8 @@ def own_nodes(node: exp.Expr) -> Iterator[exp.Expr]:
 
 def clauses(select: exp.Select) -> list[exp.Expr]:
     """Return a SELECT's expressions, and its clauses that may hold columns."""
-    return [*select.expressions, *filter(None, map(select.args.get, _CLAUSES))]
+    windows = select.args.get("windows") or []
+    return [*select.expressions, *filter(None, map(select.args.get, _CLAUSES)), *windows]
 
 
 def is_aggregate(node: exp.Expr) -> bool:
@@ -181,6 +183,12 @@ def arguments(node: exp.Expr) -> list[exp.Expr]:
         is_wrapped = isinstance(each, wrappers) or isinstance(node, exp.WithinGroup)
         found += arguments(each) if is_wrapped else [each]
     return found
+
+
+def main_argument(aggregate: exp.Expr) -> exp.Expr | None:
+    """Return the argument whose NULL makes an aggregate skip a row, unlike a separator's."""
+    given = arguments(aggregate)
+    return next((each for each in given if each.find(exp.Column)), next(iter(given), None))
 
 
 def values(node: exp.Expr) -> list[exp.Expr]:
@@ -248,6 +256,13 @@ def set_conditions(select: exp.Select, clause: str, parts: list[exp.Expr]) -> No
     """Replace WHERE or HAVING."""
     kind = exp.Where if clause == "where" else exp.Having
     select.set(clause, kind(this=exp.and_(*parts, copy=False)) if parts else None)
+
+
+def copied(node: exp.Expr) -> exp.Expr:
+    """Return a copy, for a rewriting that repeats a node and so could double it again and again."""
+    if next(islice(node.walk(), _MOST_NODES, None), None):
+        raise NotExpressibleError("It is nested too deeply to write out.")
+    return node.copy()
 
 
 def bracketed(node: exp.Expr) -> exp.Expr:

@@ -12,6 +12,8 @@ from nl2sql.semantics.compiler.query import (
     aggregates,
     bracketed,
     conditions,
+    copied,
+    groups_of,
     own_nodes,
     put,
     set_conditions,
@@ -33,7 +35,7 @@ def write_out_shorthands(flat: FlatSelect) -> None:
         name = call.name.upper()
         if not call.expressions:
             raise NotExpressibleError(f"{name} is given nothing to work on.")
-        written = _WRITERS[name](flat, *(each.copy() for each in call.expressions))
+        written = _WRITERS[name](flat, *map(copied, call.expressions))
         place = call
         while isinstance(place.parent, exp.Window | exp.Paren) and place.arg_key == "this":
             place = place.parent
@@ -193,6 +195,8 @@ def top_of_each(select: exp.Select) -> None:
     ranked_by = [each for each in order.expressions if each.this not in keys] if order else []
     if not ranked_by:
         raise NotExpressibleError("LIMIT BY needs an ORDER BY that ranks each group's rows.")
+    if groups := groups_of(select):
+        select.group_by(*(key.copy() for key in keys if key not in groups), copy=False)
     names = [each.alias_or_name for each in select.expressions]
     sorted_by = [each.alias_or_name for each in select.expressions if each.unalias() in keys]
     rank = exp.Window(this=exp.Rank(), partition_by=keys, order=exp.Order(expressions=ranked_by))
