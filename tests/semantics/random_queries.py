@@ -275,12 +275,13 @@ class Queries:
             value = self.column(place, [*place.table.dates, *place.table.texts])
         return Total(f"{name}({value.sql})", place, value, FOLDS[name])
 
-    def headed(self, totals):
+    def headed(self, groups, totals):
         """Name some totals, at times after the stored column that they add up."""
         names = dict.fromkeys(
             self.pick(["total", "Sum Of It", *t.own.table.numbers]) for t in totals
         )
-        names = [*names, *[None] * len(totals)]
+        shown = [group.sql for group in groups]
+        names = [*(None if name in shown else name for name in names), *[None] * len(totals)]
         return [
             f"{total.sql} AS {quote(name, self.dialect)}"
             if name and self.chance(0.4)
@@ -294,7 +295,7 @@ class Queries:
         groups, tests = self.some(self.group, 0, 1, 1, 2), self.tests()
         totals = self.some(lambda: self.total(groups), 1, 2, 3, 4)
         found = self.reckoner.grouped(groups, totals, tests)
-        sql = select([*groups, *self.headed(totals)], tests, groups)
+        sql = select([*groups, *self.headed(groups, totals)], tests, groups)
         return Case(sql, [[*key, *values] for key, values in found.items()])
 
     def ratio(self):
@@ -312,7 +313,9 @@ class Queries:
         groups, tests = self.some(self.group, 1, 2), self.tests()
         shown, tested = self.total(groups), self.additive(groups)
         found = self.reckoner.grouped(groups, [shown, tested], tests)
-        sql = select([*groups, *self.headed([shown])], tests, groups, f"HAVING {tested.sql} > 1")
+        sql = select(
+            [*groups, *self.headed(groups, [shown])], tests, groups, f"HAVING {tested.sql} > 1"
+        )
         return Case(sql, [[*key, a] for key, (a, b) in found.items() if (b or 0) > 1])
 
     def few(self):
@@ -416,7 +419,7 @@ class Queries:
         totals = self.some(lambda: self.additive(groups), 1, 2)
         rows = [[*key, *n] for key, n in self.reckoner.grouped(groups, totals, tests).items()]
         rows, order = self._ranking(rows, totals[-1].sql, self.chance(0.5))
-        shown = [*groups, *self.headed(totals)]
+        shown = [*groups, *self.headed(groups, totals)]
         return Case(select(shown, tests, groups, f"{order} LIMIT {limit}"), rows, limit)
 
     def top_of_each(self):
@@ -426,7 +429,7 @@ class Queries:
         rows, order = self._ranking(rows, totals[-1].sql, self.chance(0.5))
         kept = [r for r in rows if [o[-1] for o in rows if o[0] == r[0]].index(r[-1]) < limit]
         rest = f"{order} LIMIT {limit} BY {groups[0].sql}"
-        return Case(select([*groups, *self.headed(totals)], tests, groups, rest), kept)
+        return Case(select([*groups, *self.headed(groups, totals)], tests, groups, rest), kept)
 
     def listing(self):
         subject, tests = self.place(), self.tests()

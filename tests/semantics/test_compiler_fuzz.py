@@ -208,7 +208,7 @@ def test_a_users_text_stays_text(shop, dialect, text):
             "QUALIFY price > AVG(price) OVER (PARTITION BY category_id)",
         ),
         (
-            "SELECT store_name AS name FROM data UNION SELECT category_name FROM data ORDER BY name",
+            "SELECT store_name AS a FROM data UNION SELECT category_name FROM data ORDER BY a",
             "SELECT store_name FROM stores UNION SELECT category_name FROM categories",
         ),
         (

@@ -66,8 +66,9 @@ def _rename_ctes(tree: exp.Expr, view: FlatView) -> None:
         new = unused_name(old, [*hidden, *(each.alias for each in ctes)])
         # It is seen by what follows it, and by itself only if it is recursive.
         blind = [] if clause.args.get("recursive") else clause.expressions[: (cte.index or 0) + 1]
-        for node in list(clause.parent.walk(prune=lambda n, b=blind: any(n is c for c in b))):
-            if isinstance(node, exp.Table) and node.name.casefold() == old.casefold():
+        unseen = {id(table) for each in blind for table in each.find_all(exp.Table)}
+        for node in list(clause.parent.find_all(exp.Table)):
+            if id(node) not in unseen and node.name.casefold() == old.casefold():
                 node.set("alias", node.args.get("alias") or exp.TableAlias(this=node.this))
                 node.set("this", exp.to_identifier(new))
         cte.args["alias"].set("this", exp.to_identifier(new))

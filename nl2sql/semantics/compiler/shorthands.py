@@ -196,7 +196,8 @@ def top_of_each(select: exp.Select) -> None:
     if not ranked_by:
         raise NotExpressibleError("LIMIT BY needs an ORDER BY that ranks each group's rows.")
     if groups := groups_of(select):
-        select.group_by(*(key.copy() for key in keys if key not in groups), copy=False)
+        loose = [key.copy() for key in keys if key not in groups and not aggregates(key)]
+        select.group_by(*loose, copy=False)
     names = [each.alias_or_name for each in select.expressions]
     sorted_by = [each.alias_or_name for each in select.expressions if each.unalias() in keys]
     rank = exp.Window(this=exp.Rank(), partition_by=keys, order=exp.Order(expressions=ranked_by))
