@@ -18,6 +18,7 @@ from nl2sql.agent.stages.vote import (
     gather_candidates,
     offered_readings,
 )
+from nl2sql.agent.stages.why import explain_change
 from nl2sql.agent.stages.write import Writer
 from nl2sql.checks.describe import how_computed
 from nl2sql.checks.summary import plain_summary
@@ -31,6 +32,8 @@ async def answer_question(
 ) -> Answer:
     """Answer a question: ground it, gather candidates, review the leader and summarize it."""
     await grounder.ground()
+    if analysed := await explain_change(state, actions):
+        return analysed
     try:
         answer = await _with_model(state, actions, models, Writer(state, actions, models, grounder))
     except Concluded as conclusion:

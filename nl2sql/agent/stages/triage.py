@@ -22,6 +22,7 @@ from nl2sql.catalog.mentions import mentions, without_pins
 from nl2sql.catalog.values import Mention
 from nl2sql.checks.verdict import Doubt, Outcome
 from nl2sql.models.embedding import Embedder
+from nl2sql.semantics.change.phrasing import asks_why_it_changed
 from nl2sql.trace.answer import Answer, Status
 from nl2sql.trace.events import INTENT
 
@@ -65,16 +66,19 @@ async def triage(
         _refuse_or_answer_from_schema(state, actions, question, may_follow)
     settled = [*defined, *(each.phrase for each in understood.values)]
     match = await match_words(question, catalog, settled, note_stems, embedder)
-    if state.options.intent and not (understood.follows or defined or thread.clarified):
+    # The analysis of a change asks back for itself.
+    is_analysed = asks_why_it_changed(question, settled, catalog, state.start.today)
+    is_sorted = state.options.intent and not is_analysed
+    if is_sorted and not (understood.follows or defined or thread.clarified):
         _check_topic(state, actions, understood, match, may_follow)
     understood.unknown_words = match.unknown
     for phrase in [*settled, *(step.phrase for step in thread.clarified if step.phrase)]:
         plain = plain.replace(phrase, "thing")
     understood.undefined_measures = undefined_measures(plain, catalog, note_stems)
     understood.money_word = unstored_money(plain, catalog, note_stems)
-    is_fragment = lacks_a_subject(question, catalog) and not defined
+    is_fragment = lacks_a_subject(question, catalog) and not (defined or is_analysed)
     understood.follows |= may_follow and is_fragment
-    if state.options.intent and not understood.follows:
+    if is_sorted and not understood.follows:
         _settle_vague_words(state, actions, understood, glossary)
     _settle_measures(state, understood, glossary)
     # A reading that was taken may have brought a term into the question.
