@@ -30,6 +30,7 @@ TEAS = ["Assam", "Sencha", "all others", "Oolong", "Rooibos", "Mate", "Chai", "P
 NOTES = """## Terms
 - **revenue**: `sum(items.quantity * items.price)`
 - **basket**: `sum(items.quantity) / count(distinct orders.order_id)`
+- **ticket**: revenue per order
 - **rush order**: `orders.priority = 'High'`
 """
 
@@ -163,6 +164,8 @@ ASKED = {
     "Why did rush orders fall in April 2025?": "The number of rush orders fell by 1 (50.0%)",
     "Why were there fewer High priority orders in April 2025?": "The number of orders for High",
     "Why were there fewer orders in April than in March 2025?": "The number of orders fell by 1 ",
+    "Why did the ticket drop in April 2025?": "Revenue per order did not change",
+    "Explain the difference in revenue between Q1 and Q2 2025": f"Revenue {FELL}",
     "Why did the number of shops fall in April 2025?": "The number of shops did not change",
     "Why did quantity go down in April 2025?": "Total quantity fell by 4 (12.5%)",
     "Why did the price go up in April 2025?": "The average price did not change: it was 2.50",
@@ -187,6 +190,7 @@ async def test_other_questions_go_on_as_before(talk):
         "Why is Quay's revenue lower than Mill's in 2025?",
         "Why were some orders rushed in 2024 and 2025?",
         "Which shop drove more revenue in 2025?",
+        "Why did revenue differ between shops in 2025?",
         "How did revenue change from 2024 to 2025?",
     ]:
         answer = await talk.put(Request(question), *["SELECT 7"] * 6)

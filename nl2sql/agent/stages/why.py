@@ -1,6 +1,7 @@
 """Answer "Why did it change?" with a fixed analysis, which calls no model."""
 
 import asyncio
+import math
 import re
 from dataclasses import replace
 from datetime import date
@@ -67,7 +68,10 @@ class _Analysis:
         is_bare = not reading or not (reading.measure or reading.unread)
         if state.earlier and is_bare and (joined := self._read_after(state.earlier[-1].question)):
             # A bare "Why?" is about a change only if the question before had a period.
-            return joined if reading or joined.claim.periods else None
+            is_why = "why" in state.question.casefold() and joined.claim.periods
+            return joined if reading or is_why else None
+        if reading and not reading.measure:
+            reading = self._read_with_terms(reading)
         if reading and not reading.claim.periods and reading.unread:
             return reading if _is_about_data(reading, state) else None
         return reading
@@ -76,6 +80,15 @@ class _Analysis:
         state = self._state
         phrases = filter(None, [explained, *(each.phrase for each in state.start.thread.clarified)])
         return read_question(text, state.flat_view, state.start.today, follows, list(phrases))
+
+    def _read_with_terms(self, reading: Reading) -> Reading:
+        """Read the question again if a term in plain words names a measure."""
+        for phrase, meaning in self._state.grounded.terms.items():
+            text = reading.text.replace(phrase, f"{phrase} ({meaning})", 1)
+            again = self._read(text, explained=phrase)
+            if again and again.measure and set(again.unread) < set(reading.unread):
+                return again
+        return reading
 
     def _read_after(self, earlier: str) -> Reading | None:
         """Read the question together with the one before, whose periods give way to its own."""
@@ -329,7 +342,9 @@ def _numbers(result: QueryResult) -> list[list[float | None]]:
     """Return a result's rows as numbers, with None for anything else."""
 
     def plain(number: object) -> float | None:
-        return number if number is None or isinstance(number, int) else float(str(number))
+        if number is None or isinstance(number, int):
+            return number
+        return fraction if math.isfinite(fraction := float(str(number))) else None
 
     return [
         [plain(number_in(value, kind)) for value, kind in zip(row, result.kinds, strict=True)]

@@ -30,7 +30,7 @@ _FELL = r"""drop(?:s|ped|ping)?(?:[\s-]off)?|fell
     |(?:slump|plummet|crash|tank|worsen|slow)(?:s|ed)?|slowdown|s[iau]nk|slid|slip(?:ped)?"""
 _ROSE = r"""ris(?:e[sn]?|ing)|rose|gr[eo]w(?:s|n|th|ing)?|up(?:tick|turn)?|doubled?
     |(?:increas|surg|spik|improv)(?:e[sd]?|ing)|improvement|(?:jump|climb|soar|gain)(?:s|ed)?"""
-_MOVED = r"chang(?:e[sd]?|ing)|differ(?:s|ed|ent|ence)?|moved?|shift(?:ed)?|swing"
+_MOVED = r"chang(?:e[sd]?|ing)|moved?|shift(?:ed)?|swing"
 _AMOUNT = r"(?:[\d.]+\s*(?:%|percent\b))"
 _VERB = re.compile(
     rf"""(?:\b(?:the|a)\s+{_AMOUNT}\s+)?\b(?:(?P<less>{_FELL})|(?P<more>{_ROSE})|{_MOVED})\b
@@ -188,6 +188,7 @@ def _take_phrasing(words: Words, today: date) -> tuple[Claim, bool]:
             words.take_match(r"\b(?:big|large|huge|small)\s+$", 0, move.start())
             words.take(*move.span())
     is_compared |= bool(moves and periods)
+    is_compared |= len(periods) > 1 and words.take_match(r"\bdiffer(?:s|ed|ent|ence)?\b")
     is_weak = bool(openings) and all(match["weak"] for match in openings)
     return Claim(periods, direction, not verbs), bool(verbs) or (is_compared and not is_weak)
 
