@@ -27,6 +27,7 @@ def read(text):
         ("Q3 '17 against 2016", "Q3 2016", "Q3 2017"),
         ("between the second and third quarters of 2017", "Q2 2017", "Q3 2017"),
         ("in the first half of 2018", "H2 2017", "H1 2018"),
+        ("in the last quarter of 2017", "Q3 2017", "Q4 2017"),
         ("in Jan 2018", "December 2017", "January 2018"),
         ("it may have been in may 2018", "April 2018", "May 2018"),
         ("in 2018-03", "February 2018", "March 2018"),

@@ -238,7 +238,10 @@ class _Analysis:
             self._miss("into segments", candidate)
             return []
         values = {f: int(count or 0) for f, count in zip(fields, _numbers(result)[0], strict=True)}
-        chosen = worth_splitting(values, whole.rows_before + whole.rows_after)
+        # The rows that were counted are the dated ones, and each may have several of the measure's.
+        own, dated = queries.measure.things[0], queries.day.thing
+        each = (own.table.row_count or 1) / (dated.table.row_count or 1) if dated else 1
+        chosen = worth_splitting(values, (whole.rows_before + whole.rows_after) * max(each, 1))
         nouns = ", ".join(map(noun_of, chosen)) or "none"
         self._say("passed", f"The columns that are worth splitting by: {nouns}.")
         return chosen

@@ -25,6 +25,7 @@ _DATED = re.compile(
       | (?:(?P<year_first>{_YEAR})[\s-]?(?=[qh]\d(?!\W*{_YEAR})))?
         (?: (?P<letter>q(?=[1-4])|h(?=[12])|quarter\s(?=[1-4]))(?P<number>\d)
           | (?P<ordinal>{"|".join(_ORDINALS)})[\s-]+(?P<unit>quarter|half)s?
+          | (?:last|final)\s+(?P<final>quarter|half)(?=\s+of\s+{_YEAR})
           | (?P<lone>{"|".join(_ORDINALS)})(?=\s+(?:to|and|than\sin|vs)\s+(?:the\s+)?\w+\s+quarter)
           | (?:(?P<day_first>\d\d?)(?:st|nd|rd|th)?\s+(?:of\s+)?)?(?P<month>{_MONTH})
             (?:\s+(?P<day>\d\d?)(?:st|nd|rd|th)?(?![\w%]))?
@@ -177,6 +178,8 @@ def _dated(match: re.Match[str], today: date) -> Said:
     said = Said(*match.span(), year=next(iter(years), None))
     if "alone" in parts:
         return said
+    if months := _MONTHS_IN.get(parts.get("final", "")):
+        return replace(said, month=13 - months, months=months)
     if named := parts.get("month") or parts.get("iso_month"):
         month = int(named) if named.isdigit() else [m[:3] for m in _MONTHS].index(named[:3]) + 1
         day = parts.get("iso_day") or parts.get("day") or parts.get("day_first") or 0

@@ -44,6 +44,7 @@ _COMPARATIVE = re.compile(
     re.I | re.X,
 )
 _ADJECTIVE = re.compile(r"\b(?:(?P<less>low|weak|few|poor)|(?P<more>high|strong|so many))\b", re.I)
+_DENIED = rf"(?<={_TAKEN}\s)(?:did|has|have|is|are|was|were|does|do)n['’]?t\b"
 _COMPARED = r"(?:than|vs\.?|versus|against|(?:compared?|comparison|relative)(?:\s+(?:with|to))?)"
 _LINK = rf"\b{_COMPARED}(?:\s+(?:in|for|during|on|the|it|they|was|were|did))*\s*$"
 _OTHER_COMPARISON = re.compile(rf"(?<!other\s)\b{_COMPARED}(?!\w)(?!\s+\W?\d)", re.I)
@@ -183,6 +184,8 @@ def _take_phrasing(words: Words, today: date) -> tuple[Claim, bool]:
     others = [*_COMPARATIVE.finditer(words.left), *reversed([*_ADJECTIVE.finditer(words.left)])]
     moves = verbs or others[:1]
     direction = next((-1 if m["less"] else 1 for m in moves if m["less"] or m["more"]), 0)
+    is_denied = words.take_match(_DENIED) if moves else False
+    is_denied |= any(words.take_match(r"\bnot\s+(?:go\w*\s+)?$", 0, m.start()) for m in moves)
     for move in moves:
         if not move["less" if direction > 0 else "more"]:
             words.take_match(r"\b(?:big|large|huge|small)\s+$", 0, move.start())
@@ -190,7 +193,9 @@ def _take_phrasing(words: Words, today: date) -> tuple[Claim, bool]:
     is_compared |= bool(moves and periods)
     is_compared |= len(periods) > 1 and words.take_match(r"\bdiffer(?:s|ed|ent|ence)?\b")
     is_weak = bool(openings) and all(match["weak"] for match in openings)
-    return Claim(periods, direction, not verbs), bool(verbs) or (is_compared and not is_weak)
+    # "Why did it not grow?" does not say that it fell.
+    claim = Claim(periods, 0 if is_denied else direction, not verbs)
+    return claim, bool(verbs) or (is_compared and not is_weak)
 
 
 def _spans(pattern: re.Pattern[str], text: str) -> list[tuple[int, int]]:

@@ -160,6 +160,9 @@ class _Reader:
                 continue
             named, is_left = list(group), plain.is_left(*match.span())
             is_sure = phrase in quoted or plain.tells(*match.span())
+            # A near match for one word of a longer name, as in "United States", is no match.
+            goes_on = re.match(r" [A-Z][a-z]", plain.left[match.end() :])
+            is_sure &= named[0].exact or not goes_on
             held: dict[Field, list[str]] = {}
             for mention in named:
                 for each in view.storing(mention.table, mention.column):
@@ -361,7 +364,10 @@ class _Reader:
             named = len(left.intersection(name_words(each.name)))
             rows = each.thing.table.row_count or 0
             distance = reach.get(each.thing, len(view.things))
-            return not each.is_listed, -named, each.thing.is_role, distance, -rows
+            if each.kind == "label" and each.thing in reach:
+                distance = -1  # Of an artist and a song with one name, the broader is meant.
+            order = rows if distance < 0 else -rows
+            return not each.is_listed, -named, each.thing.is_role, distance, order
 
         best, *others = sorted(value.held, key=lambda each: (each not in listed, rank(each)))
         rivals = [each.name for each in others if each.thing and not each.thing.is_role]

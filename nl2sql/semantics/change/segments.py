@@ -12,6 +12,7 @@ _MOST_SEGMENTS = 1000
 _MOST_LEADERS = 3
 _MOST_SHOWN = 6
 _ENOUGH = 2 / 3  # of the change, after which no more segments are named
+_NEARLY_ALL = 0.9
 _FEW_VALUES = 50
 _NOISE = 1e-9  # Sums of floating-point numbers differ by this much with their order.
 _ROUNDING = 1e-3  # of the change, which a measure that rounds its total may be out by
@@ -112,7 +113,7 @@ class Split:
         moved = math.fsum(max(self.pull(each), 0) for each in self.segments)
         held = math.fsum(map(self.pull, self.leaders)) / moved
         size = sum(map(self._size, self.leaders)) / sum(map(self._size, self.segments))
-        is_most = self.share(self.leaders) > 0.5 and len(self.leaders) < len(self.segments)
+        is_most = self.is_sum and self.share(self.leaders) > 0.5 and size < _NEARLY_ALL
         return self.adds_up, is_most, held * (1 - size) / math.sqrt(len(self.leaders))
 
     def _size(self, segment: Change) -> float:
