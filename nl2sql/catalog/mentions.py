@@ -13,6 +13,7 @@ from nl2sql.sources.schema import Column, Table
 
 _WORD = re.compile(r"[^\W_]+")
 _QUOTED = re.compile(r"""(?<!\w)['"‘“]([^'"‘’“”]+)['"’”](?!\w)""")
+_OF_TIME = frozenset({"day", "week", "month", "quarter", "year"})  # Day is also a surname.
 _LONGEST_PHRASE = 8  # words
 _NEAR_SCORE = 84
 _MOST_NEAR_SEARCHES = 6
@@ -32,7 +33,7 @@ def mentions(question: str, catalog: Catalog) -> list[Mention]:
 
     Only the values that have been indexed so far can be found.
     """
-    ordinary = COMMON_WORDS | catalog.words
+    ordinary = COMMON_WORDS | _OF_TIME | catalog.words
     phrases = sorted(_phrases(question), key=lambda phrase: -len(phrase.words))
     found: dict[int, list[Mention]] = {}
     taken: set[int] = set()

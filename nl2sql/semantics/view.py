@@ -44,6 +44,7 @@ class Field:
     column: Column | None = None  # the stored column, if it is no more than that
     is_listed: bool = True  # The others are understood, but left out of the prompt.
     part: DatePart | None = None
+    date: "Field | None" = None  # the one that a period is a part of
     number: exp.Expr | None = None  # a period as a number within its year
     term: Term | None = None  # the user's own, for a definition
 
@@ -174,7 +175,8 @@ class FlatView:
         raise AssertionError(names)
 
     def _add_definition(self, definition: Definition) -> None:
-        if not all(table in self._plain for table in definition.tables):
+        # A term such as "best products" also says which end is wanted, so the model reads it.
+        if definition.ranks or not all(table in self._plain for table in definition.tables):
             return
         expression = definition.expression.copy()
         for column in expression.find_all(exp.Column):
@@ -247,6 +249,7 @@ class FlatView:
                 date.thing,
                 is_listed=date.is_listed and (is_first or part == "year"),
                 part=part,
+                date=date,
                 number=part_number(date.expression, part, self.dialect),
             )
             is_main = is_first and not date.thing.is_role

@@ -49,6 +49,9 @@ NEUTRAL = (
 _ENGLISH = re.compile(
     r"\b(?:the|what|which|who|whom|how|why|when|where|is|are|of|you|your|does|can|tell|write|please)\b"
 )
+_OF_A_HEADING = re.compile(
+    r"\b(?:by|for|each|and|with|from|show|list|average|yearly|monthly|quarterly|biggest|best)\b"
+)
 _OF_NOW = re.compile(
     r"\b(?:today|now|yesterday|tomorrow|current(?:ly)?|recent(?:ly)?|lately|ago|since|still|yet"
     r"|so far|to date|ytd|overdue|upcoming|expired?|ages?|old|tenure"
@@ -61,7 +64,9 @@ _OF_NOW = re.compile(
 def speaks_of_now(question: str, meanings: Iterable[str]) -> bool:
     """Return whether a question, or a term that it uses, may need today's date."""
     said = fold(" ".join([question, *meanings]))
-    return not is_english(question) or bool(_OF_NOW.search(said))
+    # A model that is told the date filters on it, so "Revenue by store" must count as English.
+    is_known = is_english(question) or _OF_A_HEADING.search(said)
+    return not is_known or bool(_OF_NOW.search(said))
 
 
 def is_english(question: str) -> bool:

@@ -39,7 +39,8 @@ async def write_flat_candidate(
     """Write a candidate on the flat view. One that cannot be compiled is sent back once."""
     view = state.flat_view
     turns = flat.pruned_turns(view, state.options) if state.grounded.kept else []
-    turns += [*flat.earlier_turns(state.earlier)]
+    turns += flat.nearest_turns(state.question, view, state.options)
+    turns += flat.earlier_turns(state.earlier)
     turns.append(flat.question_turn(state.question, state.grounded, view))
     candidate = await _attempt(state, actions, model, number, "act", turns)
     if (verdict := candidate.verdicts[-1]).rule == READ_ONLY:

@@ -64,7 +64,7 @@ class _Binder:
             self._bind_in(selected, aliases_first=False)
         self._spell_out_positions()
         for clause in clauses(self._select)[len(self._select.expressions) :]:
-            self._bind_in(clause, aliases_first=isinstance(clause, exp.Order | exp.Having))
+            self._bind_in(clause, aliases_first=not isinstance(clause, exp.Where))
         if limit := self._select.args.get("limit"):
             self._bind_in(limit, aliases_first=True)
 

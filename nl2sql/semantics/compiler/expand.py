@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from nl2sql.printable import one_line
-from nl2sql.semantics.compiler import absence, shorthands, totals
+from nl2sql.semantics.compiler import absence, periods, shorthands, totals, wording
 from nl2sql.semantics.compiler.asked import Asked
 from nl2sql.semantics.compiler.binding import bind
 from nl2sql.semantics.compiler.division import divide_exactly
@@ -27,13 +27,16 @@ _MOST_SELECTS = 60
 # These rewrite a flat query as another flat query that says the same thing outright.
 _READINGS: list[_Pass] = [
     absence.members_have_facts,
-    totals.label_keys,
+    periods.dates_as_periods,
     totals.total_measures,
     totals.filter_totals,
+    wording.count_listed,
+    wording.group_as_asked,
+    totals.label_keys,
     totals.average_per_thing,
     totals.extreme_as_ranking,
     absence.missing_as_not_exists,
-    totals.limit_within_groups,
+    wording.limit_within_groups,
     totals.total_of_groups,
     totals.complete_groups,
     name_columns,

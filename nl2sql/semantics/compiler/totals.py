@@ -106,7 +106,8 @@ def extreme_as_ranking(flat: FlatSelect) -> None:
     ]
     if not groups and len(flat.shown) == 1 and flat.asked.says(_FOR_EACH):
         return
-    if not loose and not (is_total and (len(flat.shown) > 1 or select.args.get("limit"))):
+    is_for_each = len(flat.shown) == 1 and flat.asked.says(f"{_FOR_EACH}|by")
+    if not loose and not (is_total and flat.shown and not is_for_each):
         return
     ranked = exp.Sum(this=extreme.this.copy()) if field and is_total else extreme.this.copy()
     is_highest = isinstance(extreme, exp.Max)
@@ -120,28 +121,6 @@ def extreme_as_ranking(flat: FlatSelect) -> None:
         keys = [key.copy() for key in within]
         select.set("limit", exp.Limit(expression=exp.convert(1), expressions=keys or None))
     flat.note(f"The {'highest' if is_highest else 'lowest'} is found by ranking.")
-
-
-def limit_within_groups(flat: FlatSelect) -> None:
-    """Read a LIMIT as one for each store, where the question asks for the top of "each store"."""
-    select, shown = flat.select, flat.shown
-    limit, order = select.args.get("limit"), select.args.get("order")
-    if not order or len(shown) < 2 or select.parent or (limit and not isinstance(limit, exp.Limit)):
-        return
-    within = [
-        each
-        for each in shown
-        if (field := flat.field(each))
-        and (
-            field.thing in flat.asked.after("each|every")
-            if field.kind in ("key", "label")
-            else flat.asked.says(f"(?:each|every) {field.name.rpartition('_')[2]}")
-        )
-    ]
-    is_ranked = any(each.this not in within for each in order.expressions)
-    if limit and not limit.expressions and is_ranked and 0 < len(within) < len(shown):
-        limit.set("expressions", [each.copy() for each in within])
-        flat.note(f"The limit applies to each {within[0].name}.")
 
 
 def total_of_groups(flat: FlatSelect) -> None:
@@ -205,7 +184,14 @@ def complete_groups(flat: FlatSelect) -> None:
     is_period = [key for key in keys if flat.is_period(key)]
     for clause in clauses(select):
         if not isinstance(clause, exp.Where | exp.Group):
-            keys += [column for column in flat.columns(clause) if _is_loose(column, keys)]
+            for column in [each for each in flat.columns(clause) if _is_loose(each, keys)]:
+                sorting = column.parent if isinstance(column.parent, exp.Ordered) else None
+                if sorting and not flat.settles(keys, flat.things(column)[0]):
+                    # Grouping by what is only sorted by would split the groups.
+                    end = exp.Max if sorting.args.get("desc") else exp.Min
+                    column.replace(end(this=column.copy()))
+                else:
+                    keys.append(column)
     # Two people can have one name.
     people = [f.thing for f in map(flat.field, keys) if f and f.kind == "label" and not f.column]
     keys += [flat.column(key) for t in people if t and (key := flat.view.of(t, "key"))]

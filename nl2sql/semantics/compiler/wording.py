@@ -1,0 +1,82 @@
+"""Supply what a question says outright and its query left out, such as the "per store".
+
+Each of these acts only where the query has nothing of the kind, and says what it did.
+"""
+
+from sqlglot import exp
+
+from nl2sql.semantics.compiler.query import FlatSelect, aggregates
+from nl2sql.semantics.view import Field
+
+_EACH = "each|every"
+_PERIODS = {"year": "yearly|annual|annually", "quarter": "quarterly", "month": "monthly"}
+
+
+def count_listed(flat: FlatSelect) -> None:
+    """Count the customers that a query lists, where the question starts "how many customers"."""
+    select = flat.select
+    if select.parent or not flat.asked.text.startswith("how many") or select.args.get("limit"):
+        return
+    thing = next(iter(flat.asked.counted), None)
+    key = flat.view.of(thing, "key") if thing else None
+    shown = [flat.field(each) for each in flat.shown]
+    is_list = shown and all(f and f.thing is thing and f.kind in ("key", "label") for f in shown)
+    has_totals = len(shown) < len(select.expressions) or flat.groups
+    if not key or not is_list or flat.asked.says(f"{_EACH}|per|by"):
+        return
+    if has_totals and not select.args.get("having"):
+        return
+    counted = exp.Count(this=exp.Distinct(expressions=[flat.column(key)]))
+    select.set("expressions", [counted])
+    select.set("distinct", None)
+    select.set("order", None)
+    flat.note("The question asks how many, so the rows are counted.")
+
+
+def group_as_asked(flat: FlatSelect) -> None:
+    """Break a single total down, where the question asks for it "per store" or "yearly"."""
+    select = flat.select
+    is_one_total = aggregates(select) and not (flat.groups or flat.shown)
+    if select.parent or not is_one_total or select.args.get("having"):
+        return
+    # In an average or a ratio, "per order" and "monthly" name what is divided by.
+    is_ratio = flat.asked.says("average|avg|mean|ratio") or bool(select.find(exp.Div, exp.Avg))
+    things = flat.asked.after(_EACH if is_ratio else f"{_EACH}|per")
+    labels = [flat.view.of(thing, "label") for thing in things]
+    periods = [] if is_ratio else [f for f in _main_periods(flat) if _is_asked_for(flat, f)]
+    filtered = flat.fields(select.args["where"]) if select.args.get("where") else []
+    for field in reversed([f for f in (*labels, *periods) if f and f not in filtered]):
+        select.set("expressions", [flat.column(field), *select.expressions])
+        flat.note(f"The question asks for each {field.phrase}, so the total is broken down.")
+
+
+def _main_periods(flat: FlatSelect) -> list[Field]:
+    """Return the year, quarter and month of the nearest date to what a query totals."""
+    for thing in flat.things(*flat.select.expressions)[:1]:
+        fields = (field for each in thing.reach for field in flat.view.fields_of(each))
+        return [field for field in fields if field.part][: len(_PERIODS)]
+    return []
+
+
+def _is_asked_for(flat: FlatSelect, period: Field) -> bool:
+    assert period.part
+    return flat.asked.says(f"(?:{_EACH}|per|by) {period.part}|{_PERIODS[period.part]}")
+
+
+def limit_within_groups(flat: FlatSelect) -> None:
+    """Read a LIMIT as one for each store, where the question asks for the top of "each store"."""
+    select, shown = flat.select, flat.shown
+    limit, order = select.args.get("limit"), select.args.get("order")
+    if select.parent or not order or not isinstance(limit, exp.Limit) or limit.expressions:
+        return
+    within = [each for each in shown if (field := flat.field(each)) and _is_each(flat, field)]
+    is_ranked = any(each.this not in within for each in order.expressions)
+    if is_ranked and 0 < len(within) < len(shown):
+        limit.set("expressions", [each.copy() for each in within])
+        flat.note(f"The limit applies to each {within[0].name}.")
+
+
+def _is_each(flat: FlatSelect, field: Field) -> bool:
+    if field.kind in ("key", "label"):
+        return field.thing in flat.asked.after(_EACH)
+    return flat.asked.says(rf"(?:{_EACH}) (?:\w+ )?{field.name.rpartition('_')[2]}")
