@@ -3,16 +3,24 @@
 The shapes are fixed, and only the names in them come from the source.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from nl2sql.catalog.ddl import quoted
 from nl2sql.catalog.examples.worked import WorkedExample, plural
+from nl2sql.catalog.words import fold
+from nl2sql.semantics.compiler.asked import SUPERLATIVES
 from nl2sql.semantics.things import Thing
 from nl2sql.semantics.view import FLAT_TABLE, Field, FlatView
 
 _YEAR = 2011  # It is seldom asked about, so a model that copies it gets no rows, and a doubt.
-_FROM = f"FROM {FLAT_TABLE}"
+_MOST_NEAR = 2
+_BOUND = "(?:than|at least|at most|over|under|or more)"
+_EACH = r"(?:each|every|per|by)\b"
+_PART = "(?:share|(?:percent|percentage|fraction|proportion) of)"
+_GROWS = r"(?:gr[oe]w|increase|decrease|decline|(?:percent|percentage) change)"
+_STEPWISE = r"(?:month|quarter|year) (?:over|on|to) (?:month|quarter|year)|previous|prior|before it"
 
 
 class _Phrase(NamedTuple):
@@ -22,13 +30,42 @@ class _Phrase(NamedTuple):
     sql: str
 
 
+class _Example(NamedTuple):
+    question: str
+    sql: str
+    cue: str = ""  # a pattern of the questions that have its shape
+    is_in_prefix: bool = True
+
+    @property
+    def worked(self) -> WorkedExample:
+        return WorkedExample(self.question[0].upper() + self.question[1:], self.sql)
+
+
 def flat_examples(view: FlatView) -> list[WorkedExample]:
     """Return an example of each shape that the view's columns allow."""
-    return list(_Examples(view).all())
+    return [each.worked for each in _Examples(view).all() if each.is_in_prefix]
+
+
+def nearest_examples(question: str, view: FlatView) -> list[WorkedExample]:
+    """Return the examples of the shape that an English question's words point to, if any."""
+    cued = (each for each in _Examples(view).all() if each.cue)
+    near = [each.worked for each in cued if re.search(rf"\b(?:{each.cue})\b", fold(question))]
+    return near[-_MOST_NEAR:]
+
+
+def _select(what: str, where: str = "", by: Sequence[str] = (), rest: str = "") -> str:
+    parts = [f"SELECT {', '.join([*by, what])} FROM {FLAT_TABLE}"]
+    parts += [f"WHERE {where}"] if where else []
+    parts += [f"GROUP BY {', '.join(by)}"] if by else []
+    return " ".join([*parts, rest]).strip()
 
 
 def _said(name: str) -> str:
     return name.replace("_", " ")
+
+
+def _several(thing: Thing) -> str:
+    return plural(_said(thing.name))
 
 
 class _Examples:
@@ -39,13 +76,14 @@ class _Examples:
         self._fields = [f for t in self._near for f in view.fields_of(t) if f.is_listed]
         keyed = [thing for thing in self._near if view.of(thing, "key")]
         self._event = next((t for t in keyed if view.of(t, "date")), next(iter(keyed), fact))
+        self._events = _several(self._event)
         self._count = self._count_of(self._event)
         self._totals = self._find_totals()
         self._groups = self._find_groups()
 
     def _count_of(self, thing: Thing) -> _Phrase:
         key = self._view.of(thing, "key")
-        words = f"number of {plural(_said(thing.name))}"
+        words = f"number of {_several(thing)}"
         return _Phrase(words, f"COUNT(DISTINCT {key.name})" if key else "COUNT(*)")
 
     def _find_totals(self) -> list[_Phrase]:
@@ -86,130 +124,137 @@ class _Examples:
         if not sampled:
             return None
         field, value = sampled[number % len(sampled)]
-        return _Phrase(quoted(value)[1:-1], f"{field.name} = {quoted(value)}")
+        return _Phrase(quoted(value)[1:-1].replace("''", "'"), f"{field.name} = {quoted(value)}")
 
-    def all(self) -> Iterator[WorkedExample]:
+    def all(self) -> Iterator[_Example]:
         shapes = [self._lists, self._breakdowns, self._shares, self._periods, self._rankings]
         for shape in shapes if self._groups else [self._periods]:
-            for question, sql in shape():
-                yield WorkedExample(question[0].upper() + question[1:], sql)
-        things = plural(_said(self._event.name))
-        yield WorkedExample(f"How many {things} are there?", f"SELECT {self._count.sql} {_FROM}")
+            yield from shape()
+        yield _Example(f"How many {self._events} are there?", _select(self._count.sql))
 
-    def _lists(self) -> Iterator[tuple[str, str]]:
+    def _lists(self) -> Iterator[_Example]:
         view = self._view
         for figure in view.figures:
             if figure.thing and (label := view.of(figure.thing, "label")):
-                yield (
-                    f"Which {_said(figure.thing.name)} has the highest {_said(figure.name)}?",
-                    f"SELECT {label.name} {_FROM} ORDER BY {figure.name} DESC LIMIT 1",
+                yield _Example(
+                    f"Which {_said(figure.thing.name)} has the highest {figure.phrase}?",
+                    _select(label.name, rest=f"ORDER BY {figure.name} DESC LIMIT 1"),
                 )
                 break
         for key in (key for thing in view.things for key in thing.keys):
             own, other = view.of(key.child, "label"), view.of(key.parent, "label")
             if key.child.table is key.parent.table and own and other and not key.child.is_role:
-                yield (
-                    f"List the {plural(_said(key.child.name))} whose "
-                    f"{_said(key.parent.name)} is Ann Lee.",
-                    f"SELECT {own.name} {_FROM} WHERE {other.name} = 'Ann Lee'",
+                yield _Example(
+                    f"List the {_several(key.child)} whose {_said(key.parent.name)} is Ann Lee.",
+                    _select(own.name, where=f"{other.name} = 'Ann Lee'"),
                 )
                 break
         event_key = view.of(self._event, "key")
         for key in self._event.keys:
             if event_key and not key.parent.is_role and (label := view.of(key.parent, "label")):
-                yield (
-                    f"List the {plural(_said(key.parent.name))} that have no "
-                    f"{_said(self._event.name)}.",
-                    f"SELECT {label.name} {_FROM} WHERE {event_key.name} IS NULL",
+                yield _Example(
+                    f"List the {_several(key.parent)} that have no {_said(self._event.name)}.",
+                    _select(label.name, where=f"{event_key.name} IS NULL"),
+                    "never|no|without",
                 )
                 break
 
-    def _breakdowns(self) -> Iterator[tuple[str, str]]:
+    def _breakdowns(self) -> Iterator[_Example]:
         total, other, count = self._total(0), self._total(1), self._count
         first, second, third = self._group(0), self._group(1), self._group(2)
         if test := self._test(1):
-            yield f"{other.words} for {test.words}", f"SELECT {other.sql} {_FROM} WHERE {test.sql}"
-        yield (
-            f"{count.words} by {first.words}",
-            f"SELECT {first.sql}, {count.sql} {_FROM} GROUP BY {first.sql}",
-        )
+            yield _Example(f"{other.words} for {test.words}", _select(other.sql, where=test.sql))
+        yield _Example(f"{count.words} per {first.words}", _select(count.sql, by=[first.sql]))
         if other != count:
-            yield (
-                f"Average {other.words.removeprefix('total ')} per {_said(self._event.name)}, "
-                f"by {second.words}",
-                f"SELECT {second.sql}, {other.sql} / {count.sql} {_FROM} GROUP BY {second.sql}",
+            amount = other.words.removeprefix("total ")
+            yield _Example(
+                f"Average {amount} per {_said(self._event.name)}, by {second.words}",
+                _select(f"{other.sql} / {count.sql}", by=[second.sql]),
+                "(?:average|mean) .*per",
             )
-        yield (
+        yield _Example(
             f"{plural(third.words)} with {total.words} above 900",
-            f"SELECT {third.sql}, {total.sql} {_FROM} GROUP BY {third.sql} "
-            f"HAVING {total.sql} > 900",
+            _select(total.sql, by=[third.sql], rest=f"HAVING {total.sql} > 900"),
         )
-        yield (
-            f"How many {plural(first.words)} have at least 7 {count.words.partition(' of ')[2]}?",
-            f"SELECT COUNT(*) {_FROM} GROUP BY {first.sql} HAVING {count.sql} >= 7",
+        yield _Example(
+            f"How many {plural(first.words)} have at least 7 {self._events}?",
+            _select("COUNT(*)", rest=f"GROUP BY {first.sql} HAVING {count.sql} >= 7"),
+            f"how many .*(?:have|has|had|with|\\w+ed) .*{_BOUND}",
         )
 
-    def _shares(self) -> Iterator[tuple[str, str]]:
-        total, count, group = self._total(1), self._count, self._group(1)
-        yield (
-            f"Each {group.words}'s share of {total.words}",
-            f"SELECT {group.sql}, SHARE({total.sql}) {_FROM} GROUP BY {group.sql}",
+    def _shares(self) -> Iterator[_Example]:
+        total, other, count, group = self._total(0), self._total(1), self._count, self._group(1)
+        yield _Example(
+            f"Each {group.words}'s share of {other.words}",
+            _select(f"SHARE({other.sql})", by=[group.sql]),
+            f"^(?=.*\\b{_PART})(?=.*\\b{_EACH})",
         )
         if test := self._test(2):
-            yield (
-                f"What percentage of {self._total(0).words} is from {test.words}?",
-                f"SELECT SHARE({self._total(0).sql}, {test.sql}) {_FROM}",
+            yield _Example(
+                f"What percentage of {total.words} is from {test.words}?",
+                _select(f"SHARE({total.sql}, {test.sql})"),
+                f"^(?=.*\\b{_PART})(?!.*\\b{_EACH})",
             )
         flags = [field for field in self._view.fields if field.kind == "filter"]
         test = _Phrase(plural(flags[0].phrase), flags[0].name) if flags else self._test(3)
         if test and test.sql.split()[0] != (group := self._group(0)).sql:
-            yield (
-                f"By {group.words}, what percentage of {count.words.partition(' of ')[2]} "
-                f"are {test.words}?",
-                f"SELECT {group.sql}, SHARE({count.sql}, {test.sql}) {_FROM} GROUP BY {group.sql}",
+            yield _Example(
+                f"By {group.words}, what percentage of {self._events} are {test.words}?",
+                _select(f"SHARE({count.sql}, {test.sql})", by=[group.sql]),
+                f"^(?=.*\\b{_PART}.* (?:is|are|was|were) )(?=.*\\b{_EACH})",
             )
 
-    def _periods(self) -> Iterator[tuple[str, str]]:
+    def _periods(self) -> Iterator[_Example]:
         periods = [field.name for field in self._fields if field.kind == "period"]
         if len(periods) < 3:
             return
         year, quarter, month = periods[:3]
         total, other, count = self._total(0), self._total(1), self._count
-        yield (
-            f"{count.words} in June {_YEAR}",
-            f"SELECT {count.sql} {_FROM} WHERE {month} = '{_YEAR}-06'",
+        yield _Example(
+            f"{count.words} in June {_YEAR}", _select(count.sql, where=f"{month} = '{_YEAR}-06'")
         )
-        yield (
+        yield _Example(
             f"Cumulative {other.words} by quarter",
-            f"SELECT {quarter}, RUNNING({other.sql}) {_FROM} GROUP BY {quarter}",
+            _select(f"RUNNING({other.sql})", by=[quarter]),
+            "running|cumulative|accumulated",
         )
-        yield (
+        yield _Example(
             f"How did {total.words} change from each month to the next in {_YEAR}?",
-            f"SELECT {month}, CHANGE({total.sql}) {_FROM} WHERE {year} = {_YEAR} GROUP BY {month}",
+            _select(f"CHANGE({total.sql})", where=f"{year} = {_YEAR}", by=[month]),
+            _STEPWISE,
         )
         growth = f"GROWTH({other.sql}, {year} = {_YEAR - 1}, {year} = {_YEAR})"
-        between = f"between {_YEAR - 1} and {_YEAR}"
-        yield f"Percentage growth of {other.words} {between}", f"SELECT {growth} {_FROM}"
+        grew = f"Percentage growth of {other.words} between {_YEAR - 1} and {_YEAR}"
+        cue = f"^(?!.*\\b(?:{_STEPWISE}))(?=.*\\b{_GROWS})"
+        yield _Example(grew, _select(growth), f"{cue}(?!.*\\b(?:each|every|per)\\b)")
+        if self._groups:
+            group = self._group(1)
+            yield _Example(
+                f"{grew}, for each {group.words}",
+                _select(growth, by=[group.sql]),
+                f"{cue}(?=.*\\b(?:each|every|per)\\b)",
+                is_in_prefix=False,
+            )
         dates = [f for f in self._fields if f.kind == "date" and f.thing is self._event]
         if len(dates) > 1:
-            first, last = dates[0].name, dates[1].name
-            yield (
-                f"The most days from {_said(first)} to {_said(last)}",
-                f"SELECT MAX(DAYS({first}, {last})) {_FROM}",
+            first, last = dates[:2]
+            yield _Example(
+                f"The most days from {first.phrase} to {last.phrase}",
+                _select(f"MAX(DAYS({first.name}, {last.name}))"),
+                "days|how long",
             )
 
-    def _rankings(self) -> Iterator[tuple[str, str]]:
+    def _rankings(self) -> Iterator[_Example]:
         total, outer, inner = self._total(1), self._group(2), self._group(0)
         if outer != inner:
-            yield (
+            top = f"ORDER BY {total.sql} DESC LIMIT 1 BY {outer.sql}"
+            yield _Example(
                 f"In each {outer.words}, which {inner.words} has the highest {total.words}?",
-                f"SELECT {outer.sql}, {inner.sql}, {total.sql} {_FROM} "
-                f"GROUP BY {outer.sql}, {inner.sql} ORDER BY {total.sql} DESC "
-                f"LIMIT 1 BY {outer.sql}",
+                _select(total.sql, by=[outer.sql, inner.sql], rest=top),
+                f"^(?=.*\\b(?:{SUPERLATIVES})\\b)(?=.*\\b(?:each|every|per)\\b)",
             )
         total = self._total(0)
-        yield (
-            f"The 4 {plural(inner.words)} with the highest {total.words}",
-            f"SELECT {inner.sql}, {total.sql} {_FROM} GROUP BY {inner.sql} "
-            f"ORDER BY {total.sql} DESC LIMIT 4",
+        yield _Example(
+            f"The 4 {plural(inner.words)} with the lowest {total.words}",
+            _select(total.sql, by=[inner.sql], rest=f"ORDER BY {total.sql} LIMIT 4"),
         )

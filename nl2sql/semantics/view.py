@@ -23,7 +23,7 @@ from nl2sql.sources.schema import Column, Table
 
 FLAT_TABLE = "data"
 
-FieldKind = Literal["key", "label", "column", "date", "period", "measure", "filter", "value"]
+FieldKind = Literal["key", "row", "label", "column", "date", "period", "measure", "filter", "value"]
 
 _SAYS_LITTLE = frozenset({"id", "name", "title", "code", "date", "type", "description", "number"})
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?")
@@ -82,6 +82,7 @@ class FlatView:
         self._add_columns()
         for thing in self.things:
             self._add_full_name(thing)
+            self._add_row(thing)
         for date in [field for field in self.fields if field.kind == "date"]:
             self._add_periods(date)
 
@@ -233,6 +234,13 @@ class FlatView:
         expression = exp.Coalesce(this=whole, expressions=[last, first])
         name = self._free(f"{thing.name}_name", f"{thing.name}_full_name")
         self._add(Field(name, "label", expression, thing), *_label_names(thing), "full_name")
+
+    def _add_row(self, thing: Thing) -> None:
+        """Understand `order_item_id` where there is no such key, as a model writes it to count."""
+        name = f"{thing.name}_id"
+        if len(thing.key) != 1 and not self.meanings(name):
+            stored = next(iter(thing.key), thing.table.columns[0].name)
+            self._add(Field(name, "row", exp.column(stored, thing.name), thing, is_listed=False))
 
     def _add_periods(self, date: Field) -> None:
         assert date.thing

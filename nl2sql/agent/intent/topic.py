@@ -27,6 +27,8 @@ _ASKS_FOR_PROSE = re.compile(
     r"^(?:why|how (?:can|do|does|to|should|would|could)|explain|write|translate|should)\b"
     r"|\b(?:your|joke|poem)\b"
 )
+# A table with a key to itself answers these, whatever that key is called.
+_OF_A_HIERARCHY = frozenset(map(stem, ["report", "manage", "supervise", "boss", "parent"]))
 _ADVERB = re.compile(r"(?:nt|ed|ul|ous|al|ve|te|r|st)ly$")
 _ARTICLE = r"(?:the|a|an|their|its|each|every|per|by|average|total|highest|lowest|most|many)"
 _THE_FIGURE = re.compile(
@@ -69,6 +71,8 @@ async def match_words(
     for phrase in [*values, *quoted_phrases(question)]:
         plain = plain.replace(phrase, " ")
     known = catalog.stems | note_stems
+    if any(link.end is table for table in catalog.tables for link in catalog.keys.links(table)):
+        known |= _OF_A_HIERARCHY
     # An adverb says how, and needs no column.
     words = [w for w in dict.fromkeys(fold(plain).split()) if w.isalpha() and not _ADVERB.search(w)]
     tables = {stem(word) for table in catalog.tables for word in name_words(table.name)}

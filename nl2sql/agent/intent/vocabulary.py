@@ -53,7 +53,7 @@ _OF_A_HEADING = re.compile(
     r"\b(?:by|for|each|and|with|from|show|list|average|yearly|monthly|quarterly|biggest|best)\b"
 )
 _OF_NOW = re.compile(
-    r"\b(?:today|now|yesterday|tomorrow|current(?:ly)?|recent(?:ly)?|lately|ago|since|still|yet"
+    r"\b(?:today|now|yesterday|tomorrow|current(?:ly)?|recent(?:ly)?|lately|ago|since"
     r"|so far|to date|ytd|overdue|upcoming|expired?|ages?|old|tenure"
     r"|(?:this|last|next|past|previous|coming) (?:\w+ )?(?:\w*day|week|month|quarter|year)s?"
     r"|(?:january|february|march|april|may|june|july|august|september|october|november"

@@ -15,6 +15,9 @@ from nl2sql.semantics.view import Field, FlatView
 from nl2sql.trace.answer import Turn
 from nl2sql.trace.events import Grounded, RunOptions
 
+# After these words, a name is that of the one above, as a manager is.
+_UNDER = r"report\w* (?:directly )?to|(?:managed|supervised) by|work\w* under|whose \w+ is"
+
 
 def instructions(dialect: str) -> str:
     """Return the instructions that open the system message."""
@@ -93,7 +96,8 @@ def _hints(hints: Sequence[str], view: FlatView, asked: Asked) -> Iterator[str]:
         named = [f for f in fields if f.thing and asked.names(f.thing)]
         if len({f.thing.table.full_name for f in fields if f.thing}) > 1 and len(named) == 1:
             fields = named
-        fields = [f for f in fields if f.thing and not f.thing.is_aside] or fields
+        is_above = asked.says(_UNDER)
+        fields = [f for f in fields if f.thing and f.thing.is_aside == is_above] or fields
         fields = [f for f in fields if f.kind == "label"] or fields
         yield " or ".join(f"{field.name} = {value}" for field in fields[:2])
 

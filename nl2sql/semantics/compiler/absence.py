@@ -47,7 +47,9 @@ def _says_missing(flat: FlatSelect, test: exp.Expr) -> bool:
     field = flat.field(test.this) if is_null and not test.args.get("negate") else None
     if not field or not field.thing:
         return False
-    return field.kind == "key" or (flat.asked.says(_NONE) and not _is_asked_about(flat, field))
+    return field.kind in ("key", "row") or (
+        flat.asked.says(_NONE) and not _is_asked_about(flat, field)
+    )
 
 
 def _is_asked_about(flat: FlatSelect, field: Field) -> bool:

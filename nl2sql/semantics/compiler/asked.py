@@ -7,6 +7,7 @@ from nl2sql.catalog.words import fold, name_words, singular, stem
 from nl2sql.semantics.things import Thing
 from nl2sql.semantics.view import FlatView
 
+SUPERLATIVES = "top|best|most|highest|largest|biggest|worst|(?<!at )least|fewest|lowest|smallest"
 _COUNTS = r"how many|(?:number|count|share|percent|percentage|fraction) of|most|fewest|than \w+"
 _SKIPPED = r"(?: (?:the|all|our|its|their|different|distinct|unique|total))*"
 _LONGEST_PHRASE = 3  # words, as in "late online orders"

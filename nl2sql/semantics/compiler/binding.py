@@ -65,8 +65,19 @@ class _Binder:
         self._spell_out_positions()
         for clause in clauses(self._select)[len(self._select.expressions) :]:
             self._bind_in(clause, aliases_first=not isinstance(clause, exp.Where))
+        self._count_rows()
         if limit := self._select.args.get("limit"):
             self._bind_in(limit, aliases_first=True)
+
+    def _count_rows(self) -> None:
+        """Let a key that does not exist be counted or tested, but never shown."""
+        for column in self._flat.columns(*clauses(self._select)):
+            if self._view.field(column.name).kind != "row" or isinstance(column.parent, exp.Is):
+                continue
+            if not isinstance(count := aggregate_around(column), exp.Count):
+                raise NotExpressibleError(f"The flat view has no column {column.name}.")
+            if isinstance(count.this, exp.Distinct):
+                count.set("this", count.this.expressions[0])
 
     def _spell_out_star(self) -> None:
         """Read `*` as the columns of the thing that the question is about."""

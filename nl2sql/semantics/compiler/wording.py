@@ -3,12 +3,16 @@
 Each of these acts only where the query has nothing of the kind, and says what it did.
 """
 
+import re
+
 from sqlglot import exp
 
+from nl2sql.semantics.compiler.asked import SUPERLATIVES
 from nl2sql.semantics.compiler.query import FlatSelect, aggregates
 from nl2sql.semantics.view import Field
 
 _EACH = "each|every"
+_ONLY_SORTS = r"sort\w*|rank\w*|order(?:ed)? by|first|\w+est to|two|three|four|five|ten"
 _PERIODS = {"year": "yearly|annual|annually", "quarter": "quarterly", "month": "monthly"}
 
 
@@ -67,13 +71,20 @@ def limit_within_groups(flat: FlatSelect) -> None:
     """Read a LIMIT as one for each store, where the question asks for the top of "each store"."""
     select, shown = flat.select, flat.shown
     limit, order = select.args.get("limit"), select.args.get("order")
-    if select.parent or not order or not isinstance(limit, exp.Limit) or limit.expressions:
+    if select.parent or not order or (limit and (limit.key != "limit" or limit.expressions)):
         return
     within = [each for each in shown if (field := flat.field(each)) and _is_each(flat, field)]
     is_ranked = any(each.this not in within for each in order.expressions)
-    if is_ranked and 0 < len(within) < len(shown):
-        limit.set("expressions", [each.copy() for each in within])
-        flat.note(f"The limit applies to each {within[0].name}.")
+    if not is_ranked or not 0 < len(within) < len(shown):
+        return
+    if not limit:
+        if not flat.asked.says(SUPERLATIVES) or flat.asked.says(_ONLY_SORTS):
+            return
+        number = re.search(r"\b(?:top|best|worst) (\d{1,2})\b", flat.asked.text)
+        limit = exp.Limit(expression=exp.convert(int(number[1]) if number else 1))
+        select.set("limit", limit)
+    limit.set("expressions", [each.copy() for each in within])
+    flat.note(f"The first {limit.expression.sql()} of each {within[0].name} are kept, with ties.")
 
 
 def _is_each(flat: FlatSelect, field: Field) -> bool:
