@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -18,10 +18,10 @@ from nl2sql.agent.question import checked_question
 from nl2sql.agent.runs import forked_run, question_run, recorded_run, sql_run
 from nl2sql.agent.runtime.run import Run
 from nl2sql.agent.source_keeper import SourceKeeper
-from nl2sql.agent.warm_up import warm_up
+from nl2sql.agent.warm_up import displaced_flat_view, warm_up
 from nl2sql.catalog.knowledge.note_files import read_notes
 from nl2sql.catalog.values import ValueMatch
-from nl2sql.errors import ModelError
+from nl2sql.errors import Nl2sqlError, ModelError
 from nl2sql.models.provider import Models
 from nl2sql.settings import Effort, Settings
 from nl2sql.sources.export import export
@@ -75,6 +75,8 @@ class Assistant:
         self._courier = courier
         self._running: set[Run] = set()
         self._is_stopping = False
+        self._keeps_warm = False  # A front end that warms the model up stays for more questions.
+        self._rewarming: asyncio.Task[None] | None = None
 
     @classmethod
     async def unattended(
@@ -157,7 +159,20 @@ class Assistant:
     async def warm_up(self, draft: Request | None = None) -> None:
         """Have a local model read the schema now, and any `draft` of the question."""
         if (workspace := self.sources.workspace) and (models := await self.models.for_warm_up()):
+            self._keeps_warm = True
             await warm_up(workspace, models, draft)
+
+    def _warm_up_again(self, run: Run) -> None:
+        """Have the flat view read again, unasked, if the real tables have taken its place."""
+
+        async def again() -> None:
+            with suppress(Nl2sqlError):  # The next question meets the same fault, and reports it.
+                await self.warm_up()
+
+        is_idle = not (self._running or self._is_stopping)
+        is_busy = self._rewarming and not self._rewarming.done()
+        if self._keeps_warm and is_idle and not is_busy and displaced_flat_view(run):
+            self._rewarming = asyncio.create_task(again())
 
     async def _execute(self, run: Run, on_event: OnEvent | None = None) -> Answer:
         run.confirm = self._front_end.confirm_cost
@@ -173,6 +188,7 @@ class Assistant:
             finally:
                 self._running.discard(run)
                 self._front_end.run_ended(run)
+                self._warm_up_again(run)
 
     def _pass_on(self, on_event: OnEvent | None, update: Update) -> None:
         if isinstance(update, Notice):
@@ -194,6 +210,8 @@ class Assistant:
     async def aclose(self) -> None:
         """Stop the runs, and close the source, the courier and the models."""
         self.stop_runs()
+        if self._rewarming:
+            self._rewarming.cancel()
         while self._running:  # Each still has to write its last event.
             await asyncio.sleep(0.01)
         if workspace := self.sources.workspace:

@@ -40,15 +40,17 @@ class Previous:
     start: RunStarted
     answer: Answer | None  # None if the run did not finish
     follows: bool  # whether it built on the answers before it
+    proposed: dict[str, str] = field(default_factory=dict)  # the measures that it proposed
 
     @classmethod
     def of(cls, events: Sequence[Event]) -> "Previous":
         """Return what a run's events say of it, whether or not it finished."""
         start, last = events[0], events[-1]
         assert isinstance(start, RunStarted)
-        follows = any(isinstance(event, Grounded) and event.follows for event in events)
+        grounded = [event for event in events if isinstance(event, Grounded)]
+        follows = any(event.follows for event in grounded) or bool(start.thread.is_follow_up)
         answer = last.answer if isinstance(last, RunFinished) else None
-        return cls(start, answer, follows or bool(start.thread.is_follow_up))
+        return cls(start, answer, follows, grounded[-1].proposed if grounded else {})
 
     @property
     def asked_back(self) -> Clarification | None:
@@ -111,7 +113,9 @@ class Previous:
         if not answer or answer.status != "answered" or not answer.sql:
             return earlier
         question = answer.question[:_CHARACTERS_OF_A_QUESTION]
-        own = Turn(question=question, sql=answer.sql, flat_sql=answer.flat_sql)
+        own = Turn(
+            question=question, sql=answer.sql, flat_sql=answer.flat_sql, proposed=self.proposed
+        )
         turns = [*(earlier if self.follows else ()), own][-_TURNS_KEPT:]
         while turns[1:] and sum(len(t.question + t.sql) for t in turns) > _CHARACTERS_KEPT:
             del turns[0]

@@ -7,13 +7,14 @@ from contextlib import suppress
 
 from nl2sql.agent.conversation import Request
 from nl2sql.agent.runs import question_run
-from nl2sql.agent.runtime.run import Concluded
+from nl2sql.agent.runtime.run import Concluded, Run
 from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import Nl2sqlError
 from nl2sql.models.chat import ChatModel, ChatRequest, OnDelta, Reply
 from nl2sql.models.provider import Models
 from nl2sql.settings import Effort
 from nl2sql.trace.answer import Answer
+from nl2sql.trace.events import ModelRequested
 
 
 async def warm_up(workspace: Workspace, models: Models, draft: Request | None = None) -> None:
@@ -25,6 +26,12 @@ async def warm_up(workspace: Workspace, models: Models, draft: Request | None = 
         run = question_run(workspace, draft or Request("?", assume=True), cut_short, Effort.FAST)
         run.path = None
         await run.execute()
+
+
+def displaced_flat_view(run: Run) -> bool:
+    """Return whether a run left the real tables' prefix in a server that keeps only one."""
+    calls = [e for e in run.events if isinstance(e, ModelRequested) and not e.replayed]
+    return bool(run.start.flat_prefixes and calls) and not calls[-1].flat
 
 
 class _FirstRequestOnly:

@@ -85,6 +85,7 @@ class Turn(BaseModel):
     question: str
     sql: str
     flat_sql: str | None = None  # the query on the flat view, if `sql` was compiled from one
+    proposed: dict[str, str] = {}  # the measures that were proposed for it, by their words
 
 
 # This docstring is sent to the model as part of a JSON schema, so changing it changes the prompt.

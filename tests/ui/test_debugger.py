@@ -140,3 +140,17 @@ async def test_export_and_marking_wait_for_the_final_result(using, fake_ollama):
         await user.sees("Export waits")
         await user.press("plus")
         await user.sees("Marking waits")
+
+
+async def test_a_flat_query_and_its_expansion_are_steps_that_can_be_edited(using, fake_ollama):
+    fake_ollama("SELECT COUNT(DISTINCT store_id) FROM data")
+    async with using(effort="fast", flat_view=True, summary=False) as user:
+        await user.enter("How many stores?")
+        await user.sees("ANSWERED")
+        kinds = [step.kind for step in user.main.runs.view.steps]
+        await user.press("escape", "4", "g", *["j"] * kinds.index("expand"), "e")
+        await user.sees("Edit the SQL of candidate 1")
+        await user.press("escape", "k", "e")
+        await user.sees("Edit the flat query of candidate 1")
+        await user.enter("SELECT COUNT(DISTINCT supplier_id) AS n FROM data")
+        await user.sees("n 6", "results")

@@ -105,6 +105,8 @@ def _settle_measures(state: RunState, understood: Understood, glossary: Glossary
         if may_propose and not _was_clarified_before(state, understood, phrase):
             sql = proposal_for(phrase, state.catalog)
             understood.proposed |= {phrase: sql} if sql else {}
+    for turn in state.start.thread.earlier if understood.follows else []:
+        understood.proposed = turn.proposed | understood.proposed
     if len(own) == 1 and is_money_in(word, question):
         understood.money_word = ""
 
