@@ -209,9 +209,14 @@ class FlatView:
             )
             others = [prefixed, *(f"{name}_{tail}" for name in thing.other_names)]
             others += [] if thing.is_role else [own, tail, f"{snake(thing.table.name)}_{tail}"]
-            others += _label_names(thing) if kind == "label" else []
+            others += self._label_names(thing) if kind == "label" else []
             others += self._names_of_keys_to(thing, column)
             self._add(field, *others)
+
+    def _label_names(self, thing: Thing) -> list[str]:
+        holders = [child for child in self.things if any(k.parent is thing for k in child.keys)]
+        names = [thing.name, *thing.other_names, *(f"{c.name}_{thing.name}" for c in holders)]
+        return [*names, *(f"{name}_{end}" for name in names for end in ("name", "full_name"))]
 
     def _names_of_keys_to(self, thing: Thing, column: Column) -> list[str]:
         keys = (key for child in self.things for key in child.keys if key.parent is thing)
@@ -233,7 +238,7 @@ class FlatView:
         whole = joined_text(first.copy(), exp.Literal.string(" "), last.copy())
         expression = exp.Coalesce(this=whole, expressions=[last, first])
         name = self._free(f"{thing.name}_name", f"{thing.name}_full_name")
-        self._add(Field(name, "label", expression, thing), *_label_names(thing), "full_name")
+        self._add(Field(name, "label", expression, thing), *self._label_names(thing), "full_name")
 
     def _add_row(self, thing: Thing) -> None:
         """Understand `order_item_id` where there is no such key, as a model writes it to count."""
@@ -281,11 +286,6 @@ def _without_prefix(name: str, thing: Thing) -> str:
         if name == prefix or name.startswith(f"{prefix}_"):
             return name[len(prefix) + 1 :]
     return name
-
-
-def _label_names(thing: Thing) -> list[str]:
-    names = [thing.name, *thing.other_names]
-    return [*names, *(f"{name}_{end}" for name in names for end in ("name", "full_name"))]
 
 
 def _name_columns(table: Table) -> tuple[Column, Column] | None:

@@ -142,7 +142,7 @@ async def test_the_flat_view_is_read_again_after_the_real_tables_took_its_place(
         return model.models
 
     monkeypatch.setattr(talk.assistant.models, "for_warm_up", models)
-    monkeypatch.setattr(talk.assistant.models, "for_question", models)
+    monkeypatch.setattr(talk.assistant.models, "ready", models)
     await talk.assistant.warm_up()
     await talk.assistant.ask(Request(QUESTION), Effort.FAST)
     await talk.assistant.ask(Request(QUESTION), Effort.BALANCED)

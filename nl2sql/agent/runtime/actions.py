@@ -148,11 +148,13 @@ class Actions:
     ) -> tuple[ExpandRequested, ExpandFinished]:
         """Compile a flat query, and return it (as a fork may have edited it) with the outcome.
 
-        With `as_written` the query is our own, and the question's words do not bear on it.
+        With `as_written` the query is our own. The question's words bear neither on that, nor on
+        one that the user edited.
         """
 
         async def compiled(action: ExpandRequested) -> ExpandFinished:
-            view, question = self._state.flat_view, "" if as_written else self._state.question
+            view = self._state.flat_view
+            question = "" if as_written or action.edited else self._state.question
             try:
                 expansion = await asyncio.to_thread(expand, action.sql, view, question)
             except NotExpressibleError as error:

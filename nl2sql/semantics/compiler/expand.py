@@ -32,6 +32,7 @@ _READINGS: list[_Pass] = [
     totals.filter_totals,
     wording.count_listed,
     wording.group_as_asked,
+    wording.change_forwards,
     totals.label_keys,
     totals.average_per_thing,
     totals.extreme_as_ranking,

@@ -1,11 +1,14 @@
 """Read a flat query into a tree that the passes can work on, and write the compiled tree out."""
 
+from contextlib import suppress
+
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel
 
 from nl2sql.semantics.compiler.query import TAG, unused_name
 from nl2sql.semantics.things import NotExpressibleError
 from nl2sql.semantics.view import FLAT_TABLE, FlatView
+from nl2sql.sources.dialects import dialects
 from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import QueryError
 
@@ -16,7 +19,7 @@ def parsed(sql: str, view: FlatView) -> exp.Expr:
     """Return the tree of a flat query."""
     if len(sql) > _LONGEST:
         raise NotExpressibleError(f"It is over {_LONGEST:,} characters long.")
-    tree = _guarded(sql, view.dialect)
+    tree = _in_any_dialect(sql, view.dialect)
     while isinstance(tree, exp.Subquery) and tree.is_wrapper:
         tree = tree.this.pop()
     if not isinstance(tree, exp.Select | exp.SetOperation):
@@ -34,6 +37,17 @@ def written(tree: exp.Expr, dialect: str) -> str:
         raise NotExpressibleError("It uses a column where the flat view cannot give one.")
     _guarded(sql, dialect)
     return sql
+
+
+def _in_any_dialect(sql: str, dialect: str) -> exp.Expr:
+    """Read a query in the source's dialect, or else in another, from which a model may borrow."""
+    try:
+        return _guarded(sql, dialect)
+    except NotExpressibleError:
+        for other in dialects():
+            with suppress(NotExpressibleError):
+                return _guarded(sql, other.name)
+        raise
 
 
 def _guarded(sql: str, dialect: str) -> exp.Expr:

@@ -67,6 +67,21 @@ def _is_asked_for(flat: FlatSelect, period: Field) -> bool:
     return flat.asked.says(f"(?:{_EACH}|per|by) {period.part}|{_PERIODS[period.part]}")
 
 
+def change_forwards(flat: FlatSelect) -> None:
+    """Take a "change" from the period before to this one, and give the first period none."""
+    if not flat.asked.says("change|growth|increase"):
+        return
+    for lag in list(flat.select.find_all(exp.Lag)):
+        window = lag.parent
+        if not window or any(key.args.get("desc") for key in window.find_all(exp.Ordered)):
+            continue
+        lag.set("default", None)
+        difference = window.parent
+        if isinstance(difference, exp.Sub) and difference.right == lag.this:
+            difference.replace(exp.Sub(this=difference.right, expression=window))
+            flat.note("The change is this period's figure less that of the one before.")
+
+
 def limit_within_groups(flat: FlatSelect) -> None:
     """Read a LIMIT as one for each store, where the question asks for the top of "each store"."""
     select, shown = flat.select, flat.shown
