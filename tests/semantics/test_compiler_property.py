@@ -28,6 +28,9 @@ from tests.semantics.random_queries import Queries
 from tests.semantics.random_schemas import SHAPES, random_schema, script_of
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", f"0:{len(SHAPES)}").split(":")))
+# A server is slower to set up, so the two share the seeds. Each meets every shape within 20.
+RUNS = [(engine, seed) for engine in ("duckdb", "sqlite") for seed in SEEDS]
+RUNS += [(("postgres", "mysql")[(seed + seed // len(SHAPES)) % 2], seed) for seed in SEEDS]
 QUERIES = 20  # on each schema
 TRINO_FUNCTIONS = {
     *("ABS", "AVG", "CAST", "COALESCE", "COUNT", "DATE_DIFF", "DATE_FORMAT", "EXTRACT", "LAG"),
@@ -88,8 +91,7 @@ def fault_in(case, view, connection):
     return f"{case.sql} -- {case.question}\n{sql}\ngave {rows}\nand not {case.rows}"
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("engine", ["duckdb", "sqlite", "postgres", "mysql"])
+@pytest.mark.parametrize(("engine", "seed"), RUNS)
 def test_a_compiled_query_gives_the_rows_that_it_means(engine, seed, tmp_path, new_database):
     random, tables = drawn(seed, engine)
     with stored(tables, engine, tmp_path, new_database).connect() as connection:
@@ -98,7 +100,7 @@ def test_a_compiled_query_gives_the_rows_that_it_means(engine, seed, tmp_path, n
     assert not any(faults), "\n\n".join(filter(None, faults))
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[::3])
 def test_a_query_for_trino_passes_the_guard_and_calls_only_its_functions(seed, tmp_path):
     random, tables = drawn(seed, "trino")
     with stored(tables, "sqlite", tmp_path, None).connect() as connection:

@@ -9,7 +9,8 @@ from nl2sql.semantics.dates import WHOLE_DIVISION
 from nl2sql.semantics.view import FlatView
 from nl2sql.sources.dialects import dialect_named
 
-_FRACTION_TYPE = re.compile("dec|numeric|real|double|float", re.I)
+# A column of floats is still cast, since PostgreSQL cannot round a float to some places.
+_DECIMAL_TYPE = re.compile("dec|numeric", re.I)
 _Arithmetic = exp.Add | exp.Sub | exp.Mul | exp.Neg | exp.Abs | exp.Paren | exp.Sum
 
 
@@ -55,7 +56,7 @@ def _has_fraction(node: exp.Expr, view: FlatView) -> bool:
         return any(_has_fraction(each, view) for each in node.iter_expressions())
     if column := stored_column(node, view):
         is_binding = not dialect_named(view.dialect).any_column_may_hold_text
-        return is_binding and bool(_FRACTION_TYPE.match(column.type))
+        return is_binding and bool(_DECIMAL_TYPE.match(column.type))
     if isinstance(node, exp.Div):
         return not _is_whole(node)
     if isinstance(node, exp.Cast):

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlglot import exp
 
-from nl2sql.semantics.compiler.query import conditions, null_makers, unused_name
+from nl2sql.semantics.compiler.query import conditions, null_makers, set_conditions, unused_name
 from nl2sql.semantics.things import Join, NotExpressibleError, Route, Thing
 
 _ROW_NUMBER = "\0row"  # stands for the key of a table that has none, as a column's name
@@ -24,10 +24,10 @@ def key_columns(thing: Thing, tag: str) -> list[exp.Expr]:
 
 def write_from(select: exp.Select, tag: str, route: Route, required: _Required) -> None:
     """Join a route's tables, and qualify the SELECT's columns. Rows need each `required` thing."""
-    columns = stored_columns(select, tag)
-    if not {column.table for column in columns} <= {thing.name for thing in route.things}:
+    if not {c.table for c in stored_columns(select, tag)} <= {t.name for t in route.things}:
         raise NotExpressibleError("It reads a column that is neither grouped nor aggregated.")
-    joins = _without_idle_joins(route, columns, required)
+    joins = _without_idle_joins(select, tag, route, required)
+    columns = stored_columns(select, tag)
     things = [route.root, *(join.added for join in joins)]
     # A subquery's own tables must not hide those of the query around it.
     outside = {c.table.casefold() for c in select.find_all(exp.Column) if c.table and not c.db}
@@ -70,18 +70,26 @@ def _position(thing: Thing) -> str:
     return unused_name("row_position", thing.table.names)
 
 
-def _without_idle_joins(route: Route, columns: list[exp.Column], required: _Required) -> list[Join]:
+def _without_idle_joins(
+    select: exp.Select, tag: str, route: Route, required: _Required
+) -> list[Join]:
     """Drop the joins that would only fetch a key, and point its columns at the foreign key."""
-    joins = list(route.joins)
+    joins, columns = list(route.joins), stored_columns(select, tag)
     for join in reversed(route.joins):
         held = {theirs: own for own, theirs in join.key.pairs}
         read = [column for column in columns if column.table == join.added.name]
-        is_needed = join.added in required or any(other.known is join.added for other in joins)
-        if not join.is_backwards and not is_needed and all(c.name in held for c in read):
-            joins.remove(join)
-            for column in read:
-                column.set("this", exp.to_identifier(held[column.name]))
-                column.set("table", exp.to_identifier(join.known.name))
+        leads_on = any(other.known is join.added for other in joins)
+        if join.is_backwards or leads_on or not all(column.name in held for column in read):
+            continue
+        joins.remove(join)
+        for column in read:
+            column.set("this", exp.to_identifier(held[column.name]))
+            column.set("table", exp.to_identifier(join.known.name))
+        own = join.key.pairs[0][0]
+        if join.added in required and not (join.known is route.root and own in route.root.key):
+            columns.append(foreign := exp.column(own, join.known.name, tag))
+            is_set = exp.Is(this=foreign, expression=exp.Null(), negate=True)
+            set_conditions(select, "where", [*conditions(select, "where"), is_set])
     return joins
 
 
@@ -90,7 +98,7 @@ def _matched(select: exp.Select, tag: str, joins: list[Join], required: _Require
     tested = {
         column.table
         for test in conditions(select, "where")
-        if isinstance(test, _Strict) and not test.find(exp.All)
+        if _refuses_null(test)
         for column in null_makers(test.this)
         if column.db == tag
     }
@@ -99,6 +107,13 @@ def _matched(select: exp.Select, tag: str, joins: list[Join], required: _Require
         if join.added in matched or join.is_backwards:
             matched.add(join.known)
     return matched
+
+
+def _refuses_null(test: exp.Expr) -> bool:
+    """Return whether a condition cannot be true while its left side is NULL."""
+    if isinstance(test, exp.Is):
+        return isinstance(test.expression, exp.Null) and bool(test.args.get("negate"))
+    return isinstance(test, _Strict) and not test.find(exp.All)
 
 
 def _source(

@@ -34,8 +34,8 @@ def lower(flat: FlatSelect) -> None:
         for aggregate in aggregates(limited.this):
             _limit(aggregate, limited.expression.this)
         put(limited, limited.this)
-    for days in [node for node in own_nodes(flat.select) if node.meta.get(CALENDAR_DAYS)]:
-        _drop_times(flat, days)
+    for days in [node for node in own_nodes(flat.select) if node.meta.get(CALENDAR_DAYS)][::-1]:
+        _count_days(flat, days)
 
 
 def _lower(flat: FlatSelect, column: exp.Column, field: Field) -> None:
@@ -59,14 +59,16 @@ def _type_literals(flat: FlatSelect, date: exp.Column) -> None:
             text.replace(exp.cast(text, "TIMESTAMP" if ":" in text.name else "DATE"))
 
 
-def _drop_times(flat: FlatSelect, days: exp.Expr) -> None:
+def _count_days(flat: FlatSelect, days: exp.Expr) -> None:
     """Count days on the calendar, since each engine has its own way with a part of a day."""
-    has_types = dialect_named(flat.view.dialect).has_date_types
+    engine = dialect_named(flat.view.dialect)
     for end in (days.this, days.expression):
         column = stored_column(end, flat.view)
-        is_date = column and has_types and column.type.upper() == "DATE"
+        is_date = column and engine.has_date_types and column.type.upper() == "DATE"
         if not is_date and not isinstance(end, exp.CurrentDate):
             end.replace(exp.cast(end, "DATE"))
+    if engine.counts_days_by_minus:
+        put(days, exp.Sub(this=days.this, expression=days.expression))
 
 
 def _stored(flat: FlatSelect, expression: exp.Expr) -> exp.Expr:

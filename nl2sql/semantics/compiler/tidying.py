@@ -33,7 +33,7 @@ def _is_idle(brackets: exp.Paren) -> bool:
         return not isinstance(inner, exp.Query | exp.Alias)
     if isinstance(outer, exp.Connector):
         return isinstance(inner, exp.Predicate | exp.Not | _Tight) or type(inner) is type(outer)
-    is_operand = isinstance(outer, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Not)
+    is_operand = isinstance(outer, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Not | exp.Is)
     return is_operand and isinstance(inner, _Tight)
 
 

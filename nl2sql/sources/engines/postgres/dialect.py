@@ -40,6 +40,7 @@ DIALECT = Dialect(
     says_unknown_table=r'relation "(?:[^"]+\.)?([^"]+)" does not',
     has_ilike=True,
     has_cast_operator=True,
+    counts_days_by_minus=True,
     fraction_type="DECIMAL",
     unites_nulls_as_text=True,
     column_names_mind_case=True,
