@@ -89,9 +89,9 @@ class Queries:
                 )
 
     def cases(self, count):
-        shapes = [self.totals, self.totals, self.totals, self.ratio, self.threshold, self.few]
-        shapes += [self.never, self.share, self.over_periods, self.two_years, self.top]
-        shapes += [self.top_of_each, self.listing, self.listing, self.nested]
+        shapes = [self.totals, self.totals, self.totals, self.ratio, self.ratio, self.threshold]
+        shapes += [self.few, self.never, self.share, self.over_periods, self.two_years]
+        shapes += [self.top, self.top_of_each, self.listing, self.listing, self.nested]
         while count:
             # Asking for ids keeps the compiler from adding a label beside each.
             self._question, self._counted = "ids", None
@@ -301,7 +301,8 @@ class Queries:
     def ratio(self):
         groups, tests = self.some(self.group, 0, 1), self.tests()
         above = self.additive(groups, self._focus)
-        below = plain = self.additive(groups)
+        counted = self.count(groups, self.pick(self._focus.above[1:] or [self._focus]))
+        below = plain = counted if self.chance(0.7) else self.additive(groups)
         if below.sql.startswith("COUNT") and below.own in above.own.above[1:]:
             below = replace(below, having=above.own)
         beside = [plain] if self.chance(0.3) else []

@@ -118,3 +118,21 @@ def test_rows_still_in_the_write_ahead_log_are_seen(opened, database, write, bes
         assert source.fingerprint() != before
         assert opened(path, *beside).run("SELECT count(*) FROM shops") == [[4]]
         assert {p.name for p in path.parent.iterdir()} == {"shop.db", "shop.db-wal", "shop.db-shm"}
+
+
+def test_a_union_whose_branches_have_the_same_joins_is_counted_rightly(database, opened):
+    script = """
+        CREATE TABLE staff (id INT, office INT, boss INT);
+        INSERT INTO staff VALUES (1, NULL, NULL), (2, 7, 1), (3, 7, 2);
+        CREATE TABLE offices (id INT, name TEXT, size INT);
+        INSERT INTO offices VALUES (7, 'Oslo', 3);
+    """
+    joined = (
+        "FROM staff s LEFT JOIN staff b ON s.boss = b.id LEFT JOIN offices o ON b.office = o.id "
+        "GROUP BY s.id, o.name"
+    )
+    rows = opened(database("staff.duckdb", script)).run(
+        f"SELECT s.id, o.name, MAX(o.size), 0 {joined} "
+        f"UNION ALL SELECT s.id, o.name, NULL, COUNT(s.office) {joined}"
+    )
+    assert sorted(row[0] for row in rows if row[3]) == [2, 3]

@@ -5,6 +5,7 @@ import pytest
 from nl2sql.catalog.catalog import build_catalog
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.settings import load_settings
+from nl2sql.sources.engines.mysql.plan import estimate_of
 from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryError
 from tests.support.servers import rows
@@ -82,3 +83,8 @@ def test_without_a_database_all_that_the_user_may_read_is_listed(varied):
         [table] = connection.tables()
         assert connection.run(f"SELECT count(*) FROM {table.sql_name}").rows == [[2]]
     assert table.full_name == f"{varied.name}.shelves"
+
+
+def test_a_plan_is_read_where_a_second_index_filters_the_rows():
+    step = {"id": 1, "select_type": "SIMPLE", "type": "ref|filter", "rows": "12 (80%)", "Extra": ""}
+    assert estimate_of([step], "SELECT id FROM stock").in_all == 12
