@@ -21,7 +21,7 @@ from nl2sql.agent.source_keeper import SourceKeeper
 from nl2sql.agent.warm_up import displaced_flat_view, warm_up
 from nl2sql.catalog.knowledge.note_files import read_notes
 from nl2sql.catalog.values import ValueMatch
-from nl2sql.errors import Nl2sqlError, ModelError
+from nl2sql.errors import ModelError, Nl2sqlError
 from nl2sql.models.provider import Models
 from nl2sql.settings import Effort, Settings
 from nl2sql.sources.export import export

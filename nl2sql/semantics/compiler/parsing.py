@@ -13,6 +13,9 @@ from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import QueryError
 
 _LONGEST = 10_000  # characters, which is ten times a long flat query
+# sqlglot takes some functions' arguments on trust, and then raises these, as it does for YEAR().
+_SQLGLOT_SLIPS = (AttributeError, LookupError, TypeError, ValueError, AssertionError)
+_WRONG_ARGUMENTS = "It gives a function arguments that it cannot take."
 
 
 def parsed(sql: str, view: FlatView) -> exp.Expr:
@@ -32,7 +35,10 @@ def parsed(sql: str, view: FlatView) -> exp.Expr:
 
 def written(tree: exp.Expr, dialect: str) -> str:
     """Return a compiled tree as SQL that the guard lets through."""
-    sql = tree.sql(dialect, copy=False, comments=False, unsupported_level=ErrorLevel.IGNORE)
+    try:
+        sql = tree.sql(dialect, copy=False, comments=False, unsupported_level=ErrorLevel.IGNORE)
+    except _SQLGLOT_SLIPS:
+        raise NotExpressibleError(_WRONG_ARGUMENTS) from None
     if TAG in sql:
         raise NotExpressibleError("It uses a column where the flat view cannot give one.")
     _guarded(sql, dialect)
@@ -57,6 +63,8 @@ def _guarded(sql: str, dialect: str) -> exp.Expr:
         return guard(sql, dialect)
     except QueryError as error:
         raise NotExpressibleError(str(error)) from None
+    except _SQLGLOT_SLIPS:
+        raise NotExpressibleError(_WRONG_ARGUMENTS) from None
 
 
 def _check(node: exp.Expr) -> None:
