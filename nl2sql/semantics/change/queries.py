@@ -136,8 +136,8 @@ class Queries:
     def _rounded(self, number: str, places: int | None) -> str:
         if places is None:
             return number
-        # PostgreSQL cannot round a floating-point number to some places.
-        exact = f"CAST({number} AS DECIMAL)" if self.dialect == "postgres" else number
+        needs_cast = dialect_named(self.dialect).rounds_only_decimals
+        exact = f"CAST({number} AS DECIMAL)" if needs_cast else number
         return f"ROUND({exact}, {places})"
 
     def _date(self, day: date) -> str:

@@ -42,6 +42,7 @@ DIALECT = Dialect(
     has_cast_operator=True,
     counts_days_by_minus=True,
     fraction_type="DECIMAL",
+    rounds_only_decimals=True,
     unites_nulls_as_text=True,
     column_names_mind_case=True,
     unordered_types=r"(json|xml|point|line|lseg|box|path|polygon|circle)(\[\])?",
