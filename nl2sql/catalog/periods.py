@@ -42,8 +42,11 @@ class Period(BaseModel):
 def periods_in(question: str, today: date) -> list[Period]:
     """Return the periods that a question names relative to `today`."""
     periods = []
+    years = [int(year) for year in re.findall(r"\b(?:19|20)\d\d\b", question)]
     for found in _PHRASE.finditer(question):
         parts = {name: text.lower() for name, text in found.groupdict().items() if text}
+        if parts.keys() & {"so_far", "ytd"} and years and today.year not in years:
+            continue  # "Year to date, in 2019" is a running total of that year.
         first, last = _days(parts, today)
         periods.append(Period(phrase=" ".join(found[0].split()), first=first, last=last))
     return periods

@@ -8,7 +8,7 @@ from sqlglot import exp
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.checks.analysis.text import NotInText
 from nl2sql.checks.checked import Checked, passed_verdict
-from nl2sql.checks.doubts import DOUBTS
+from nl2sql.checks.doubts import DOUBTS, SETTLED_BY_COMPILER
 from nl2sql.checks.failure import failure_verdict
 from nl2sql.checks.mends import MENDS, When
 from nl2sql.checks.probes import Probes
@@ -90,7 +90,8 @@ def _first_mend(subject: Subject, verdicts: list[Verdict]) -> Verdict | None:
 
 def _doubts(subject: Subject, result: QueryResult) -> list[Verdict]:
     verdicts: list[Verdict] = []
-    for rule in DOUBTS:
+    settled = SETTLED_BY_COMPILER if subject.context.is_compiled else set()
+    for rule in [each for each in DOUBTS if each not in settled]:
         doubted = sum(verdict.outcome == "doubt" for verdict in verdicts)
         if doubted < _MOST_DOUBTS and (
             found := _try_rule(rule.__name__, partial(rule, subject, result))

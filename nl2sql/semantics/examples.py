@@ -9,18 +9,26 @@ from typing import NamedTuple
 
 from nl2sql.catalog.ddl import quoted
 from nl2sql.catalog.examples.worked import WorkedExample, plural
-from nl2sql.catalog.words import fold
-from nl2sql.semantics.compiler.asked import SUPERLATIVES
+from nl2sql.catalog.words import name_words
+from nl2sql.semantics.compiler.asked import SUPERLATIVES, Asked
 from nl2sql.semantics.things import Thing
 from nl2sql.semantics.view import FLAT_TABLE, Field, FlatView
 
 _YEAR = 2011  # It is seldom asked about, so a model that copies it gets no rows, and a doubt.
 _MOST_NEAR = 2
+_STARTS = ("SHARE", "GROWTH", "CHANGE", "RUNNING")
 _BOUND = "(?:than|at least|at most|over|under|or more)"
-_EACH = r"(?:each|every|per|by)\b"
-_PART = "(?:share|(?:percent|percentage|fraction|proportion) of)"
-_GROWS = r"(?:gr[oe]w|increase|decrease|decline|(?:percent|percentage) change)"
-_STEPWISE = r"(?:month|quarter|year) (?:over|on|to) (?:month|quarter|year)|previous|prior|before it"
+_EACH = r"(?:each|every|per|which|by(?! what| how))\b"
+_PART = r"(?:share|(?:percent|percentage|fraction|proportion) of(?! (?:change|growth)))\b"
+_GROWS = (
+    r"(?:gr[oe]w(?:th|n)?\b|(?:percent|percentage)\b.* (?:change|increase|decrease|rise|fall|drop))"
+)
+_STEPWISE = (
+    "(?:month|quarter|year) (?:over|on|to) (?:month|quarter|year)"
+    "|(?:from|to|with|against|on|over) the (?:(?:previous|prior) \\w+|\\w+ before)"
+)
+_TWO_YEARS = r".*\b\d{4}\b.*\b\d{4}\b"
+_OF_SHAPES = {"share", "percent", "percentage", "fraction", "proportion", "growth", "running"}
 
 
 class _Phrase(NamedTuple):
@@ -48,13 +56,26 @@ def flat_examples(view: FlatView) -> list[WorkedExample]:
 
 def nearest_examples(question: str, view: FlatView) -> list[WorkedExample]:
     """Return the examples of the shape that an English question's words point to, if any."""
+    # Where a column is named "market share" or "growth", the word asks for that column.
+    own = {word for field in view.fields for word in name_words(field.name)} & _OF_SHAPES
+    said = " ".join(word for word in Asked(question, view).text.split() if word not in own)
     cued = (each for each in _Examples(view).all() if each.cue)
-    near = [each.worked for each in cued if re.search(rf"\b(?:{each.cue})\b", fold(question))]
+    near = [each.worked for each in cued if re.search(rf"\b(?:{each.cue})\b", said)]
     return near[-_MOST_NEAR:]
 
 
+def opening_of(examples: Sequence[WorkedExample]) -> str:
+    """Return the words with which to start a reply, so that it follows the last of the examples.
+
+    A small model that is only shown a short function still writes its own faulty arithmetic.
+    """
+    function = examples[-1].sql.removeprefix("SELECT ").partition("(")[0] if examples else ""
+    return f"SELECT {function}" if function in _STARTS else "SELECT"
+
+
 def _select(what: str, where: str = "", by: Sequence[str] = (), rest: str = "") -> str:
-    parts = [f"SELECT {', '.join([*by, what])} FROM {FLAT_TABLE}"]
+    selected = [what, *by] if what.startswith(_STARTS) else [*by, what]
+    parts = [f"SELECT {', '.join(selected)} FROM {FLAT_TABLE}"]
     parts += [f"WHERE {where}"] if where else []
     parts += [f"GROUP BY {', '.join(by)}"] if by else []
     return " ".join([*parts, rest]).strip()
@@ -216,23 +237,30 @@ class _Examples:
         yield _Example(
             f"Cumulative {other.words} by quarter",
             _select(f"RUNNING({other.sql})", by=[quarter]),
-            "running|cumulative|accumulated",
+            r"running (?:total|sum|count)|cumulative\w*"
+            "|(?:to date|ytd) .*(?:each|by) (?:month|quarter)",
         )
         yield _Example(
             f"How did {total.words} change from each month to the next in {_YEAR}?",
             _select(f"CHANGE({total.sql})", where=f"{year} = {_YEAR}", by=[month]),
-            _STEPWISE,
+            f"^(?!.*\\b(?:percent|growth))(?=.*\\b(?:{_STEPWISE})\\b)",
+        )
+        yield _Example(
+            f"Percentage growth of {total.words} from each quarter to the next",
+            _select(f"GROWTH({total.sql})", by=[quarter]),
+            f"^(?=.*\\b(?:percent|growth))(?=.*\\b(?:{_STEPWISE})\\b)(?!{_TWO_YEARS})",
+            is_in_prefix=False,
         )
         growth = f"GROWTH({other.sql}, {year} = {_YEAR - 1}, {year} = {_YEAR})"
         grew = f"Percentage growth of {other.words} between {_YEAR - 1} and {_YEAR}"
-        cue = f"^(?!.*\\b(?:{_STEPWISE}))(?=.*\\b{_GROWS})"
-        yield _Example(grew, _select(growth), f"{cue}(?!.*\\b(?:each|every|per)\\b)")
+        cue = f"^(?:(?!.*\\b(?:{_STEPWISE}))|(?={_TWO_YEARS}))(?=.*\\b{_GROWS})"
+        yield _Example(grew, _select(growth), f"{cue}(?!.*\\b{_EACH})")
         if self._groups:
             group = self._group(1)
             yield _Example(
                 f"{grew}, for each {group.words}",
                 _select(growth, by=[group.sql]),
-                f"{cue}(?=.*\\b(?:each|every|per)\\b)",
+                f"{cue}(?=.*\\b{_EACH})",
                 is_in_prefix=False,
             )
         dates = [f for f in self._fields if f.kind == "date" and f.thing is self._event]

@@ -8,6 +8,7 @@ from nl2sql.catalog.words import name_words
 from nl2sql.semantics.things import Thing
 from nl2sql.semantics.view import FLAT_TABLE, Field, FlatView
 
+_FORMS: dict[str | None, str] = {"quarter": "'YYYY-Q1'", "month": "'YYYY-MM'"}
 _SAMPLES = 2
 _LONGEST_COMMENT = 80
 # A sample of these would cost tokens, and teach nothing that their names do not.
@@ -38,7 +39,8 @@ def _heading(thing: Thing, things: Sequence[Thing]) -> str:
 
 
 def _described(view: FlatView, field: Field, samples: bool) -> str:
-    column, remarks = field.column, []
+    column = field.column
+    remarks = [_FORMS[field.part]] if field.part in _FORMS else []
     if column and column.comment:
         remarks.append(_comment(column.comment))
     is_plain = field.kind != "column" or any(map(_PLAIN.fullmatch, name_words(field.name)))

@@ -83,8 +83,10 @@ class FlatView:
         for thing in self.things:
             self._add_full_name(thing)
             self._add_row(thing)
-        for date in [field for field in self.fields if field.kind == "date"]:
-            self._add_periods(date)
+        dates = [field for field in self.fields if field.kind == "date"]
+        main = self._main_dates(dates)
+        for date in dates:
+            self._add_periods(date, is_main=date in main)
 
     @property
     def fields(self) -> list[Field]:
@@ -150,10 +152,11 @@ class FlatView:
     @cached_property
     def by_weight(self) -> list[Thing]:
         """Return the things with the main fact table first: the one that people most ask about."""
+        dates = [field for field in self.fields if field.kind == "date"]
         measured = [t for f in self.fields if f.kind == "measure" for t in self.things_in(f)]
 
         def weight(thing: Thing) -> tuple[bool, bool, bool, int, int]:
-            has_dates = any(self.of(each, "date") for each in thing.reach)
+            has_dates = any(date.thing in thing.reach for date in dates)
             is_fact = has_dates and bool(figures_of(thing.table))
             rows = thing.table.row_count or 0
             return not thing.is_role, thing in measured, is_fact, len(thing.reach), rows
@@ -247,28 +250,32 @@ class FlatView:
             stored = next(iter(thing.key), thing.table.columns[0].name)
             self._add(Field(name, "row", exp.column(stored, thing.name), thing, is_listed=False))
 
-    def _add_periods(self, date: Field) -> None:
+    def _main_dates(self, dates: list[Field]) -> list[Field]:
+        """Return the date of the main fact, and that of each other fact table that has its own.
+
+        Shown the year of every date, a model takes "in 2024" for the year that a shop opened.
+        """
+        first = {date.thing: date for date in reversed(dates)}
+        parents = {key.parent for thing in self.things for key in thing.keys}
+        nearest = [first[thing] for thing in self.by_weight[0].reach if thing in first]
+        return [*nearest[:1], *(date for thing, date in first.items() if thing not in parents)]
+
+    def _add_periods(self, date: Field, is_main: bool) -> None:
         assert date.thing
         stem = _DATE_WORDS.sub("", date.name)
-        is_first = date is next(
-            f for f in self.fields if f.thing is date.thing and f.kind == "date"
-        )
         for part in DATE_PARTS:
-            plain = part if stem == "date" else f"{stem}_{part}"
             field = Field(
-                self._free(plain, f"{date.name}_{part}"),
+                self._free(part if stem == "date" else f"{stem}_{part}", f"{date.name}_{part}"),
                 "period",
                 period(date.expression, part, self.dialect),
                 date.thing,
-                is_listed=date.is_listed and (is_first or part == "year"),
+                is_listed=is_main,
                 part=part,
                 date=date,
                 number=part_number(date.expression, part, self.dialect),
             )
-            is_main = is_first and not date.thing.is_role
-            self._add(
-                field, f"{date.name}_{part}", *([part, f"{date.thing.name}_{part}"] * is_main)
-            )
+            plain = [part, f"{date.thing.name}_{part}"] if is_main else []
+            self._add(field, f"{date.name}_{part}", *plain)
 
 
 def _own_columns(thing: Thing) -> Iterator[Column]:

@@ -9,7 +9,7 @@ from nl2sql.catalog.knowledge.entries import Term
 from nl2sql.catalog.words import fold
 from nl2sql.models.chat import Message
 from nl2sql.semantics.compiler.asked import Asked
-from nl2sql.semantics.examples import flat_examples, nearest_examples
+from nl2sql.semantics.examples import flat_examples
 from nl2sql.semantics.listing import flat_ddl
 from nl2sql.semantics.view import Field, FlatView
 from nl2sql.trace.answer import Turn
@@ -27,12 +27,6 @@ def instructions(dialect: str) -> str:
 def worked_turns(view: FlatView, options: RunOptions) -> tuple[Message, ...]:
     """Return the view's examples, as if the model had answered them."""
     return messages.answered_turns(flat_examples(view), ";") if options.examples else ()
-
-
-def nearest_turns(question: str, view: FlatView, options: RunOptions) -> tuple[Message, ...]:
-    """Return again the examples of the question's own shape, since a model follows the last."""
-    near = nearest_examples(question, view) if options.examples else []
-    return messages.answered_turns(near, ";")
 
 
 def other_notes(notes: str, view: FlatView) -> str:

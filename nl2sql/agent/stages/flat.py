@@ -10,15 +10,14 @@ from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import Candidate, RunState
 from nl2sql.checks.verdict import Verdict
 from nl2sql.models.chat import ChatModel, Message, Sampling
+from nl2sql.semantics.examples import nearest_examples, opening_of
 from nl2sql.semantics.view import FLAT_TABLE
 from nl2sql.sources.query_error import READ_ONLY
 from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import FLAT
 from nl2sql.trace.purposes import Purpose
 
-_SAMPLING = Sampling(
-    temperature=0, max_tokens=300, one_block=True, prefill=True, first_word="SELECT"
-)
+_REPLY_TOKENS = 300
 
 
 def suits_flat_view(state: RunState) -> bool:
@@ -39,10 +38,12 @@ async def write_flat_candidate(
     """Write a candidate on the flat view. One that cannot be compiled is sent back once."""
     view = state.flat_view
     turns = flat.pruned_turns(view, state.options) if state.grounded.kept else []
-    turns += flat.nearest_turns(state.question, view, state.options)
+    # A model follows the last example most, so the one of the question's shape is shown again.
+    near = nearest_examples(state.question, view) if state.options.examples else []
+    turns += messages.answered_turns(near, ";")
     turns += flat.earlier_turns(state.earlier)
     turns.append(flat.question_turn(state.question, state.grounded, view))
-    candidate = await _attempt(state, actions, model, number, "act", turns)
+    candidate = await _attempt(state, actions, model, number, "act", turns, opening_of(near))
     if (verdict := candidate.verdicts[-1]).rule == READ_ONLY:
         raise Concluded(Answer.stopped_by(verdict, state.question, candidate.sql))
     if verdict.rule == FLAT and candidate.flat_sql and state.options.repairs:
@@ -60,8 +61,12 @@ async def _attempt(
     number: int,
     purpose: Purpose,
     turns: list[Message],
+    opening: str = "SELECT",
 ) -> Candidate:
-    reply = await actions.call_model(model, purpose, number, turns, _SAMPLING, flat=True)
+    sampling = Sampling(
+        temperature=0, max_tokens=_REPLY_TOKENS, one_block=True, prefill=True, first_word=opening
+    )
+    reply = await actions.call_model(model, purpose, number, turns, sampling, flat=True)
     draft = draft_of(reply, state.question, state.catalog.dialect, [])
     attempt = int(purpose == "repair")
     if draft.sql is None:

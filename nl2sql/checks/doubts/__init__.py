@@ -76,3 +76,17 @@ DOUBTS: list[DoubtRule] = [
     unused_column,
     repeated_rows,
 ]
+# A compiled query's joins, grain and grouping are right by construction, and these would take its
+# subqueries and written-out definitions for slips.
+SETTLED_BY_COMPILER: set[DoubtRule] = {
+    not_in_nulls,
+    outer_column,
+    join_off_key,
+    cartesian_product,
+    inflated_sum,
+    integer_division,
+    bare_column,
+    where_for_having,
+    reversed_comparison,
+    idle_join,
+}

@@ -3,6 +3,8 @@
 import re
 from functools import cached_property
 
+from nl2sql.catalog.mentions import mentions
+from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import fold, name_words, singular, stem
 from nl2sql.semantics.things import Thing
 from nl2sql.semantics.view import FlatView
@@ -17,12 +19,18 @@ class Asked:
     """This is a question, as far as the compiler looks at it. An empty one settles nothing."""
 
     def __init__(self, question: str, view: FlatView) -> None:
-        self.text = fold(question)
+        self.text = fold(question.replace("%", " percent "))
+        self._question = question
         self._view = view
 
     def says(self, pattern: str) -> bool:
         """Return whether the question has whole words that match a pattern."""
         return bool(re.search(rf"\b(?:{pattern})\b", self.text))
+
+    @cached_property
+    def values(self) -> list[Mention]:
+        """Return the stored values that it names."""
+        return mentions(self._question, self._view.catalog)
 
     @cached_property
     def stems(self) -> set[str]:

@@ -28,11 +28,13 @@ _MOST_SELECTS = 60
 _READINGS: list[_Pass] = [
     absence.members_have_facts,
     periods.dates_as_periods,
+    wording.filter_where_stored,
     totals.total_measures,
     totals.filter_totals,
     wording.count_listed,
     wording.group_as_asked,
     wording.change_forwards,
+    wording.divide_as_asked,
     totals.label_keys,
     totals.average_per_thing,
     totals.extreme_as_ranking,
@@ -40,6 +42,8 @@ _READINGS: list[_Pass] = [
     wording.limit_within_groups,
     totals.total_of_groups,
     totals.complete_groups,
+    wording.rank_only_known,
+    shorthands.groups_first,
     name_columns,
     shorthands.write_out_shorthands,
 ]

@@ -3,6 +3,7 @@
 A small model copies these from an example far more surely than it writes a window.
 """
 
+import re
 from collections.abc import Callable
 
 from sqlglot import exp
@@ -28,14 +29,25 @@ def is_shorthand(node: exp.Expr) -> bool:
     return isinstance(node, exp.Anonymous) and node.name.upper() in _WRITERS
 
 
+def groups_first(flat: FlatSelect) -> None:
+    """Put the groups before a short function, with which a reply may have been started."""
+    selected = flat.select.expressions
+    if not flat.select.parent and any(map(is_shorthand, own_nodes(selected[0]))):
+        shown = flat.shown
+        flat.select.set("expressions", sorted(selected, key=lambda e: e.unalias() not in shown))
+
+
 def write_out_shorthands(flat: FlatSelect) -> None:
     """Replace each short function, the inner ones first."""
     calls = [node for node in own_nodes(flat.select) if is_shorthand(node)]
+    done: dict[exp.Expr, exp.Expr] = {}  # Writing one out may use up the filter that it read.
     for call in reversed(calls):
         name = call.name.upper()
         if not call.expressions:
             raise NotExpressibleError(f"{name} is given nothing to work on.")
-        written = _WRITERS[name](flat, *map(copied, call.expressions))
+        if call not in done:
+            done[call.copy()] = _WRITERS[name](flat, *map(copied, call.expressions))
+        written = done[call].copy()
         place = call
         while isinstance(place.parent, exp.Window | exp.Paren) and place.arg_key == "this":
             place = place.parent
@@ -95,6 +107,8 @@ def _compared(
     if len(tests) != 2:
         tests = _two_years(flat, [*tests, *where])
     compared = flat.fields(*tests)
+    if all(map(flat.is_period, tests)):  # "2025 against 2024" is still from 2024 to 2025.
+        tests.sort(key=lambda test: re.findall(r"\d{4}", test.sql().replace(flat.tag, ""))[:1])
     # A filter or a grouping on the period would leave only one of the two in each row.
     kept = [each for each in where if not set(flat.fields(each)) <= set(compared)]
     set_conditions(flat.select, "where", kept)

@@ -25,6 +25,15 @@ _FOR_EACH = "each|every|per"
 
 def total_measures(flat: FlatSelect) -> None:
     """Write `revenue` as `SUM(revenue)` wherever no aggregate is around it."""
+    is_flat = all(key in flat.shown for key in flat.groups)
+    for average in [each for each in aggregates(flat.select) if isinstance(each, exp.Avg)]:
+        ratio = average.this.unnest()
+        if (
+            isinstance(ratio, exp.Div)
+            and all(map(flat.is_total, ratio.iter_expressions()))
+            and is_flat
+        ):
+            put(average, ratio)  # A ratio of totals is an average already.
     for call in [node for node in own_nodes(flat.select) if is_shorthand(node)]:
         first = next(iter(call.expressions), None)
         if call.name.upper() != "DAYS" and (field := flat.field(first)) and first:

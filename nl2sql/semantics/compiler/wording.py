@@ -8,7 +8,14 @@ import re
 from sqlglot import exp
 
 from nl2sql.semantics.compiler.asked import SUPERLATIVES
-from nl2sql.semantics.compiler.query import FlatSelect, aggregates
+from nl2sql.semantics.compiler.query import (
+    FlatSelect,
+    aggregates,
+    conditions,
+    own_nodes,
+    set_conditions,
+)
+from nl2sql.semantics.compiler.shorthands import is_shorthand
 from nl2sql.semantics.view import Field
 
 _EACH = "each|every"
@@ -46,9 +53,11 @@ def group_as_asked(flat: FlatSelect) -> None:
     # In an average or a ratio, "per order" and "monthly" name what is divided by.
     is_ratio = flat.asked.says("average|avg|mean|ratio") or bool(select.find(exp.Div, exp.Avg))
     things = flat.asked.after(_EACH if is_ratio else f"{_EACH}|per")
+    if any(map(is_shorthand, select.expressions)):
+        things += flat.asked.after("by")  # Elsewhere "by" may name who did it, and not a group.
     labels = [flat.view.of(thing, "label") for thing in things]
     periods = [] if is_ratio else [f for f in _main_periods(flat) if _is_asked_for(flat, f)]
-    filtered = flat.fields(select.args["where"]) if select.args.get("where") else []
+    filtered = flat.fields(select)
     for field in reversed([f for f in (*labels, *periods) if f and f not in filtered]):
         select.set("expressions", [flat.column(field), *select.expressions])
         flat.note(f"The question asks for each {field.phrase}, so the total is broken down.")
@@ -65,6 +74,46 @@ def _main_periods(flat: FlatSelect) -> list[Field]:
 def _is_asked_for(flat: FlatSelect, period: Field) -> bool:
     assert period.part
     return flat.asked.says(f"(?:{_EACH}|per|by) {period.part}|{_PERIODS[period.part]}")
+
+
+def filter_where_stored(flat: FlatSelect) -> None:
+    """Move a filter on a value that the question names to the column of its table that holds it."""
+    for test in [node for node in own_nodes(flat.select) if isinstance(node, exp.EQ)]:
+        field = flat.field(test.left)
+        if not (field and field.thing and test.right.is_string and field.kind != "period"):
+            continue
+        table, value = field.thing.table.full_name, test.right.name
+        places = [m.column for m in flat.asked.values if (m.table, m.value) == (table, value)]
+        own = flat.view.fields_of(field.thing)
+        holders = [each for each in own if each.column and each.column.name in places]
+        if len(holders) == 1 and field not in holders:
+            test.set("this", flat.column(holders[0]))
+            flat.compilation.assume(f"'{value}' is taken as a {holders[0].phrase}.")
+
+
+def divide_as_asked(flat: FlatSelect) -> None:
+    """Divide by the number of customers, and not of orders, where "per customer" is asked."""
+    named = flat.asked.after("per")
+    wanted = [thing for thing in named if not flat.settles([*flat.groups, *flat.shown], thing)]
+    key = flat.view.of(wanted[0], "key") if len(wanted) == 1 else None
+    for division in [node for node in own_nodes(flat.select) if isinstance(node, exp.Div)]:
+        columns = flat.columns(division.right) if isinstance(division.right, exp.Count) else []
+        counted = flat.field(columns[0]) if len(columns) == 1 else None
+        is_other = counted and counted.kind == "key" and counted.thing not in named
+        if key and is_other and not isinstance(division.left, exp.Count):
+            division.right.set("this", exp.Distinct(expressions=[flat.column(key)]))
+            flat.note(f"The total is divided by the number of {key.name} values, as was asked.")
+
+
+def rank_only_known(flat: FlatSelect) -> None:
+    """Leave the rows with no employee out of a ranking, where "which employee" is asked."""
+    select = flat.select
+    is_part = select.find(exp.Window) or any(map(is_shorthand, own_nodes(select)))
+    if not select.args.get("limit") or is_part or not flat.asked.says(SUPERLATIVES):
+        return
+    names = [key for key in flat.groups if (f := flat.field(key)) and f.kind == "label"]
+    known = [name.copy().is_(exp.Null()).not_() for name in names]
+    set_conditions(select, "where", [*conditions(select, "where"), *known])
 
 
 def change_forwards(flat: FlatSelect) -> None:
