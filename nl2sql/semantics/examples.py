@@ -95,7 +95,7 @@ class _Examples:
         self._fact = fact = view.by_weight[0]
         self._near = [t for t in fact.reach if not t.is_aside]
         self._fields = [f for t in self._near for f in view.fields_of(t) if f.is_listed]
-        keyed = [thing for thing in self._near if view.of(thing, "key")]
+        keyed = [thing for thing in self._near if view.of(thing, "key") and not thing.is_role]
         self._event = next((t for t in keyed if view.of(t, "date")), next(iter(keyed), fact))
         self._events = _several(self._event)
         self._count = self._count_of(self._event)

@@ -148,3 +148,21 @@ async def test_the_flat_view_is_read_again_after_the_real_tables_took_its_place(
     await talk.assistant.ask(Request(QUESTION), Effort.BALANCED)
     await until(lambda: len(model.requests) == 5)
     assert ["TABLE data" in text_of(each) for each in model.requests] == [*[True] * 3, False, True]
+
+
+async def test_a_reply_is_started_with_the_short_function_that_the_question_asks_for():
+    reply = "SELECT SHARE(SUM(takings)), store_name FROM data GROUP BY store_name"
+    answer, _, model, _ = await asked(reply, question="What share of takings does each store have?")
+    assert model.requests[0].sampling.first_word == "SELECT SHARE"
+    assert answer.columns == ["store_name", "takings_share_percent"]
+    assert sum(float(share) for _, share in answer.rows) == pytest.approx(100)
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["Takings by store", "New customers per year", "Who reports to them?", "Year-to-date in 2019"],
+)
+async def test_a_terse_question_reaches_the_model_with_no_date_of_today(question):
+    *_, model, _ = await asked(FLAT, question=question)
+    turn = model.requests[0].messages[-1].content
+    assert "Dates" not in turn and ("Today" not in turn or "to-date" in question)

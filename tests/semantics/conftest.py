@@ -30,4 +30,6 @@ def ferry_file(request, tmp_path_factory):
 
 @pytest.fixture
 async def ferries(ferry_file):
-    return await Workspace.open([str(ferry_file)], load_settings(), NOTES)
+    workspace = await Workspace.open([str(ferry_file)], load_settings(), NOTES)
+    await workspace.indexed()
+    return workspace

@@ -70,6 +70,8 @@ async def test_every_example_runs_and_each_shape_has_one(ferries):
         ("Month-on-month change in fuel", "CHANGE("),
         ("Which boats never sailed?", "IS NULL"),
         ("The best boat in each year", "LIMIT 1 BY"),
+        ("Each deck as a % of takings", "SHARE("),
+        ("Year-to-date takings for each month of 2023", "RUNNING("),
         ("Takings by boat", ""),
     ],
 )
@@ -96,3 +98,9 @@ async def test_the_examples_of_many_public_schemas_compile_and_run(public_data):
         view = view_of(workspace)
         for question, sql in flat_examples(view):
             await rows_of(workspace, expand(sql, view, question).sql)
+
+
+async def test_a_word_that_names_a_column_asks_for_no_shape(tmp_path):
+    (file := tmp_path / "brands.csv").write_text("brand,market_share\nAuk,0.2\nGull,0.8\n")
+    view = view_of(await Workspace.open([str(file)], load_settings()))
+    assert nearest_examples("What is the market share of each brand?", view) == []

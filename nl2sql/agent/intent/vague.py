@@ -45,7 +45,9 @@ _PRICED = re.compile(
 _SAYS_HOW = re.compile(
     rf"\b(?:by|based on|according to|in terms of|than|{EXTREMES}|average|total|number of)\b"
 )
-_SAYS_WHEN = re.compile(r"\b(?:\d+|since|after|last|this|past|(?:week|month|quarter|year)(?:ly)?)\b")
+_SAYS_WHEN = re.compile(
+    r"\b(?:\d+|since|after|last|this|past|(?:week|month|quarter|year)(?:ly)?)\b"
+)
 
 _Asker = Callable[[re.Match[str], Catalog], Clarification | None]
 

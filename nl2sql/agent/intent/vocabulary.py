@@ -50,7 +50,7 @@ _ENGLISH = re.compile(
     r"\b(?:the|what|which|who|whom|how|why|when|where|is|are|of|you|your|does|can|tell|write|please)\b"
 )
 _OF_A_HEADING = re.compile(
-    r"\b(?:by|for|each|and|with|from|show|list|average|yearly|monthly|quarterly|biggest|best)\b"
+    r"\b(?:by|for|each|and|with|from|show|list|average|biggest|best|(?:year|quarter|month)(?:ly)?)\b"
 )
 _OF_NOW = re.compile(
     r"\b(?:today|now|yesterday|tomorrow|current(?:ly)?|recent(?:ly)?|lately|ago|since"

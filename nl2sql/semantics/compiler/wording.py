@@ -16,6 +16,7 @@ from nl2sql.semantics.compiler.query import (
     set_conditions,
 )
 from nl2sql.semantics.compiler.shorthands import is_shorthand
+from nl2sql.semantics.things import roots_of
 from nl2sql.semantics.view import Field
 
 _EACH = "each|every"
@@ -55,7 +56,8 @@ def group_as_asked(flat: FlatSelect) -> None:
     things = flat.asked.after(_EACH if is_ratio else f"{_EACH}|per")
     if any(map(is_shorthand, select.expressions)):
         things += flat.asked.after("by")  # Elsewhere "by" may name who did it, and not a group.
-    labels = [flat.view.of(thing, "label") for thing in things]
+    read = flat.things(select)
+    labels = [flat.view.of(t, "label") for t in things if roots_of([*read, t], flat.view.things)]
     periods = [] if is_ratio else [f for f in _main_periods(flat) if _is_asked_for(flat, f)]
     filtered = flat.fields(select)
     for field in reversed([f for f in (*labels, *periods) if f and f not in filtered]):
