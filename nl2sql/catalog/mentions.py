@@ -13,7 +13,7 @@ from nl2sql.sources.schema import Column, Table
 
 _WORD = re.compile(r"[^\W_]+")
 _QUOTED = re.compile(r"""(?<!\w)['"‘“]([^'"‘’“”]+)['"’”](?!\w)""")
-_OF_TIME = frozenset({"day", "week", "month", "quarter", "year"})  # Day is also a surname.
+_OF_TIME = frozenset({"time", "day", "week", "month", "quarter", "year"})  # Day is also a surname.
 _LONGEST_PHRASE = 8  # words
 _NEAR_SCORE = 84
 _MOST_NEAR_SEARCHES = 6

@@ -19,15 +19,17 @@ _MOST_NEAR = 2
 _STARTS = ("SHARE", "GROWTH", "CHANGE", "RUNNING")
 _BOUND = "(?:than|at least|at most|over|under|or more)"
 _EACH = r"(?:each|every|per|which|by(?! what| how))\b"
-_PART = r"(?:share|(?:percent|percentage|fraction|proportion) of(?! (?:change|growth)))\b"
-_GROWS = (
-    r"(?:gr[oe]w(?:th|n)?\b|(?:percent|percentage)\b.* (?:change|increase|decrease|rise|fall|drop))"
+_PART = (
+    r"(?:share|(?:percent|percentage|fraction|proportion) of(?! (?:change|growth))"
+    r"|how much of .*percent\w*)\b"
 )
+_MOVES = "(?:change|increase|decrease|rise|rose|fall|fell|drop|up|down)d?"
+_GROWS = rf"(?:gr[oe]w(?:th|n)?|percent\w* .*\b{_MOVES}|{_MOVES} .*\bpercent\w*)\b"
 _STEPWISE = (
     "(?:month|quarter|year) (?:over|on|to) (?:month|quarter|year)"
     "|(?:from|to|with|against|on|over) the (?:(?:previous|prior) \\w+|\\w+ before)"
 )
-_TWO_YEARS = r".*\b\d{4}\b.*\b\d{4}\b"
+_TWO_YEARS = r"(?!.*\b(?:each|every) (?:year|quarter|month)).*\b\d{4}\b.*\b\d{4}\b"
 _OF_SHAPES = {"share", "percent", "percentage", "fraction", "proportion", "growth", "running"}
 
 
@@ -58,8 +60,11 @@ def nearest_examples(question: str, view: FlatView) -> list[WorkedExample]:
     """Return the examples of the shape that an English question's words point to, if any."""
     # Where a column is named "market share" or "growth", the word asks for that column.
     own = {word for field in view.fields for word in name_words(field.name)} & _OF_SHAPES
-    said = " ".join(word for word in Asked(question, view).text.split() if word not in own)
-    cued = (each for each in _Examples(view).all() if each.cue)
+    asked = Asked(question, view)
+    said = " ".join(word for word in asked.text.split() if word not in own)
+    # A model copies the example's measure, so that is the question's own where it names one.
+    named = [f for f in view.fields if f.kind == "measure" and asked.says_all(f.name)]
+    cued = (each for each in _Examples(view, named).all() if each.cue)
     near = [each.worked for each in cued if re.search(rf"\b(?:{each.cue})\b", said)]
     return near[-_MOST_NEAR:]
 
@@ -90,7 +95,7 @@ def _several(thing: Thing) -> str:
 
 
 class _Examples:
-    def __init__(self, view: FlatView) -> None:
+    def __init__(self, view: FlatView, measures: Sequence[Field] = ()) -> None:
         self._view = view
         self._fact = fact = view.by_weight[0]
         self._near = [t for t in fact.reach if not t.is_aside]
@@ -99,7 +104,7 @@ class _Examples:
         self._event = next((t for t in keyed if view.of(t, "date")), next(iter(keyed), fact))
         self._events = _several(self._event)
         self._count = self._count_of(self._event)
-        self._totals = self._find_totals()
+        self._totals = self._find_totals(measures)
         self._groups = self._find_groups()
 
     def _count_of(self, thing: Thing) -> _Phrase:
@@ -107,9 +112,9 @@ class _Examples:
         words = f"number of {_several(thing)}"
         return _Phrase(words, f"COUNT(DISTINCT {key.name})" if key else "COUNT(*)")
 
-    def _find_totals(self) -> list[_Phrase]:
-        measures = [field for field in self._view.fields if field.kind == "measure"]
-        measures.sort(key=lambda field: not field.amount)
+    def _find_totals(self, wanted: Sequence[Field]) -> list[_Phrase]:
+        defined = (field for field in self._view.fields if field.kind == "measure")
+        measures = sorted(wanted[:1] or defined, key=lambda field: not field.amount)
         figures = [field for field in self._view.figures if field.thing is self._fact]
         totals = [_Phrase(field.phrase, f"SUM({field.name})") for field in measures]
         return totals or [

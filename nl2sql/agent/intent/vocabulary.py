@@ -49,9 +49,10 @@ NEUTRAL = (
 _ENGLISH = re.compile(
     r"\b(?:the|what|which|who|whom|how|why|when|where|is|are|of|you|your|does|can|tell|write|please)\b"
 )
-_OF_A_HEADING = re.compile(
-    r"\b(?:by|for|each|and|with|from|show|list|average|biggest|best|(?:year|quarter|month)(?:ly)?)\b"
-)
+# Even a terse question in English has one of these, and one in another language has none.
+_ONLY_ENGLISH = {word for word in COMMON_WORDS if len(word) > 2} - {
+    *("also", "has", "had", "last", "per", "top", "total", "under", "was")
+} | {"by", "average", "biggest", "best", "year", "yearly", "quarter", "month", "monthly"}
 _OF_NOW = re.compile(
     r"\b(?:today|now|yesterday|tomorrow|current(?:ly)?|recent(?:ly)?|lately|ago|since"
     r"|so far|to date|ytd|overdue|upcoming|expired?|ages?|old|tenure"
@@ -65,7 +66,7 @@ def speaks_of_now(question: str, meanings: Iterable[str]) -> bool:
     """Return whether a question, or a term that it uses, may need today's date."""
     said = fold(" ".join([question, *meanings]))
     # A model that is told the date filters on it, so "Revenue by store" must count as English.
-    is_known = is_english(question) or _OF_A_HEADING.search(said)
+    is_known = is_english(question) or not _ONLY_ENGLISH.isdisjoint(fold(question).split())
     return not is_known or bool(_OF_NOW.search(said))
 
 

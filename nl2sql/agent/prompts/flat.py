@@ -1,5 +1,6 @@
 """Write the prompt in which the model answers on the flat view, with no joins."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -65,7 +66,12 @@ def question_turn(question: str, grounded: Grounded, view: FlatView) -> Message:
         )
         if not field or fold(field.name) != fold(phrase):
             told[phrase] = field.name if field else meaning
-    hints = list(_hints(grounded.hints, view, Asked(question, view)))
+    asked = Asked(question, view)
+    for thing in view.things:
+        for name in [each for each in thing.other_names if asked.says_all(each)]:
+            if (label := view.of(thing, "label")) and not asked.names(thing):
+                told[name.replace("_", " ")] = label.name
+    hints = list(_hints(grounded.hints, view, asked))
     changes = {"hints": hints, "terms": told, "proposed": {}, "ddl": "", "saved": []}
     return messages.question_turn(question, grounded.model_copy(update=changes), False, False)
 
@@ -87,13 +93,22 @@ def _hints(hints: Sequence[str], view: FlatView, asked: Asked) -> Iterator[str]:
     ]
     values = [(value, [f for _, f in same]) for value, same in groupby(found, lambda pair: pair[0])]
     for value, fields in _with_full_names(values, view):
-        named = [f for f in fields if f.thing and asked.names(f.thing)]
-        if len({f.thing.table.full_name for f in fields if f.thing}) > 1 and len(named) == 1:
-            fields = named
-        is_above = asked.says(_UNDER)
-        fields = [f for f in fields if f.thing and f.thing.is_aside == is_above] or fields
-        fields = [f for f in fields if f.kind == "label"] or fields
-        yield " or ".join(f"{field.name} = {value}" for field in fields[:2])
+        yield f"{_likeliest(fields, view, asked).name} = {value}"
+
+
+def _likeliest(fields: list[Field], view: FlatView, asked: Asked) -> Field:
+    """Return the column that a value is taken to be in, of those that hold it."""
+    is_above, nearness = asked.says(_UNDER), view.by_weight[0].reach
+
+    def doubt(field: Field) -> tuple[bool, bool, bool, float]:
+        thing, is_label = field.thing, field.kind == "label"
+        assert thing
+        is_named = asked.names(thing) or (not is_label and asked.says_all(field.name))
+        # An artist's name is meant before an album's, and a buyer's country before a clerk's.
+        distance = (thing.table.row_count or 0) if is_label else nearness.get(thing, math.inf)
+        return thing.is_aside != is_above, not is_named, not is_label, distance
+
+    return min(fields, key=doubt)
 
 
 def _with_full_names(

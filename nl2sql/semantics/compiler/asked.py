@@ -47,8 +47,12 @@ class Asked:
         return sorted(self._view.by_weight, key=lambda thing: not self.names(thing))
 
     def names(self, thing: Thing) -> bool:
-        """Return whether the question has every word of a thing's name, in any form."""
-        return self.stems.issuperset(map(stem, name_words(thing.name)))
+        """Return whether the question names a thing."""
+        return self.says_all(thing.name)
+
+    def says_all(self, name: str) -> bool:
+        """Return whether the question has every word of a name, in any form."""
+        return self.stems.issuperset(map(stem, name_words(name)))
 
     def after(self, pattern: str) -> list[Thing]:
         """Return the thing that is named just after each match of a pattern."""
@@ -63,6 +67,6 @@ class Asked:
 
     def _starting(self, words: list[str]) -> list[Thing]:
         """Return the things whose name starts the words, the longest name first."""
-        named = [(name_words(thing.name), thing) for thing in self._view.things]
+        named = [(name_words(n), t) for t in self._view.things for n in (t.name, *t.other_names)]
         fitting = [(name, thing) for name, thing in named if tuple(words[: len(name)]) == name]
         return [thing for _, thing in sorted(fitting, key=lambda pair: -len(pair[0]))]

@@ -25,7 +25,7 @@ _FOR_EACH = "each|every|per"
 
 def total_measures(flat: FlatSelect) -> None:
     """Write `revenue` as `SUM(revenue)` wherever no aggregate is around it."""
-    is_flat = all(key in flat.shown for key in flat.groups)
+    is_flat = all(key in flat.shown for key in flat.groups) or flat.asked.says(_FOR_EACH)
     for average in [each for each in aggregates(flat.select) if isinstance(each, exp.Avg)]:
         ratio = average.this.unnest()
         if (
