@@ -1,5 +1,5 @@
 CREATE TABLE ports (port_id INTEGER PRIMARY KEY, name TEXT, country TEXT);
-CREATE TABLE boats (boat_id INTEGER PRIMARY KEY, name TEXT, seats INTEGER);
+CREATE TABLE boats (boat_id INTEGER PRIMARY KEY, name TEXT, seats INTEGER, built_on DATE);
 CREATE TABLE sailors (
     sailor_id INTEGER PRIMARY KEY, first_name TEXT, last_name TEXT,
     mentor_id INTEGER REFERENCES sailors (sailor_id)
@@ -16,7 +16,8 @@ CREATE TABLE repairs (
     repair_id INTEGER PRIMARY KEY, boat_id INTEGER REFERENCES boats (boat_id), cost INTEGER
 );
 INSERT INTO ports VALUES (1, 'Kiel', 'Germany'), (2, 'Oslo', 'Norway');
-INSERT INTO boats VALUES (1, 'Auk', 100), (2, 'Gull', 40), (3, 'Tern', 10);
+INSERT INTO boats VALUES
+    (1, 'Auk', 100, '2019-05-01'), (2, 'Gull', 40, '2023-05-01'), (3, 'Tern', 10, NULL);
 INSERT INTO sailors VALUES (1, 'Ada', 'Berg', NULL);
 INSERT INTO sailors VALUES (2, 'Jon', 'Dahl', 1), (3, 'Jon', 'Dahl', 1);
 INSERT INTO crossings VALUES

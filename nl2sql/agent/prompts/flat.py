@@ -6,6 +6,7 @@ from itertools import groupby
 
 from nl2sql.agent.prompts import messages, templates
 from nl2sql.catalog.ddl import as_name, as_path
+from nl2sql.catalog.examples.worked import plural
 from nl2sql.catalog.knowledge.entries import Term
 from nl2sql.catalog.words import fold
 from nl2sql.models.chat import Message
@@ -71,6 +72,11 @@ def question_turn(question: str, grounded: Grounded, view: FlatView) -> Message:
         for name in [each for each in thing.other_names if asked.says_all(each)]:
             if (label := view.of(thing, "label")) and not asked.names(thing):
                 told[name.replace("_", " ")] = label.name
+    if any(field.kind == "measure" and asked.says_all(field.name) for field in view.fields):
+        # Beside a measure, a model is apt to add up some column where it should count.
+        for thing in asked.after("number of|count of"):
+            if key := view.of(thing, "key"):
+                told[f"number of {plural(thing.name)}"] = f"COUNT(DISTINCT {key.name})"
     hints = list(_hints(grounded.hints, view, asked))
     changes = {"hints": hints, "terms": told, "proposed": {}, "ddl": "", "saved": []}
     return messages.question_turn(question, grounded.model_copy(update=changes), False, False)

@@ -2,10 +2,8 @@
 
 from sqlglot import exp
 
-from nl2sql.catalog.words import name_words, stem
 from nl2sql.semantics.compiler.query import ROWS_OF, FlatSelect, conditions, set_conditions
 from nl2sql.semantics.things import NotExpressibleError, Thing, roots_of
-from nl2sql.semantics.view import Field
 
 _NONE = "never|no|without|not|t|none|zero"
 
@@ -48,15 +46,8 @@ def _says_missing(flat: FlatSelect, test: exp.Expr) -> bool:
     if not field or not field.thing:
         return False
     return field.kind in ("key", "row") or (
-        flat.asked.says(_NONE) and not _is_asked_about(flat, field)
+        flat.asked.says(_NONE) and not flat.asked.names_own_word(field)
     )
-
-
-def _is_asked_about(flat: FlatSelect, field: Field) -> bool:
-    """Return whether the question names a column, whose being NULL is then what it asks for."""
-    assert field.thing
-    telling = set(name_words(field.name)) - {*name_words(field.thing.name), "on", "at"}
-    return not flat.asked.stems.isdisjoint(map(stem, telling))
 
 
 def members_have_facts(flat: FlatSelect) -> None:

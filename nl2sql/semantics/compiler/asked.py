@@ -7,7 +7,7 @@ from nl2sql.catalog.mentions import mentions
 from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import fold, name_words, singular, stem
 from nl2sql.semantics.things import Thing
-from nl2sql.semantics.view import FlatView
+from nl2sql.semantics.view import Field, FlatView
 
 SUPERLATIVES = "top|best|most|highest|largest|biggest|worst|(?<!at )least|fewest|lowest|smallest"
 _COUNTS = r"how many|(?:number|count|share|percent|percentage|fraction) of|most|fewest|than \w+"
@@ -49,6 +49,12 @@ class Asked:
     def names(self, thing: Thing) -> bool:
         """Return whether the question names a thing."""
         return self.says_all(thing.name)
+
+    def names_own_word(self, field: Field) -> bool:
+        """Return whether the question has a word of a field's name, other than its thing's."""
+        things = name_words(field.thing.name) if field.thing else ()
+        own = set(name_words(field.name)) - {*things, "on", "at"}
+        return not self.stems.isdisjoint(map(stem, own))
 
     def says_all(self, name: str) -> bool:
         """Return whether the question has every word of a name, in any form."""

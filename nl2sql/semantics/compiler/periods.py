@@ -2,11 +2,16 @@
 
 from sqlglot import exp
 
-from nl2sql.semantics.compiler.query import FlatSelect, own_nodes, put
+from nl2sql.semantics.compiler.query import FlatSelect, aggregate_around, aggregates, own_nodes, put
 from nl2sql.semantics.dates import DATE_PARTS
 
 _FORMATS = {"%Y": "year", "%m": "month number", "%Y-%m": "month", "YYYY-MM": "month"}
 _NUMBERS = {"year": exp.Year, "quarter": exp.Quarter, "month": exp.Month}
+_PART_WORDS = {"quarter": r"quarter\w*|q[1-4]", "month": r"month\w*"}
+# These may describe another date in words that are not its column's: "who signed up in 2023".
+_OF_ANOTHER_TIME = (
+    r"\w+ (?:who|whose|that|which)|new|since|cohorts?|born|sign\w*|start\w*|old\w*|ages?"
+)
 _Wrapper = exp.TsOrDsToDate | exp.TsOrDsToTimestamp | exp.Cast | exp.Paren
 
 
@@ -56,3 +61,31 @@ def _unwrapped(node: exp.Expr) -> exp.Expr:
     while isinstance(node, _Wrapper):
         node = node.this
     return node
+
+
+def dates_as_asked(flat: FlatSelect) -> None:
+    """Date a total by its facts, and not by when a shop opened, unless the question says so.
+
+    A query that groups by quarters where only months are named, or the reverse, is corrected too.
+    """
+    view, asked = flat.view, flat.asked
+    totalled = [t for each in aggregates(flat.select) for t in flat.things(each)]
+    nearest = (f for thing in totalled[:1] for t in thing.reach for f in view.fields_of(t))
+    main = next((field.date for field in nearest if field.date and field.is_listed), None)
+    if not main or not main.thing or not asked.text:
+        return
+    named = [part for part in DATE_PARTS[1:] if asked.says(_PART_WORDS[part])]
+    for column in flat.columns():
+        field = view.field(column.name)
+        date, part = field.date or field, field.part
+        if date.kind != "date" or aggregate_around(column):
+            continue
+        is_aside = date.thing is not main.thing and date.thing in main.thing.reach
+        if is_aside and not (asked.names_own_word(date) or asked.says(_OF_ANOTHER_TIME)):
+            flat.compilation.assume(f"The dates are taken as {main.name}, and not {date.name}.")
+            date = main
+        is_compared = column.find_ancestor(exp.Predicate)
+        if part in DATE_PARTS[1:] and len(named) == 1 and not is_compared and column.parent:
+            part = part if isinstance(column.parent, exp.Func) else named[0]
+        wanted = (f for f in view.fields if f.date is date and f.part == part)
+        column.replace(flat.column(next(wanted) if part else date))

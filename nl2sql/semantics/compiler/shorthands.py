@@ -29,6 +29,17 @@ def is_shorthand(node: exp.Expr) -> bool:
     return isinstance(node, exp.Anonymous) and node.name.upper() in _WRITERS
 
 
+def drop_second_division(flat: FlatSelect) -> None:
+    """Read `GROWTH(x) / SUM(x)` as `GROWTH(x)`, which is divided already."""
+    for call in [node for node in own_nodes(flat.select) if is_shorthand(node)]:
+        outer = call.parent
+        is_divided = (
+            isinstance(outer, exp.Div) and outer.left is call and flat.is_total(outer.right)
+        )
+        if outer and is_divided and call.name.upper() in _PERCENTAGES:
+            outer.replace(call)
+
+
 def groups_first(flat: FlatSelect) -> None:
     """Put the groups before a short function, with which a reply may have been started."""
     selected = flat.select.expressions

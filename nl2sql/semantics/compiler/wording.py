@@ -45,6 +45,21 @@ def count_listed(flat: FlatSelect) -> None:
     flat.note("The question asks how many, so the rows are counted.")
 
 
+def share_as_asked(flat: FlatSelect) -> None:
+    """Give one share, and not one for each group, where the question asks for a single part."""
+    calls = [node for node in own_nodes(flat.select) if is_shorthand(node)]
+    is_share = [(call.name.upper(), len(call.expressions)) for call in calls] == [("SHARE", 1)]
+    has_part = any(not flat.is_period(each) for each in conditions(flat.select, "where"))
+    is_one = flat.asked.says(r"what (?:share|percent\w*|fraction|proportion) of|how much of")
+    if is_share and has_part and is_one and not flat.asked.says(f"{_EACH}|per|by|across"):
+        shown = flat.shown
+        flat.select.set(
+            "expressions", [e for e in flat.select.expressions if e.unalias() not in shown]
+        )
+        flat.select.set("order", None)
+        flat.group_by([])
+
+
 def group_as_asked(flat: FlatSelect) -> None:
     """Break a single total down, where the question asks for it "per store" or "yearly"."""
     select = flat.select
