@@ -18,7 +18,7 @@ from nl2sql.agent.question import checked_question
 from nl2sql.agent.runs import forked_run, question_run, recorded_run, sql_run
 from nl2sql.agent.runtime.run import Run
 from nl2sql.agent.source_keeper import SourceKeeper
-from nl2sql.agent.warm_up import displaced_flat_view, warm_up
+from nl2sql.agent.warm_up import displaces, warm_up
 from nl2sql.catalog.knowledge.note_files import read_notes
 from nl2sql.catalog.values import ValueMatch
 from nl2sql.errors import ModelError, Nl2sqlError
@@ -75,7 +75,7 @@ class Assistant:
         self._courier = courier
         self._running: set[Run] = set()
         self._is_stopping = False
-        self._keeps_warm = False  # A front end that warms the model up stays for more questions.
+        self._warming: Run | None = None  # Only a front end that stays for more has one.
         self._rewarming: asyncio.Task[None] | None = None
 
     @classmethod
@@ -159,11 +159,11 @@ class Assistant:
     async def warm_up(self, draft: Request | None = None) -> None:
         """Have a local model read the schema now, and any `draft` of the question."""
         if (workspace := self.sources.workspace) and (models := await self.models.for_warm_up()):
-            self._keeps_warm = True
-            await warm_up(workspace, models, draft)
+            warming = await warm_up(workspace, models, draft)
+            self._warming = self._warming if draft else warming
 
     def _warm_up_again(self, run: Run) -> None:
-        """Have the flat view read again, unasked, if the real tables have taken its place."""
+        """Have the usual prefix read again, unasked, if the other one has taken its place."""
 
         async def again() -> None:
             with suppress(Nl2sqlError):  # The next question meets the same fault, and reports it.
@@ -171,7 +171,7 @@ class Assistant:
 
         is_idle = not (self._running or self._is_stopping)
         is_busy = self._rewarming and not self._rewarming.done()
-        if self._keeps_warm and is_idle and not is_busy and displaced_flat_view(run):
+        if self._warming and is_idle and not is_busy and displaces(run, self._warming):
             self._rewarming = asyncio.create_task(again())
 
     async def _execute(self, run: Run, on_event: OnEvent | None = None) -> Answer:

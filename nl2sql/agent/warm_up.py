@@ -17,7 +17,7 @@ from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import ModelRequested
 
 
-async def warm_up(workspace: Workspace, models: Models, draft: Request | None = None) -> None:
+async def warm_up(workspace: Workspace, models: Models, draft: Request | None = None) -> Run | None:
     """Send the model the prefix, or the whole first request for a `draft`. Nothing is stored."""
     with suppress(Nl2sqlError):  # The question itself meets the same fault, and reports it.
         cut_short = models.wrapped(
@@ -26,12 +26,17 @@ async def warm_up(workspace: Workspace, models: Models, draft: Request | None = 
         run = question_run(workspace, draft or Request("?", assume=True), cut_short, Effort.FAST)
         run.path = None
         await run.execute()
+        return run
+    return None
 
 
-def displaced_flat_view(run: Run) -> bool:
-    """Return whether a run left the real tables' prefix in a server that keeps only one."""
-    calls = [e for e in run.events if isinstance(e, ModelRequested) and not e.replayed]
-    return bool(run.start.flat_prefixes and calls) and not calls[-1].flat
+def displaces(run: Run, warming: Run) -> bool:
+    """Return whether a run ended on another prefix than a warm-up's. Ollama keeps only the last."""
+    last, first = (
+        [e.flat for e in each.events if isinstance(e, ModelRequested) and not e.replayed][-1:]
+        for each in (run, warming)
+    )
+    return bool(last and first) and last != first
 
 
 class _FirstRequestOnly:

@@ -149,6 +149,14 @@ class FlatView:
         stored = (field for field in self.fields if field.kind == "column")
         return [f for f in stored if f.thing and f.column in measuring[f.thing]]
 
+    @property
+    def has_measures(self) -> bool:
+        """Return whether it has definitions, or else facts with both figures and dates."""
+        fact = self.by_weight[0]
+        is_dated = any(self.of(thing, "date") for thing in fact.reach)
+        is_defined = any(field.kind in ("measure", "filter") for field in self.fields)
+        return is_defined or (is_dated and any(field.thing is fact for field in self.figures))
+
     @cached_property
     def by_weight(self) -> list[Thing]:
         """Return the things with the main fact table first: the one that people most ask about."""

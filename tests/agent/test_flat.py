@@ -126,9 +126,9 @@ async def test_a_schema_too_large_for_the_prompt_is_pruned_first(tmp_path):
     header = ",".join(f"reading_number_{n}" for n in range(130))
     for number in range(12):
         (tmp_path / f"probe{number}.csv").write_text(f"{header}\n{'1,' * 129}1\n")
-    question, reply = "How many eggs did the hens lay?", "SELECT SUM(eggs) FROM data"
-    answer, run, model, _ = await asked(reply, question=question, names=[str(tmp_path)])
-    assert run.start.prefixes[0].is_pruned and (answer.rows, answer.flat_sql) == ([[7]], reply)
+    question, reply = "What share of eggs did Pia lay?", "SELECT SUM(eggs) FROM data"
+    _, run, model, _ = await asked(reply, question=question, names=[str(tmp_path)])
+    assert run.start.prefixes[0].is_pruned and of_kind(run, "check_finished")[0].rows.rows == [[7]]
     assert "eggs" in model.requests[0].messages[1].content
     assert len(text_of(model.requests[0])) < 15_000
 
@@ -166,3 +166,13 @@ async def test_a_terse_question_reaches_the_model_with_no_date_of_today(question
     *_, model, _ = await asked(FLAT, question=question)
     turn = model.requests[0].messages[-1].content
     assert "Dates" not in turn and ("Today" not in turn or "to-date" in question)
+
+
+async def test_with_nothing_to_total_the_real_tables_come_first_except_for_a_share(tmp_path):
+    (file := tmp_path / "hens.csv").write_text("hen,eggs\nPia,3\nLou,4\n")
+    workspace = await Workspace.open([str(file)], load_settings())
+    for question, order in [("List the hens", [0, 1]), ("Each hen's share of eggs", [1, 0])]:
+        replies = [["SELECT hen FROM hens", "SELECT hen FROM data"][flat] for flat in order]
+        run = question_run(workspace, question, ScriptedModel(*replies).models, Effort.BALANCED)
+        await run.execute()
+        assert [call.flat for call in of_kind(run, "model_requested")][:2] == order

@@ -32,6 +32,13 @@ def suits_flat_view(state: RunState) -> bool:
     return bool(state.start.flat_prefixes) and follows_flat and not (grounded.saved or may_decline)
 
 
+def leads_with_flat_view(state: RunState) -> bool:
+    """Return whether the flat view comes before the real tables, which do better at look-ups."""
+    view = state.flat_view
+    has_shape = opening_of(nearest_examples(state.question, view)) != "SELECT"
+    return view.has_measures or has_shape or bool(state.earlier)
+
+
 async def write_flat_candidate(
     state: RunState, actions: Actions, model: ChatModel, number: int
 ) -> Candidate:

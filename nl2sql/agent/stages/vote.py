@@ -8,7 +8,7 @@ from itertools import takewhile
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import Candidate, RunState
-from nl2sql.agent.stages.flat import suits_flat_view, write_flat_candidate
+from nl2sql.agent.stages.flat import leads_with_flat_view, suits_flat_view, write_flat_candidate
 from nl2sql.agent.stages.look import look_ahead
 from nl2sql.agent.stages.repair import NO_SQL, write_candidate
 from nl2sql.agent.stages.revise import Reviser
@@ -140,7 +140,9 @@ async def gather_candidates(
     most = min(state.budget.candidates, state.options.candidates or state.budget.candidates)
     reviser = Reviser(state, actions, writer)
     methods = [_PIPELINE] if state.options.pipeline else METHODS[:most]
-    ways: list[Method | None] = [None, *methods] if suits_flat_view(state) else [*methods]
+    ways: list[Method | None] = [*methods]  # None stands for the flat view.
+    if suits_flat_view(state):
+        ways.insert(0 if leads_with_flat_view(state) else 1, None)
     for number, method in enumerate(ways, 1):
         try:
             if method is None:
