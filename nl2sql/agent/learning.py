@@ -24,7 +24,8 @@ def example_of(run: Previous, sql: str | None = None) -> SavedExample | None:
         return None
     earlier = run.start.thread.earlier if run.follows else []
     question = " Then: ".join([*(turn.question for turn in earlier), run.start.question])
-    return SavedExample(question=question, sql=sql, stands_alone=not earlier)
+    flat_sql = answer.flat_sql if answer and answer.sql == sql else None
+    return SavedExample(question=question, sql=sql, stands_alone=not earlier, flat_sql=flat_sql)
 
 
 def mark_run(settings: Settings, run: Previous, is_right: bool) -> SavedExample | None:

@@ -254,7 +254,7 @@ class FlatView:
     def _add_row(self, thing: Thing) -> None:
         """Understand `order_item_id` where there is no such key, as a model writes it to count."""
         name = f"{thing.name}_id"
-        if len(thing.key) != 1 and not self.meanings(name):
+        if len(thing.key) != 1 and thing.table.columns and not self.meanings(name):
             stored = next(iter(thing.key), thing.table.columns[0].name)
             self._add(Field(name, "row", exp.column(stored, thing.name), thing, is_listed=False))
 

@@ -1,6 +1,7 @@
 import pytest
 
 from nl2sql.agent.conversation import Request
+from nl2sql.agent.learning import mark_run
 from nl2sql.agent.runs import forked_run, question_run
 from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.knowledge.entries import SavedExample
@@ -111,6 +112,20 @@ async def test_a_follow_up_builds_on_the_flat_query_and_keeps_a_proposed_measure
     split = await talk.say("And by store?", FLAT.replace("takings", "revenue"))
     assert "SELECT SUM(revenue) FROM data" in talk.prompt and total.sql not in talk.prompt
     assert len(split.rows) == 4 and split.flat_sql
+
+
+async def test_a_saved_flat_answer_is_an_example_on_the_flat_view_until_its_sql_is_edited():
+    talk = Talk(load_settings())
+    await talk.assistant.sources.open([], NOTES)
+    await talk.put(Request("Takings of every store"), FLAT)
+    saved = mark_run(talk.assistant.settings, talk.previous, is_right=True)
+    knowledge = talk.workspace.knowledge
+    assert "version = 2" in knowledge.path.read_text() and knowledge.read().examples == [saved]
+    await talk.put(Request(QUESTION), FLAT)
+    assert FLAT in talk.model.requests[0].messages[-2].content
+    knowledge.put(saved.model_copy(update={"sql": REAL}))
+    await talk.put(Request(QUESTION), REAL)
+    assert REAL in talk.prompt and FLAT not in talk.prompt
 
 
 async def test_a_saved_example_keeps_a_question_on_the_real_tables():

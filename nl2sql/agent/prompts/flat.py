@@ -50,10 +50,10 @@ def pruned_turns(view: FlatView, options: RunOptions) -> list[Message]:
     return [messages.user(f"{listing}\n\n{first.content}"), *others]
 
 
-def earlier_turns(earlier: Sequence[Turn]) -> tuple[Message, ...]:
-    """Return the answers that a follow-up builds on, as they were written on the flat view."""
+def answered_turns(answers: Sequence[Turn]) -> tuple[Message, ...]:
+    """Return saved or earlier answers as they were written on the flat view."""
     return messages.answered_turns(
-        [Turn(question=t.question, sql=t.flat_sql or "") for t in earlier]
+        [Turn(question=t.question, sql=t.flat_sql or "") for t in answers]
     )
 
 

@@ -159,6 +159,9 @@ class Actions:
                 expansion = await asyncio.to_thread(expand, action.sql, view, question)
             except NotExpressibleError as error:
                 return ExpandFinished(candidate=candidate, error=str(error))
+            except Exception as error:  # A fault of ours must not keep it from the real tables.
+                fault = f"The compiler hit a fault of its own ({type(error).__name__})."
+                return ExpandFinished(candidate=candidate, error=fault)
             return ExpandFinished(candidate=candidate, **asdict(expansion))
 
         proposed = ExpandRequested(candidate=candidate, attempt=attempt, sql=sql)

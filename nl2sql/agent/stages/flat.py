@@ -10,10 +10,12 @@ from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import Candidate, RunState
 from nl2sql.checks.verdict import Verdict
 from nl2sql.models.chat import ChatModel, Message, Sampling
+from nl2sql.semantics.compiler.expand import expand
 from nl2sql.semantics.examples import nearest_examples, opening_of
+from nl2sql.semantics.things import NotExpressibleError
 from nl2sql.semantics.view import FLAT_TABLE
 from nl2sql.sources.query_error import READ_ONLY
-from nl2sql.trace.answer import Answer
+from nl2sql.trace.answer import Answer, Turn
 from nl2sql.trace.events import FLAT
 from nl2sql.trace.purposes import Purpose
 
@@ -23,20 +25,30 @@ _REPLY_TOKENS = 300
 def suits_flat_view(state: RunState) -> bool:
     """Return whether a question is to be put on the flat view.
 
-    A saved example and an earlier answer on the real tables are better patterns than ours, and
+    A saved example or an earlier answer that is on the real tables is the better pattern, and
     only the prompt for the real tables lets a model decline a question that may not fit the data.
     """
     grounded = state.grounded
     may_decline = bool(grounded.doubts) and not state.options.assume
-    follows_flat = all(turn.flat_sql for turn in state.earlier)
-    return bool(state.start.flat_prefixes) and follows_flat and not (grounded.saved or may_decline)
+    if not state.start.flat_prefixes or may_decline:
+        return False
+    is_saved_flat = all(_is_compiled(example, state) for example in grounded.saved)
+    return is_saved_flat and all(turn.flat_sql for turn in state.earlier)
+
+
+def _is_compiled(example: Turn, state: RunState) -> bool:
+    """Return whether an example's SQL is still that of its flat query, and was not edited since."""
+    try:
+        return expand(example.flat_sql or "", state.flat_view, example.question).sql == example.sql
+    except NotExpressibleError:
+        return False
 
 
 def leads_with_flat_view(state: RunState) -> bool:
     """Return whether the flat view comes before the real tables, which do better at look-ups."""
     view = state.flat_view
     has_shape = opening_of(nearest_examples(state.question, view)) != "SELECT"
-    return view.has_measures or has_shape or bool(state.earlier)
+    return view.has_measures or has_shape or bool(state.earlier or state.grounded.saved)
 
 
 async def write_flat_candidate(
@@ -48,7 +60,7 @@ async def write_flat_candidate(
     # A model follows the last example most, so the one of the question's shape is shown again.
     near = nearest_examples(state.question, view) if state.options.examples else []
     turns += messages.answered_turns(near, ";")
-    turns += flat.earlier_turns(state.earlier)
+    turns += flat.answered_turns([*state.grounded.saved, *state.earlier])
     turns.append(flat.question_turn(state.question, state.grounded, view))
     candidate = await _attempt(state, actions, model, number, "act", turns, opening_of(near))
     if (verdict := candidate.verdicts[-1]).rule == READ_ONLY:

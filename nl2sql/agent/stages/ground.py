@@ -125,7 +125,9 @@ class Grounder:
         usable: list[SavedExample] = [
             e for e, why in zip(near, reasons, strict=True) if self._is_usable(e, why)
         ]
-        return [Turn(question=each.question, sql=each.sql) for each in usable]
+        return [
+            Turn(question=each.question, sql=each.sql, flat_sql=each.flat_sql) for each in usable
+        ]
 
     def _is_usable(self, entry: Entry, why_not: str | None) -> bool:
         """Return whether a saved entry still fits the schema, and tell the user if not."""

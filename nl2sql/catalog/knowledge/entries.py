@@ -43,6 +43,7 @@ class SavedExample(_Entry):
     question: str = Field(min_length=1)
     sql: str = Field(min_length=1)
     stands_alone: bool = True  # False for a follow-up, whose SQL answers more than its words ask
+    flat_sql: str | None = None  # the query on the flat view, if `sql` was compiled from one
 
     @property
     def key(self) -> str:

@@ -17,7 +17,8 @@ from nl2sql.settings import Settings
 from nl2sql.storage import file_lock, read_text, write_text
 
 VERSION = 1
-VERSION_WITH_KEYS = 2  # A file without keys stays at the first, which every nl2sql reads.
+# This adds keys and flat queries. A file with neither stays at the first, which every nl2sql reads.
+LATER_VERSION = 2
 
 _Saved = Entry | KeyCorrection
 
@@ -76,7 +77,8 @@ class KnowledgeFile:
                 has_keys = bool(document.get(KeyCorrection.section))
                 if not has_keys:  # A reader of the first version refuses even an empty list.
                     document.pop(KeyCorrection.section, None)
-                document["version"] = VERSION_WITH_KEYS if has_keys else VERSION
+                has_flat = any("flat_sql" in e for e in document.get(SavedExample.section, []))
+                document["version"] = LATER_VERSION if has_keys or has_flat else VERSION
                 # The path is resolved, so that a symbolic link to a shared file stays a link.
                 write_text(self.path.resolve(), tomlkit.dumps(document))
         except OSError as error:
@@ -94,8 +96,8 @@ class KnowledgeFile:
             line = getattr(error, "line", 1)
             raise self._damaged(line, f"it is not TOML ({error})") from None
         stored = document.unwrap()
-        if stored.pop("version", None) not in (VERSION, VERSION_WITH_KEYS):
-            known = f"`version = {VERSION}` or {VERSION_WITH_KEYS}"
+        if stored.pop("version", None) not in (VERSION, LATER_VERSION):
+            known = f"`version = {VERSION}` or {LATER_VERSION}"
             raise self._damaged(1, f"this nl2sql reads only files with {known}")
         entries: list[_Saved] = []
         for shape in (Term, SavedExample, KeyCorrection):
