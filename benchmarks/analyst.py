@@ -3,8 +3,9 @@
     nl2sql eval benchmarks/analyst/demo.jsonl --notes benchmarks/analyst/demo.md --out RESULTS
     python benchmarks/analyst.py benchmarks/analyst/demo.jsonl RESULTS
 
-For `chinook.jsonl`, give `eval` the notes in `chinook.md` and the Chinook SQLite file as its
-source. Chinook is by Luis Rocha (MIT licence). Both sets of questions are model-labelled.
+For `chinook.jsonl` and `car_retails.jsonl`, give `eval` the notes of the same name, and that SQLite
+file as its source. Chinook is by Luis Rocha (MIT licence), and `car_retails` is BIRD's form of the
+classicmodels sample database. All the questions are model-labelled.
 
 An answer is right if each list in the question's `expect` is one of its columns. Row order, extra
 columns, NULLs and zeros do not count. A cell may hold more than the expected text. Whole numbers

@@ -14,17 +14,21 @@ import pytest
 from benchmarks.analyst import is_right, main, read_lines
 
 FOLDER = Path(__file__).parents[1] / "benchmarks" / "analyst"
-SETS = {name: read_lines(FOLDER / f"{name}.jsonl") for name in ("demo", "chinook")}
+FILES = {
+    "chinook": "chinook/Chinook_Sqlite.sqlite",
+    "car_retails": "bird/database/car_retails/car_retails.sqlite",
+}
+SETS = {name: read_lines(FOLDER / f"{name}.jsonl") for name in ("demo", *FILES)}
 QUESTIONS = [question for questions in SETS.values() for question in questions]
 
 
 @pytest.fixture
 def rows_of(request):
     def run(name, sql):
-        if name != "chinook":  # The demo's questions name no `db`, so that `eval` needs no source.
+        if name not in FILES:  # The demo's questions name no `db`, so that `eval` needs no source.
             db = duckdb.connect(request.getfixturevalue("demo_file"), read_only=True)
         else:
-            path = request.getfixturevalue("public_data") / "chinook" / "Chinook_Sqlite.sqlite"
+            path = request.getfixturevalue("public_data") / FILES[name]
             db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)
         with closing(db):
             return db.execute(sql).fetchall()
@@ -97,11 +101,11 @@ def test_the_scorer_refuses_the_results_of_other_questions(capsys):
     assert "has no question 'demo-a00'" in capsys.readouterr().err
 
 
-def test_both_sets_have_forty_questions_of_the_same_kinds():
-    demo, chinook = (Counter(question["kind"] for question in each) for each in SETS.values())
-    assert demo == chinook
+def test_the_sets_have_forty_questions_of_the_same_kinds():
+    demo, *others = (Counter(question["kind"] for question in each) for each in SETS.values())
+    assert others == [demo, demo]
     assert (len(demo), demo.total()) == (12, 40)
-    assert len({question["id"] for question in QUESTIONS}) == 80
+    assert len({question["id"] for question in QUESTIONS}) == 120
 
 
 @pytest.mark.parametrize("question", QUESTIONS, ids=lambda question: question["id"])
@@ -129,7 +133,7 @@ def test_no_tie_decides_a_ranking(question, rows_of):
 @pytest.mark.parametrize("name", SETS)
 def test_the_terms_in_the_notes_run(name, rows_of):
     terms = re.findall(r"^- \*\*.+\*\*: `(.+)`$", (FOLDER / f"{name}.md").read_text(), re.M)
-    assert len(terms) == 4
+    assert len(terms) >= 4
     for term in terms:
-        table = re.search(r"(\w+)\.", term)[1]
-        assert any(value for (value,) in rows_of(name, f"SELECT {term} FROM {table}"))
+        tables = " NATURAL JOIN ".join(dict.fromkeys(re.findall(r"(\w+)\.", term)))
+        assert any(value for (value,) in rows_of(name, f"SELECT {term} FROM {tables}"))
