@@ -18,10 +18,10 @@ _YEAR = 2011  # It is seldom asked about, so a model that copies it gets no rows
 _MOST_NEAR = 2
 _STARTS = ("SHARE", "GROWTH", "CHANGE", "RUNNING")
 _BOUND = "(?:than|at least|at most|over|under|or more)"
-_EACH = r"(?:each|every|per|which|by(?! what| how))\b"
+_EACH = r"(?:each|every|per|which|by(?! what| how)|split|distribut\w+)\b"
 _PART = (
     r"(?:share|(?:percent|percentage|fraction|proportion) of(?! (?:change|growth))"
-    r"|how much of .*percent\w*)\b"
+    r"|(?:how much of|split|distribut\w+|contribut\w+) .*percent\w*)\b"
 )
 _MOVES = "(?:change|increase|decrease|rise|rose|fall|fell|drop|up|down)d?"
 _GROWS = rf"(?:gr[oe]w(?:th|n)?|percent\w* .*\b{_MOVES}|{_MOVES} .*\bpercent\w*)\b"

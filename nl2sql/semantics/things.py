@@ -48,6 +48,10 @@ class Thing:
                     queue.append(key.parent)
         return found
 
+    def is_beside(self, other: "Thing") -> bool:
+        """Return whether neither leads to the other, as with orders and payments."""
+        return other not in self.reach and self not in other.reach
+
 
 @dataclass(frozen=True, eq=False)
 class Key:

@@ -125,6 +125,11 @@ class FlatView:
         """Return the fields that belong to one thing."""
         return self._by_thing.get(thing, [])
 
+    def date_of(self, thing: Thing) -> Field | None:
+        """Return the date by which a thing's totals are put in periods, if it has one."""
+        nearest = (field for each in thing.reach for field in self.fields_of(each))
+        return next((field.date for field in nearest if field.date and field.is_listed), None)
+
     def storing(self, table: str, column: str) -> list[Field]:
         """Return the fields that show a stored column, which is one for each role of its table."""
         return [

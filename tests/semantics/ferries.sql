@@ -13,7 +13,8 @@ CREATE TABLE tickets (
     crossing_id INTEGER REFERENCES crossings (crossing_id), deck TEXT, people INTEGER, fare INTEGER
 );
 CREATE TABLE repairs (
-    repair_id INTEGER PRIMARY KEY, boat_id INTEGER REFERENCES boats (boat_id), cost INTEGER
+    repair_id INTEGER PRIMARY KEY, boat_id INTEGER REFERENCES boats (boat_id), cost INTEGER,
+    paid_on DATE
 );
 INSERT INTO ports VALUES (1, 'Kiel', 'Germany'), (2, 'Oslo', 'Norway');
 INSERT INTO boats VALUES
@@ -28,4 +29,5 @@ INSERT INTO crossings VALUES
 INSERT INTO tickets VALUES
     (1, 'upper', 1, 10), (1, 'upper', 1, 10), (1, 'lower', 2, 5), (2, 'lower', 1, 20),
     (3, 'upper', 3, 10), (4, 'lower', 3, 15);
-INSERT INTO repairs VALUES (1, 1, 7), (2, 1, 8), (3, 3, 9);
+INSERT INTO repairs VALUES
+    (1, 1, 7, '2023-02-01'), (2, 1, 8, '2024-02-01'), (3, 3, 9, '2022-02-01');

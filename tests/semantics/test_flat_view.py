@@ -104,3 +104,42 @@ async def test_a_word_that_names_a_column_asks_for_no_shape(tmp_path):
     (file := tmp_path / "brands.csv").write_text("brand,market_share\nAuk,0.2\nGull,0.8\n")
     view = view_of(await Workspace.open([str(file)], load_settings()))
     assert nearest_examples("What is the market share of each brand?", view) == []
+
+
+@pytest.fixture
+async def nursery(tmp_path):
+    (tmp_path / "growers.csv").write_text("grower_id,name,town\n1,Ames,Hull\n2,Birk,Hull\n")
+    (tmp_path / "plants.csv").write_text(
+        "plant_id,name,plant_family,town,height,grower_id\n"
+        "1,Ash,tree,Ely,9,1\n2,Elm,tree,Rye,7,2\n3,Ivy,vine,Rye,2,2\n"
+    )
+    workspace = await Workspace.open([str(tmp_path / "*.csv")], load_settings())
+    await workspace.indexed()
+    return workspace
+
+
+@pytest.mark.parametrize(
+    ("question", "sql", "rows"),
+    [
+        pytest.param(
+            "The highest plant in each plant family",
+            "SELECT plant_family, plant_name FROM data ORDER BY height DESC LIMIT 1",
+            [["tree", "Ash"], ["vine", "Ivy"]],
+            id="a column that starts like a thing is not that thing",
+        ),
+        pytest.param(
+            "How many plants are in each town?",
+            "SELECT grower_town, COUNT(DISTINCT plant_id) FROM data GROUP BY grower_town",
+            [["Ely", 1], ["Rye", 2]],
+            id="the town is that of what is named",
+        ),
+        pytest.param(
+            "How many plants come from each town of growers?",
+            "SELECT grower_town, COUNT(DISTINCT plant_id) FROM data GROUP BY grower_town",
+            [["Hull", 3]],
+            id="the model's town stays where both are named",
+        ),
+    ],
+)
+async def test_names_that_are_alike_are_told_apart(nursery, question, sql, rows):
+    assert sorted(await rows_of(nursery, expand(sql, view_of(nursery), question).sql)) == rows

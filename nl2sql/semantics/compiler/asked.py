@@ -12,7 +12,8 @@ from nl2sql.semantics.view import Field, FlatView
 SUPERLATIVES = "top|best|most|highest|largest|biggest|worst|(?<!at )least|fewest|lowest|smallest"
 _COUNTS = r"how many|(?:number|count|share|percent|percentage|fraction) of|most|fewest|than \w+"
 _SKIPPED = r"(?: (?:the|all|our|its|their|different|distinct|unique|total))*"
-_LONGEST_PHRASE = 3  # words, as in "late online orders"
+_STORED = ("key", "label", "column")
+_WORDS_BETWEEN = 2  # as in "how many late online orders"
 
 
 class Asked:
@@ -20,7 +21,7 @@ class Asked:
 
     def __init__(self, question: str, view: FlatView) -> None:
         self.text = fold(question.replace("%", " percent "))
-        self._question = question
+        self.question = question
         self._view = view
 
     def says(self, pattern: str) -> bool:
@@ -30,7 +31,7 @@ class Asked:
     @cached_property
     def values(self) -> list[Mention]:
         """Return the stored values that it names."""
-        return mentions(self._question, self._view.catalog)
+        return mentions(self.question, self._view.catalog)
 
     @cached_property
     def stems(self) -> set[str]:
@@ -60,19 +61,44 @@ class Asked:
         """Return whether the question has every word of a name, in any form."""
         return self.stems.issuperset(map(stem, name_words(name)))
 
-    def after(self, pattern: str) -> list[Thing]:
+    def says_any(self, name: str) -> bool:
+        """Return whether the question has some word of a name, in any form."""
+        return not self.stems.isdisjoint(map(stem, name_words(name)))
+
+    def after(self, pattern: str, words_between: int = _WORDS_BETWEEN) -> list[Thing]:
         """Return the thing that is named just after each match of a pattern."""
-        found = []
+        found: list[Thing] = []
         for match in re.finditer(rf"\b(?:{pattern}){_SKIPPED}(?= (.*))", self.text):
-            words = [singular(word) for word in match[1].split()]
-            for start in range(min(len(words), _LONGEST_PHRASE)):
-                if things := self._starting(words[start:]):
-                    found.append(things[0])
+            words = match[1].split()
+            for start in range(min(len(words), words_between + 1)):
+                if names := self._starting(words[start:]):
+                    found += filter(None, [self._names[max(names, key=len)]])
                     break
         return found
 
-    def _starting(self, words: list[str]) -> list[Thing]:
-        """Return the things whose name starts the words, the longest name first."""
-        named = [(name_words(n), t) for t in self._view.things for n in (t.name, *t.other_names)]
-        fitting = [(name, thing) for name, thing in named if tuple(words[: len(name)]) == name]
-        return [thing for _, thing in sorted(fitting, key=lambda pair: -len(pair[0]))]
+    def _starting(self, words: list[str]) -> list[tuple[str, ...]]:
+        """Return the names with which some words start. "Products cost" names no column."""
+        stems = tuple(map(singular, words))
+        return [
+            name
+            for name, thing in self._names.items()
+            if stems[: len(name)] == name and (thing or tuple(words[: len(name) - 1]) == name[:-1])
+        ]
+
+    @cached_property
+    def _names(self) -> dict[tuple[str, ...], Thing | None]:
+        """Return the thing that each name stands for.
+
+        A "product line" is not a product, so a column whose name only starts like a thing's
+        stands for its own thing if it is the key or the label, and otherwise for none.
+        """
+        things = reversed(self._view.things)
+        names: dict[tuple[str, ...], Thing | None] = {
+            name_words(name): thing for thing in things for name in (*thing.other_names, thing.name)
+        }
+        starts = list(names)
+        for field in self._view.fields:
+            name = name_words(field.name)
+            if field.kind in _STORED and any(name[: len(start)] == start for start in starts):
+                names.setdefault(name, field.thing if field.kind != "column" else None)
+        return names

@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from nl2sql.printable import one_line
-from nl2sql.semantics.compiler import absence, periods, shorthands, totals, wording
+from nl2sql.semantics.compiler import absence, periods, shares, shorthands, totals, wording
 from nl2sql.semantics.compiler.asked import Asked
 from nl2sql.semantics.compiler.binding import bind
 from nl2sql.semantics.compiler.division import divide_exactly
@@ -29,11 +29,15 @@ _READINGS: list[_Pass] = [
     absence.members_have_facts,
     periods.dates_as_periods,
     wording.filter_where_stored,
+    wording.namesake_as_asked,
     shorthands.drop_second_division,
     totals.total_measures,
     periods.dates_as_asked,
-    wording.share_as_asked,
+    periods.period_as_asked,
+    shares.share_of_things,
+    shares.single_share,
     totals.filter_totals,
+    wording.bound_as_asked,
     wording.count_listed,
     wording.group_as_asked,
     wording.change_forwards,

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from nl2sql.semantics.compiler.joining import key_columns, stored_columns, write_from
-from nl2sql.semantics.compiler.parts import Part, write_parts
+from nl2sql.semantics.compiler.lowering import stored
+from nl2sql.semantics.compiler.parts import Part, redated, write_parts
 from nl2sql.semantics.compiler.query import (
     FlatSelect,
     aggregates,
@@ -50,8 +51,12 @@ class _Planner:
         facts = [limiting or grain for limiting, grain in zip(sharers, grains, strict=True)]
         parts: list[Part] = []
         for total, grain, own_facts in zip(totals, grains, facts, strict=True):
-            where = [test for test in self._where if self._applies(test, own_facts, facts)]
-            part = self._part_for(total, grain, own_facts, where)
+            dates = self._own_dates(own_facts, facts)
+            tests = [redated(test, dates) for test in self._where]
+            where = [test for test in tests if self._applies(test, own_facts, facts)]
+            groups = [redated(key, dates) for key in self._flat.groups]
+            part = self._part_for(total, grain, own_facts, where, groups)
+            part.dates = dates
             part.totals.append(total)
             if not any(other.absorbs(part) for other in parts):
                 parts.append(part)
@@ -141,11 +146,35 @@ class _Planner:
             return [counted]  # Counting what is grouped by can only mean counting its facts.
         return valued or [self._counted(self._things(total))]
 
+    def _own_dates(self, own: list[Thing], every: list[list[Thing]]) -> dict[exp.Expr, exp.Expr]:
+        """Return the date that stands, in one total, for that of each other total's facts.
+
+        In "sales and payments by year", the year is the order's for one and the payment's for the
+        other. With no question, a query means just what it says.
+        """
+        flat = self._flat
+        main = flat.view.date_of(own[0]) if flat.asked.text else None
+        keys = [*flat.groups, *self._where]
+        read = [column for key in keys for column in stored_columns(key, flat.tag)]
+        dates: dict[exp.Expr, exp.Expr] = {}
+        for other in filter(None, (flat.view.date_of(facts[0]) for facts in every)):
+            if main and main.thing and other.thing and main.thing.is_beside(other.thing):
+                theirs, ours = (stored(flat, each.expression) for each in (other, main))
+                if theirs in read and ours not in read:
+                    dates[theirs] = ours
+                    flat.compilation.assume(f"The {own[0].table.name} go by their {main.name}.")
+        return dates
+
     def _part_for(
-        self, total: exp.Expr, grain: list[Thing], facts: list[Thing], where: list[exp.Expr]
+        self,
+        total: exp.Expr,
+        grain: list[Thing],
+        facts: list[Thing],
+        where: list[exp.Expr],
+        groups: list[exp.Expr],
     ) -> Part:
         own = route_to(grain, self._likeliest).root
-        read = self._things(total, *self._flat.groups, *where)
+        read = self._things(total, *groups, *where)
         route = self._route([own, *grain, *facts, *read])
         key = key_columns(own, self._flat.tag)
         if not route.repeats(own):

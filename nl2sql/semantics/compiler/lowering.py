@@ -42,13 +42,13 @@ def _lower(flat: FlatSelect, column: exp.Column, field: Field) -> None:
     if field.kind == "measure":
         _lower_measure(flat, column, field)
     elif field.kind == "filter":
-        _lower_filter(column, _stored(flat, field.expression))
+        _lower_filter(column, stored(flat, field.expression))
     elif field.number is not None and (place := _as_number(column, field)):
-        put(place, _stored(flat, field.number))
+        put(place, stored(flat, field.number))
     else:
         if field.kind == "date":
             _type_literals(flat, column)
-        put(column, _stored(flat, field.expression))
+        put(column, stored(flat, field.expression))
 
 
 def _type_literals(flat: FlatSelect, date: exp.Column) -> None:
@@ -71,7 +71,8 @@ def _count_days(flat: FlatSelect, days: exp.Expr) -> None:
         put(days, exp.Sub(this=days.this, expression=days.expression))
 
 
-def _stored(flat: FlatSelect, expression: exp.Expr) -> exp.Expr:
+def stored(flat: FlatSelect, expression: exp.Expr) -> exp.Expr:
+    """Return a field's expression as one SELECT reads it."""
     copy = expression.copy()
     for column in copy.find_all(exp.Column):
         column.set("db", exp.to_identifier(flat.tag))
@@ -80,10 +81,10 @@ def _stored(flat: FlatSelect, expression: exp.Expr) -> exp.Expr:
 
 def _lower_measure(flat: FlatSelect, column: exp.Column, field: Field) -> None:
     if field.amount:
-        put(column, _stored(flat, field.amount))
+        put(column, stored(flat, field.amount))
         return
     # A ratio or a count has no amount on each row, so the aggregate around it gives way to it.
-    around, whole = aggregate_around(column), _stored(flat, field.expression)
+    around, whole = aggregate_around(column), stored(flat, field.expression)
     argument = around.this.unnest() if around and around.this else None
     if around and argument is column:
         put(around, whole)

@@ -30,17 +30,26 @@ class Part:
     where: list[exp.Expr]
     once: Thing | None = None  # the thing whose repeated rows must be counted once
     apart: exp.Expr | None = None  # an argument that differs among those repeats
+    dates: dict[exp.Expr, exp.Expr] = field(default_factory=dict)  # its own, for other facts'
     # A part with no totals only brings in the groups that have no facts.
     totals: list[exp.Expr] = field(default_factory=list)
 
     def absorbs(self, other: "Part") -> bool:
         """Take on another part's totals if one join can serve both, and return whether it did."""
         is_alike = (self.where, self.once, self.apart) == (other.where, other.once, other.apart)
+        is_alike &= self.dates == other.dates
         if not is_alike or not (route := self.route.widened(other.route)):
             return False
         self.route = route
         self.totals += other.totals
         return True
+
+
+def redated(node: exp.Expr, dates: dict[exp.Expr, exp.Expr]) -> exp.Expr:
+    """Return a node with other date columns in place of some, or the node itself if none are."""
+    if not dates:
+        return node
+    return node.transform(lambda each: dates[each].copy() if each in dates else each)
 
 
 def write_parts(flat: FlatSelect, parts: list[Part]) -> None:
@@ -86,7 +95,7 @@ class _Writer:
         """Return a subquery that has each row once in each group, and point the totals at it."""
         assert part.once
         identity = key_columns(part.once, self._flat.tag)
-        names = dict(self._keys)
+        names = {redated(key, part.dates): name for key, name in self._keys.items()}
         names |= {key: self._name(key, "position") for key in identity if key not in names}
         for argument in [each for total in totals for each in arguments(total)]:
             read = identity[0] if isinstance(argument, exp.Star) else argument
@@ -119,7 +128,10 @@ class _Writer:
     def _totalled(self, number: int, names: list[dict[exp.Expr, str]]) -> exp.Select:
         """Return one part's SELECT, with a blank for each total of the other parts."""
         part, select = self._parts[number], exp.Select()
-        keys = [exp.column(name) if part.once else key.copy() for key, name in self._keys.items()]
+        keys = [
+            exp.column(name) if part.once else redated(key.copy(), part.dates)
+            for key, name in self._keys.items()
+        ]
         columns = dict(zip(self._keys.values(), keys, strict=True))
         for other, totals in enumerate(names):
             for total, name in totals.items():

@@ -1,11 +1,41 @@
 """Read the many ways to take a date apart as the view's own periods, which suit every engine."""
 
+import datetime
+import re
+
 from sqlglot import exp
 
-from nl2sql.semantics.compiler.query import FlatSelect, aggregate_around, aggregates, own_nodes, put
-from nl2sql.semantics.dates import DATE_PARTS
+from nl2sql.semantics.change.periods import periods_said
+from nl2sql.semantics.compiler.query import (
+    FlatSelect,
+    aggregate_around,
+    aggregates,
+    conditions,
+    own_nodes,
+    put,
+    set_conditions,
+)
+from nl2sql.semantics.compiler.shorthands import is_shorthand
+from nl2sql.semantics.dates import DATE_PARTS, DatePart
+from nl2sql.semantics.view import Field
 
-_FORMATS = {"%Y": "year", "%m": "month number", "%Y-%m": "month", "YYYY-MM": "month"}
+_FORMATS = {
+    "%Y|(?i:yyyy)": "year",
+    "%m|MM": "month number",
+    "(?:%Y|(?i:yyyy))[-/](?:%m|MM)": "month",
+    r"(?:%Y|(?i:yyyy))\W*(?i:q\W*)?(?i:q)": "quarter",
+    "(?i:%?q)": "quarter number",
+}
+_FORMATTERS = ("timetostr", "strftime", "date_format", "tochar", "to_char")
+_PARTS: dict[int, DatePart] = {12: "year", 3: "quarter", 1: "month"}  # by their months
+_WITHIN = r"(?:\b(?:in|during|for|from|(?:each|every) (?:month|quarter) of) |^)$"
+# With any of these, a question may be about more time, or less, than the one period that it names.
+_NOT_JUST_THEN = (
+    r"since|before|after|until|till|through|onwards?|later|earlier|prior|previous|last|next|first"
+    r"|start\w*|begin\w*|ends?|now|today|present|vs|versus|compar\w+|against|chang\w+|gr[oe]w\w*"
+    r"|(?:in|de)creas\w+|rise|rose|fall|fell|drop\w*|differ\w*ce|not|t|never|no|without|except"
+    r"|all time|total to date|overall|outside|other|half|weeks?|spring|summer|autumn|winter|fiscal"
+)
 _NUMBERS = {"year": exp.Year, "quarter": exp.Quarter, "month": exp.Month}
 _PART_WORDS = {"quarter": r"quarter\w*|q[1-4]", "month": r"month\w*"}
 # These may describe another date in words that are not its column's: "who signed up in 2023".
@@ -40,8 +70,9 @@ def _as_period(flat: FlatSelect, call: exp.Func) -> exp.Expr | None:
         return None
     name = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
     word = words[0] if words else name
-    if word in _FORMATS and name in ("timetostr", "strftime", "date_format", "tochar", "to_char"):
-        wanted = _FORMATS[word]
+    formatted = [part for form, part in _FORMATS.items() if re.fullmatch(form, word)]
+    if formatted and name in _FORMATTERS:
+        wanted = formatted[0]
     elif "trunc" in name:
         wanted = word.lower()
     elif name in ("extract", "date_part", "datepart", *DATE_PARTS):
@@ -68,19 +99,18 @@ def dates_as_asked(flat: FlatSelect) -> None:
 
     A query that groups by quarters where only months are named, or the reverse, is corrected too.
     """
-    view, asked = flat.view, flat.asked
-    totalled = [t for each in aggregates(flat.select) for t in flat.things(each)]
-    nearest = (f for thing in totalled[:1] for t in thing.reach for f in view.fields_of(t))
-    main = next((field.date for field in nearest if field.date and field.is_listed), None)
+    view, asked, main = flat.view, flat.asked, _date_of_total(flat)
     if not main or not main.thing or not asked.text:
         return
     named = [part for part in DATE_PARTS[1:] if asked.says(_PART_WORDS[part])]
     for column in flat.columns():
         field = view.field(column.name)
         date, part = field.date or field, field.part
-        if date.kind != "date" or aggregate_around(column):
+        if date.kind != "date" or not date.thing or aggregate_around(column):
             continue
         is_aside = date.thing is not main.thing and date.thing in main.thing.reach
+        # A payment is not dated by the orders of whoever paid it.
+        is_aside |= main.thing.is_beside(date.thing) and not asked.names(date.thing)
         if is_aside and not (asked.names_own_word(date) or asked.says(_OF_ANOTHER_TIME)):
             flat.compilation.assume(f"The dates are taken as {main.name}, and not {date.name}.")
             date = main
@@ -89,3 +119,58 @@ def dates_as_asked(flat: FlatSelect) -> None:
             part = part if isinstance(column.parent, exp.Func) else named[0]
         wanted = (f for f in view.fields if f.date is date and f.part == part)
         column.replace(flat.column(next(wanted) if part else date))
+
+
+def _date_of_total(flat: FlatSelect) -> Field | None:
+    totalled = [thing for each in aggregates(flat.select) for thing in flat.things(each)]
+    return flat.view.date_of(totalled[0]) if totalled else None
+
+
+def period_as_asked(flat: FlatSelect) -> None:
+    """Filter on just the period that the question names, and not on its quarter or all since."""
+    select, main, period = flat.select, _date_of_total(flat), _only_period(flat)
+    if not main or not period or select.parent or len(list(select.find_all(exp.Select))) > 1:
+        return
+    part, year, value = period
+    where = conditions(select, "where")
+    dated = [test for test in where if {f.date or f for f in flat.fields(test)} == {main}]
+    elsewhere = [
+        node
+        for node in select.walk(prune=lambda node: any(node is test for test in dated))
+        if (isinstance(node, exp.Literal) and year in node.name)
+        or (is_shorthand(node) and node.name.upper() in ("GROWTH", "CHANGE"))
+    ]
+    if elsewhere or not _is_wider(flat, dated, part):
+        return
+    field = next(f for f in flat.view.fields if f.date is main and f.part == part)
+    kept = [test for test in where if test not in dated]
+    set_conditions(select, "where", [*kept, flat.column(field).eq(value)])
+    flat.compilation.assume(f"The period is taken from the question: {field.name} is {value}.")
+
+
+def _is_wider(flat: FlatSelect, tests: list[exp.Expr], part: DatePart) -> bool:
+    """Return whether conditions are open at one end, or name a longer period than `part`.
+
+    Any others may know better than the question's words, as for "Christmas in 2024".
+    """
+    if len(tests) == 1 and isinstance(tests[0], exp.GT | exp.GTE | exp.LT | exp.LTE):
+        return bool(flat.field(tests[0].left)) and isinstance(tests[0].right, exp.Literal)
+    longer = DATE_PARTS[: DATE_PARTS.index(part)]
+    fields = (flat.field(test.left) if isinstance(test, exp.EQ) else None for test in tests)
+    return all(field and field.part in longer for field in fields)
+
+
+def _only_period(flat: FlatSelect) -> tuple[DatePart, str, int | str] | None:
+    """Return the part, the year and the value of the one period that a question is about."""
+    text = flat.asked.question
+    said = periods_said(text, datetime.date.today())  # Today dates only what is turned down below.
+    if len(said) != 1 or flat.asked.says(_NOT_JUST_THEN) or len(re.findall(r"\d{4}", text)) != 1:
+        return None
+    period = said[0]
+    is_whole = period.months in _PARTS and not (period.day or period.span or period.back)
+    is_within = re.search(_WITHIN, text[: period.start], re.I)
+    if not (is_whole and is_within and period.year and str(period.year) in text):
+        return None
+    part, year = _PARTS[period.months], str(period.year)
+    within_year = f"{period.month:02}" if part == "month" else f"Q{period.month // 3 + 1}"
+    return part, year, period.year if part == "year" else f"{year}-{within_year}"

@@ -74,9 +74,17 @@ def _has_hundred(product: exp.Mul) -> bool:
 
 def _share(flat: FlatSelect, total: exp.Expr, *parts: exp.Expr) -> exp.Expr:
     """Write `SHARE(total)` for each group's part, and `SHARE(total, condition)` for some rows'."""
-    within = [part for part in parts if part in flat.groups and not _is_condition(flat, part)]
+    within = [part for part in parts if part in flat.groups and not is_condition(flat, part)]
     tests = [part for part in parts if part not in within]
-    if not all(_is_condition(flat, test) for test in tests):
+    if len(within) == len(flat.groups):
+        within = []  # Each group would be all of itself.
+    # A ratio of totals is a share already, and so is one total beside another.
+    ratio = total.unnest()
+    if not tests and isinstance(ratio, exp.Div) and flat.is_total(ratio.right):
+        return _percent(ratio.left, ratio.right)
+    if len(tests) == 1 and aggregates(tests[0]) and not is_condition(flat, tests[0]):
+        return _percent(total, tests[0])
+    if not all(is_condition(flat, test) for test in tests):
         raise NotExpressibleError("SHARE takes a total, and then a condition.")
     where = conditions(flat.select, "where")
     if not parts and not flat.groups:
@@ -108,7 +116,7 @@ def _compared(
     flat: FlatSelect, total: exp.Expr, periods: tuple[exp.Expr, ...]
 ) -> tuple[exp.Expr, exp.Expr]:
     """Return a total in two periods: those that are given, or else each and the one before it."""
-    tests = [each for each in periods if _is_condition(flat, each)]
+    tests = [each for each in periods if is_condition(flat, each)]
     if len(periods) == 3 and flat.field(periods[0]):
         tests = [periods[0].eq(each) for each in periods[1:]]
     if len(tests) != 2 and any(map(flat.is_period, flat.groups)):
@@ -177,7 +185,8 @@ def in_order(flat: FlatSelect, key: exp.Expr) -> exp.Ordered:
     return exp.Ordered(this=key.copy(), nulls_first=flat.compilation.sorts_nulls_first)
 
 
-def _is_condition(flat: FlatSelect, node: exp.Expr) -> bool:
+def is_condition(flat: FlatSelect, node: exp.Expr) -> bool:
+    """Return whether a node is a comparison or a named filter."""
     field = flat.field(node)
     is_test = isinstance(node.unnest(), exp.Predicate | exp.Connector | exp.Not)
     return is_test or bool(field and field.kind == "filter")

@@ -34,6 +34,8 @@ def total_measures(flat: FlatSelect) -> None:
             and is_flat
         ):
             put(average, ratio)  # A ratio of totals is an average already.
+        elif _is_divided_by_count(average) and (field := flat.field(ratio)) and field.amount:
+            average.replace(exp.Sum(this=ratio.copy()))  # It would be averaged twice.
     for call in [node for node in own_nodes(flat.select) if is_shorthand(node)]:
         first = next(iter(call.expressions), None)
         if call.name.upper() != "DAYS" and (field := flat.field(first)) and first:
@@ -44,6 +46,11 @@ def total_measures(flat: FlatSelect) -> None:
         is_windowed = bool(flat.groups) and column not in flat.groups and _is_windowed(column)
         if (field.kind == "measure" or is_windowed) and not aggregate_around(column):
             column.replace(exp.Sum(this=column.copy()))
+
+
+def _is_divided_by_count(node: exp.Expr) -> bool:
+    outer = node.parent
+    return isinstance(outer, exp.Div) and outer.left is node and bool(outer.right.find(exp.Count))
 
 
 def _is_windowed(column: exp.Column) -> bool:
@@ -88,7 +95,8 @@ def average_per_thing(flat: FlatSelect) -> None:
 
 def _averaged_over(flat: FlatSelect) -> exp.Column | None:
     view, keys = flat.view, [*flat.groups, *flat.shown]
-    for thing in [*flat.asked.after("per"), *flat.asked.after("average|avg|mean")]:
+    named = [*flat.asked.after("per"), *flat.asked.after("average|avg|mean")]
+    for thing in [*named, *flat.asked.after("an?|each|every", words_between=1)]:
         if (key := view.of(thing, "key")) and not flat.settles(keys, thing):
             return flat.column(key)
     dated = [field for thing in view.by_weight[0].reach for field in view.fields_of(thing)]

@@ -21,6 +21,8 @@ from nl2sql.semantics.view import Field
 
 _EACH = "each|every"
 _ONLY_SORTS = r"sort\w*|rank\w*|order(?:ed)? by|first|\w+est to|two|three|four|five|ten"
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_BOUNDS = {"more than": exp.GT, "at least": exp.GTE, "fewer than": exp.LT, "at most": exp.LTE}
 _PERIODS = {"year": "yearly|annual|annually", "quarter": "quarterly", "month": "monthly"}
 
 
@@ -45,19 +47,25 @@ def count_listed(flat: FlatSelect) -> None:
     flat.note("The question asks how many, so the rows are counted.")
 
 
-def share_as_asked(flat: FlatSelect) -> None:
-    """Give one share, and not one for each group, where the question asks for a single part."""
-    calls = [node for node in own_nodes(flat.select) if is_shorthand(node)]
-    is_share = [(call.name.upper(), len(call.expressions)) for call in calls] == [("SHARE", 1)]
-    has_part = any(not flat.is_period(each) for each in conditions(flat.select, "where"))
-    is_one = flat.asked.says(r"what (?:share|percent\w*|fraction|proportion) of|how much of")
-    if is_share and has_part and is_one and not flat.asked.says(f"{_EACH}|per|by|across"):
-        shown = flat.shown
-        flat.select.set(
-            "expressions", [e for e in flat.select.expressions if e.unalias() not in shown]
-        )
-        flat.select.set("order", None)
-        flat.group_by([])
+def bound_as_asked(flat: FlatSelect) -> None:
+    """Keep the customers with "more than one order", where a query about them sets no bound."""
+    select, asked = flat.select, flat.asked
+    said = re.search(rf"\b({'|'.join(_BOUNDS)}) (\d+|{'|'.join(_NUMBERS)})\b", asked.text)
+    has_bound = select.args.get("having") or select.find(exp.Subquery, *_BOUNDS.values())
+    if not said or has_bound or select.parent or asked.says(f"{_EACH}|per|not|t|no|never"):
+        return
+    counted = next(iter(asked.after(said[0], words_between=0)), None)
+    key = flat.view.of(counted, "key") if counted else None
+    subjects = flat.things(*select.expressions)
+    is_list = flat.shown or [type(each) for each in aggregates(select)] == [exp.Count]
+    if not (counted and key and is_list and len(subjects) == 1):
+        return
+    if subjects[0] is not counted and subjects[0] in counted.reach and not flat.groups:
+        number = int(said[2]) if said[2].isdigit() else _NUMBERS.index(said[2]) + 1
+        count = exp.Count(this=exp.Distinct(expressions=[flat.column(key)]))
+        bound = _BOUNDS[said[1]](this=count, expression=exp.convert(number))
+        set_conditions(select, "having", [bound])
+        flat.note(f"The question says {said[0]}, so that bound is set.")
 
 
 def group_as_asked(flat: FlatSelect) -> None:
@@ -106,6 +114,30 @@ def filter_where_stored(flat: FlatSelect) -> None:
         if len(holders) == 1 and field not in holders:
             test.set("this", flat.column(holders[0]))
             flat.compilation.assume(f"'{value}' is taken as a {holders[0].phrase}.")
+
+
+def namesake_as_asked(flat: FlatSelect) -> None:
+    """Show the customer's country, and not the clerk's, where only customers are named."""
+    view, asked = flat.view, flat.asked
+    for field in dict.fromkeys(filter(None, map(flat.field, flat.shown))):
+        thing, stored = field.thing, field.column
+        if field.kind != "column" or not thing or not stored or not asked.text:
+            continue
+        # A value or a name of the clerk's in the query shows that clerks are meant after all.
+        is_used = any(f.thing is thing and f is not field for f in flat.fields(flat.select))
+        if is_used or any(map(asked.says_any, (thing.name, *thing.other_names))):
+            continue
+        rivals = [
+            other
+            for other in view.fields
+            if other.kind == "column" and other.is_listed and other.thing and other.column
+            if other.column.name == stored.name and asked.names(other.thing)
+            if thing in other.thing.reach and other.thing in flat.things(flat.select)
+        ]
+        if len(rivals) == 1:
+            for column in [each for each in flat.columns() if each.name == field.name]:
+                column.replace(flat.column(rivals[0]))
+            flat.compilation.assume(f"{field.name} is replaced with {rivals[0].name}.")
 
 
 def divide_as_asked(flat: FlatSelect) -> None:
