@@ -64,9 +64,12 @@ def nearest_examples(question: str, view: FlatView) -> list[WorkedExample]:
     said = " ".join(word for word in asked.text.split() if word not in own)
     # A model copies the example's measure, so that is the question's own where it names one.
     named = [f for f in view.fields if f.kind == "measure" and asked.says_all(f.name)]
+    # The "late order rate" is the percentage of orders that are late.
+    if flag := asked.flag_of_rate:
+        named, said = [flag], f"percentage of those that are {said}"
     cued = (each for each in _Examples(view, named).all() if each.cue)
     near = [each.worked for each in cued if re.search(rf"\b(?:{each.cue})\b", said)]
-    return near[-_MOST_NEAR:]
+    return near[-1:] if flag else near[-_MOST_NEAR:]
 
 
 def opening_of(examples: Sequence[WorkedExample]) -> str:
@@ -95,7 +98,7 @@ def _several(thing: Thing) -> str:
 
 
 class _Examples:
-    def __init__(self, view: FlatView, measures: Sequence[Field] = ()) -> None:
+    def __init__(self, view: FlatView, named: Sequence[Field] = ()) -> None:
         self._view = view
         self._fact = fact = view.by_weight[0]
         self._near = [t for t in fact.reach if not t.is_aside]
@@ -104,7 +107,8 @@ class _Examples:
         self._event = next((t for t in keyed if view.of(t, "date")), next(iter(keyed), fact))
         self._events = _several(self._event)
         self._count = self._count_of(self._event)
-        self._totals = self._find_totals(measures)
+        self._totals = self._find_totals([f for f in named if f.kind == "measure"])
+        self._flags = [f for f in (*named, *view.fields) if f.kind == "filter"]
         self._groups = self._find_groups()
 
     def _count_of(self, thing: Thing) -> _Phrase:
@@ -221,7 +225,7 @@ class _Examples:
                 _select(f"SHARE({total.sql}, {test.sql})"),
                 f"^(?=.*\\b{_PART})(?!.*\\b{_EACH})",
             )
-        flags = [field for field in self._view.fields if field.kind == "filter"]
+        flags = self._flags
         test = _Phrase(plural(flags[0].phrase), flags[0].name) if flags else self._test(3)
         if test and test.sql.split()[0] != (group := self._group(0)).sql:
             yield _Example(

@@ -14,7 +14,7 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
 from nl2sql.catalog.knowledge.entries import Term
 from nl2sql.catalog.measures import figures_of
-from nl2sql.catalog.words import name_words
+from nl2sql.catalog.words import name_words, stem
 from nl2sql.semantics.dates import DATE_PARTS, DatePart, joined_text, part_number, period
 from nl2sql.semantics.definitions import Definition
 from nl2sql.semantics.things import Thing, snake, things_of
@@ -28,6 +28,8 @@ FieldKind = Literal["key", "row", "label", "column", "date", "period", "measure"
 _SAYS_LITTLE = frozenset({"id", "name", "title", "code", "date", "type", "description", "number"})
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?")
 _DATE_WORDS = re.compile(r"^date_(of_)?|_(date|datetime|time|timestamp|on|at|dt|ts)$")
+# These dates do not say when a row happened.
+SIDE_DATES = re.compile(r"birth|born|(^|_)(dob|due|end|last)(_|$)|updat|modif|delet|expir|requir")
 _FIRST_NAME = re.compile(r"(\w+_)?(first_?name|f_?name|given_name|forename)")
 _LAST_NAME = re.compile(r"(\w+_)?(last_?name|l_?name|family_name|surname)")
 
@@ -268,17 +270,17 @@ class FlatView:
 
         Shown the year of every date, a model takes "in 2024" for the year that a shop opened.
         """
-        first = {date.thing: date for date in reversed(dates)}
+        first = {date.thing: date for date in sorted(dates, key=date_rank)[::-1]}
         parents = {key.parent for thing in self.things for key in thing.keys}
         nearest = [first[thing] for thing in self.by_weight[0].reach if thing in first]
         return [*nearest[:1], *(date for thing, date in first.items() if thing not in parents)]
 
     def _add_periods(self, date: Field, is_main: bool) -> None:
         assert date.thing
-        stem = _DATE_WORDS.sub("", date.name)
+        start = _DATE_WORDS.sub("", date.name)
         for part in DATE_PARTS:
             field = Field(
-                self._free(part if stem == "date" else f"{stem}_{part}", f"{date.name}_{part}"),
+                self._free(part if start == "date" else f"{start}_{part}", f"{date.name}_{part}"),
                 "period",
                 period(date.expression, part, self.dialect),
                 date.thing,
@@ -289,6 +291,21 @@ class FlatView:
             )
             plain = [part, f"{date.thing.name}_{part}"] if is_main else []
             self._add(field, f"{date.name}_{part}", *plain)
+
+
+def date_rank(date: Field) -> tuple[bool, bool]:
+    """Rank a table's dates, so that the one on which its rows happened comes first."""
+    assert date.thing and date.column
+    words = set(name_words(date.column.name)) - {
+        "date",
+        "datetime",
+        "time",
+        "timestamp",
+        "on",
+        "at",
+    }
+    is_own = set(map(stem, words)) <= set(map(stem, name_words(date.thing.name)))
+    return not is_own, bool(SIDE_DATES.search(snake(date.column.name)))
 
 
 def _own_columns(thing: Thing) -> Iterator[Column]:

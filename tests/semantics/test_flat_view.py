@@ -72,6 +72,7 @@ async def test_every_example_runs_and_each_shape_has_one(ferries):
         ("The best boat in each year", "LIMIT 1 BY"),
         ("Each deck as a % of takings", "SHARE("),
         ("Year-to-date takings for each month of 2023", "RUNNING("),
+        ("The slow crossing rate of each boat", "is_slow_crossing)"),
         ("Takings by boat", ""),
     ],
 )
@@ -143,3 +144,19 @@ async def nursery(tmp_path):
 )
 async def test_names_that_are_alike_are_told_apart(nursery, question, sql, rows):
     assert sorted(await rows_of(nursery, expand(sql, view_of(nursery), question).sql)) == rows
+
+
+@pytest.mark.parametrize(
+    ("dates", "main"),
+    [
+        ("BookedDate,VisitDate", "visit_year"),
+        ("booked_on,date", "year"),
+        ("last_update,seen_on", "seen_year"),
+        ("date_of_birth,admitted", "admitted_year"),
+        ("booked_on,seen_on", "booked_year"),
+    ],
+)
+async def test_a_tables_own_date_is_the_one_with_periods(tmp_path, dates, main):
+    (file := tmp_path / "visits.csv").write_text(f"{dates},fee\n2023-12-20,2024-01-05,30\n")
+    view = view_of(await Workspace.open([str(file)], load_settings()))
+    assert [f.name for f in view.fields if f.is_listed and f.part == "year"] == [main]

@@ -8,7 +8,7 @@ from sqlglot import exp
 from nl2sql.catalog.measures import spoken_name
 from nl2sql.catalog.words import name_words, singular, spaced
 from nl2sql.semantics.things import Thing, roots_of
-from nl2sql.semantics.view import Field, FlatView
+from nl2sql.semantics.view import SIDE_DATES, Field, FlatView, date_rank
 
 _MOST_DIMENSIONS = 30
 # A figure with such a name is averaged, since its total means nothing.
@@ -23,7 +23,6 @@ _PERSONAL = re.compile(
 )
 # A column that repeats the period would account for the whole of any change.
 _CALENDAR = frozenset({"date", "year", "quarter", "month", "week", "period", "time"})
-_SIDE_DATES = re.compile("birth|born|dob|updated|modified|due|required|expir|deleted")
 _LIFE_DATES = re.compile("join|hire|open|creat|sign|regist|found|releas|launch|start|since|added")
 
 
@@ -134,14 +133,13 @@ def dates_for(measure: Measure, view: FlatView) -> list[Field]:
     dates = [
         field
         for thing in dict.fromkeys(near)
-        for field in view.fields_of(thing)
-        if field.kind == "date"
+        for field in sorted((f for f in view.fields_of(thing) if f.kind == "date"), key=date_rank)
         # The day on which a customer joined says nothing of when their review was written.
         if thing is own
         or not view.of(thing, "label")
-        or not (_LIFE_DATES.search(field.name) or _SIDE_DATES.search(field.name))
+        or not (_LIFE_DATES.search(field.name) or SIDE_DATES.search(field.name))
     ]
-    return sorted(dates, key=lambda field: bool(_SIDE_DATES.search(field.name)))
+    return sorted(dates, key=lambda field: bool(SIDE_DATES.search(field.name)))
 
 
 def dimensions_for(measure: Measure, view: FlatView) -> list[Field]:

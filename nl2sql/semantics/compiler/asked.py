@@ -43,6 +43,14 @@ class Asked:
         return [*self.after(_COUNTS), *self.after("per")]
 
     @cached_property
+    def flag_of_rate(self) -> Field | None:
+        """Return the filter whose rate it asks for, as in "the late order rate"."""
+        fields = self._view.fields
+        if not self.says("rates?") or any("rate" in name_words(each.name) for each in fields):
+            return None
+        return next((f for f in fields if f.kind == "filter" and self.says_all(f.phrase)), None)
+
+    @cached_property
     def likeliest_first(self) -> list[Thing]:
         """Return every thing: those that it names first, and then the main facts."""
         return sorted(self._view.by_weight, key=lambda thing: not self.names(thing))

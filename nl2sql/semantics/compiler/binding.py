@@ -1,5 +1,7 @@
 """Bind each name in a flat query to a field, forgiving the slips that have only one meaning."""
 
+import re
+
 from sqlglot import exp
 
 from nl2sql.catalog.names import respellings
@@ -14,9 +16,10 @@ from nl2sql.semantics.compiler.query import (
     flat_selects,
     own_nodes,
 )
-from nl2sql.semantics.things import NotExpressibleError, Thing
+from nl2sql.semantics.things import NotExpressibleError, Thing, snake
 from nl2sql.semantics.view import FLAT_TABLE, Field
 
+_COUNT_OF = re.compile(r"(\w+)_count|(?:number_of|num|count_of|total)_(\w+s)")
 _WRITTEN = "written"  # in the `meta` of a flat table: the alias that the query gave it
 
 
@@ -115,8 +118,17 @@ class _Binder:
                 column.replace(exp.column(self._likeliest(column, fields).name, owner))
             elif owner and column.this.args.get("quoted") and _is_compared(column):
                 column.replace(exp.Literal.string(column.name))
+            elif owner and (key := self._key_counted_by(column.name)):
+                count = exp.Count(this=exp.Distinct(expressions=[exp.column(key.name, owner)]))
+                (column.parent if isinstance(column.parent, exp.Sum) else column).replace(count)
             elif owner:
                 raise NotExpressibleError(f"The flat view has no column {column.name}.")
+
+    def _key_counted_by(self, name: str) -> Field | None:
+        """Return the key that a made-up column such as `order_count` would count."""
+        found = _COUNT_OF.fullmatch(snake(name))
+        thing = self._view.thing_named(found[1] or found[2]) if found else None
+        return self._view.of(thing, "key") if thing else None
 
     def _owner(self, column: exp.Column) -> str | None:
         """Return the tag of the SELECT that a column is from, or None if that is not a flat one."""

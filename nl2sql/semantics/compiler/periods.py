@@ -5,6 +5,7 @@ import re
 
 from sqlglot import exp
 
+from nl2sql.catalog.words import name_words, stem
 from nl2sql.semantics.change.periods import periods_said
 from nl2sql.semantics.compiler.query import (
     FlatSelect,
@@ -102,6 +103,9 @@ def dates_as_asked(flat: FlatSelect) -> None:
     view, asked, main = flat.view, flat.asked, _date_of_total(flat)
     if not main or not main.thing or not asked.text:
         return
+    others = [f for f in view.fields_of(main.thing) if f.kind == "date" and f is not main]
+    read = {field.date or field for field in flat.fields(flat.select)}
+    meant = [date for date in others if date not in read and _is_dated_by(flat, date)]
     named = [part for part in DATE_PARTS[1:] if asked.says(_PART_WORDS[part])]
     for column in flat.columns():
         field = view.field(column.name)
@@ -114,6 +118,9 @@ def dates_as_asked(flat: FlatSelect) -> None:
         if is_aside and not (asked.names_own_word(date) or asked.says(_OF_ANOTHER_TIME)):
             flat.compilation.assume(f"The dates are taken as {main.name}, and not {date.name}.")
             date = main
+        if date is main and len(meant) == 1 and not _is_dated_by(flat, main):
+            flat.compilation.assume(f"The dates are taken as {meant[0].name}, and not {main.name}.")
+            date = meant[0]
         is_compared = column.find_ancestor(exp.Predicate)
         if part in DATE_PARTS[1:] and len(named) == 1 and not is_compared and column.parent:
             part = part if isinstance(column.parent, exp.Func) else named[0]
@@ -121,8 +128,18 @@ def dates_as_asked(flat: FlatSelect) -> None:
         column.replace(flat.column(next(wanted) if part else date))
 
 
+def _is_dated_by(flat: FlatSelect, date: Field) -> bool:
+    """Return whether a word of a date's name leads to a period, as in "shipped in 2024"."""
+    own = {stem(word) for word in name_words(date.name)} - {"on", "at", stem("date")}
+    leading = re.findall(
+        r"(\w+)(?<!s) (?=(?:in|during|per|each|date|year|quarter|month)\b)", flat.asked.text
+    )
+    return not own.isdisjoint(map(stem, leading))
+
+
 def _date_of_total(flat: FlatSelect) -> Field | None:
     totalled = [thing for each in aggregates(flat.select) for thing in flat.things(each)]
+    totalled += flat.asked.counted if flat.select.find(exp.Count) else []
     return flat.view.date_of(totalled[0]) if totalled else None
 
 
@@ -142,6 +159,9 @@ def period_as_asked(flat: FlatSelect) -> None:
     ]
     if elsewhere or not _is_wider(flat, dated, part):
         return
+    assert main.thing
+    dates = [f for f in flat.view.fields_of(main.thing) if f.kind == "date"]
+    main = next((date for date in dates if _is_dated_by(flat, date)), main)
     field = next(f for f in flat.view.fields if f.date is main and f.part == part)
     kept = [test for test in where if test not in dated]
     set_conditions(select, "where", [*kept, flat.column(field).eq(value)])

@@ -13,6 +13,7 @@ def share_of_things(flat: FlatSelect) -> None:
     call, asked = _only_share(flat), flat.asked
     # In "the share of late orders", the whole is the late orders, so no word may come between.
     wholes = asked.after(_SHARE_OF, words_between=0)
+    wholes += flat.view.things_in(asked.flag_of_rate) if asked.flag_of_rate else []
     key = flat.view.of(wholes[0], "key") if wholes else None
     if not call or not key or asked.says("sold|bought|purchased"):
         return

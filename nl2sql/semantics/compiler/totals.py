@@ -82,15 +82,26 @@ def average_per_thing(flat: FlatSelect) -> None:
         is_nested = bool(aggregates(inner))
         if not is_nested and not (field and field.amount):
             continue
+        if is_nested:
+            _hide_divisor(flat)
         if is_nested and any(key not in flat.shown for key in flat.groups):
             continue  # It averages the groups, which `total_of_groups` writes.
         total = inner.copy() if is_nested else exp.Sum(this=inner.copy())
-        if per := _averaged_over(flat):
+        if (per := _averaged_over(flat)) and total != _count_of(per):
             flat.note(f"The average is the total divided by the number of {per.name} values.")
             put(average, exp.Div(this=total, expression=_count_of(per)))
         elif field:
             rows = " and ".join(thing.table.name for thing in flat.things(inner)[:1])
             flat.compilation.assume(f"The average {field.phrase} is that of one row of {rows}.")
+
+
+def _hide_divisor(flat: FlatSelect) -> None:
+    """Stop showing each customer beside "the average number of orders per customer"."""
+    divisors = flat.asked.after("per")[:1]
+    for selected in list(flat.select.expressions):
+        field = flat.field(selected)
+        if field and field.thing in divisors and flat.settles(flat.groups, field.thing):
+            selected.pop()
 
 
 def _averaged_over(flat: FlatSelect) -> exp.Column | None:

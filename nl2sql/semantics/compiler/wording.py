@@ -149,8 +149,12 @@ def divide_as_asked(flat: FlatSelect) -> None:
         columns = flat.columns(division.right) if isinstance(division.right, exp.Count) else []
         counted = flat.field(columns[0]) if len(columns) == 1 else None
         is_other = counted and counted.kind == "key" and counted.thing not in named
-        if key and is_other and not isinstance(division.left, exp.Count):
-            division.right.set("this", exp.Distinct(expressions=[flat.column(key)]))
+        read = flat.fields(division.right) if isinstance(division.right, exp.Sum) else []
+        is_unasked = [f.kind for f in read] == ["measure"] and not flat.asked.says_any(
+            f"{read[0].name} sold"
+        )
+        if key and (is_other or is_unasked) and not isinstance(division.left, exp.Count):
+            division.right.replace(exp.Count(this=exp.Distinct(expressions=[flat.column(key)])))
             flat.note(f"The total is divided by the number of {key.name} values, as was asked.")
 
 
