@@ -21,6 +21,7 @@ def test_json_is_one_object_with_the_documented_fields(cli, fake_ollama):
         "status": "answered",
         "question": "Where is the newest store?",
         "sql": ROW,
+        "flat_sql": None,
         "columns": ["city", "opened_on", "share", "big"],
         "rows": [["Lyon", "2023-03-01", "1.50", 9007199254740993]],
         "truncated": False,

@@ -35,6 +35,7 @@ TERMS = {
 QUESTIONS = [
     *("", "How many orders?", "Average sales per order in each store", "List the customers"),
     *("Products never ordered", "monthly (sales [ \\ *", "The top product of each category"),
+    *("What share of orders shipped in March 2025", "Customers with more than one order in 2024"),
 ]
 # Each <name> is filled with one of its choices, until none is left.
 GRAMMAR = {

@@ -92,7 +92,11 @@ def fault_in(case, view, connection):
 
 
 @pytest.mark.parametrize(("engine", "seed"), RUNS)
-def test_a_compiled_query_gives_the_rows_that_it_means(engine, seed, tmp_path, new_database):
+def test_a_compiled_query_gives_the_rows_that_it_means(
+    engine, seed, tmp_path, new_database, monkeypatch
+):
+    # These queries mean the dates that they name, which a question could otherwise overrule.
+    monkeypatch.setattr("nl2sql.semantics.view.FlatView.date_of", lambda *_: None)
     random, tables = drawn(seed, engine)
     with stored(tables, engine, tmp_path, new_database).connect() as connection:
         queries = Queries(random, tables, build_catalog(connection, engine))
