@@ -18,12 +18,13 @@ from public_data import DATA
 from terminal import Terminal
 
 from nl2sql.agent.runs import question_run
+from nl2sql.agent.warm_up import warm_up
 from nl2sql.agent.workspace import Workspace
 from nl2sql.evaluation.questions import read_questions, sample_of
 from nl2sql.models.chat import ChatRequest, Message, Sampling
 from nl2sql.models.provider import Models, Provider
 from nl2sql.settings import Effort, load_settings
-from nl2sql.trace.events import Event, ModelReplied, Prefix, ResultChosen
+from nl2sql.trace.events import Event, ModelReplied, ModelRequested, Prefix, ResultChosen
 from nl2sql.trace.files import read_trace
 
 SOURCE = str(DATA / "bikestore/csv")
@@ -44,7 +45,7 @@ def first_rows(events: list[Event]) -> float:
 
 
 async def tokens_of(prefix: Prefix, models: Models) -> int:
-    """Return the prefix's length as the server counts it, which also warms the server up."""
+    """Return the prefix's length as the server counts it."""
     request = ChatRequest(
         messages=(prefix.system, *prefix.worked, Message(role="user", content="?")),
         tools=prefix.tools,
@@ -54,19 +55,30 @@ async def tokens_of(prefix: Prefix, models: Models) -> int:
     return (await models.main.chat(request, lambda _: None)).prompt_tokens
 
 
+def most_tokens_past_prefix(events: list[Event], cached: dict[bool, int]) -> int:
+    """Return the most that one request added to its prefix, before a run's first rows."""
+    most = prefix = 0
+    for event in takewhile(lambda event: not isinstance(event, ResultChosen), events):
+        if isinstance(event, ModelRequested):
+            prefix = cached[event.flat]
+        elif isinstance(event, ModelReplied):
+            most = max(most, event.reply.prompt_tokens - prefix)
+    return most
+
+
 async def warm(workspace: Workspace, models: Models) -> None:
     plains, firsts, finals, fresh, contexts = [], [], [], [], set()
     await plain(workspace, models, "?", max_tokens=1)
     plains += [await plain(workspace, models, question) for question in QUESTIONS]
     runs = [question_run(workspace, question, models, Effort.BALANCED) for question in QUESTIONS]
-    cached = await tokens_of(runs[0].start.prefixes[0], models)
+    real, flat = runs[0].start.prefixes[0], runs[0].start.flat_prefixes[0]
+    cached = {each.is_flat: await tokens_of(each, models) for each in (real, flat)}
     for run in runs:
+        await warm_up(workspace, models)  # The app does this while it is idle.
         await run.execute()
         firsts.append(first_rows(run.events))
         finals.append(run.events[-1].at - run.events[0].at)
-        before = takewhile(lambda event: not isinstance(event, ResultChosen), run.events)
-        read = [event.reply.prompt_tokens for event in before if isinstance(event, ModelReplied)]
-        fresh.append(max(read, default=cached) - cached)
+        fresh.append(most_tokens_past_prefix(run.events, cached))
         contexts.add(run.start.prefixes[0].context_tokens)
     compare("Question to first rows, median", firsts, plains, "s")
     compare(
