@@ -13,6 +13,8 @@ from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.ddl import schema_ddl
 from nl2sql.catalog.knowledge.note_files import read_notes
 from nl2sql.errors import UsageError
+from nl2sql.semantics.compiler.expand import expand
+from nl2sql.semantics.view import FlatView
 from nl2sql.settings import load_settings
 
 PROJECT = Path(__file__).with_name("dbt_ferries")
@@ -99,11 +101,12 @@ async def test_metrics_become_measures_that_give_the_right_figures(name):
     workspace = await opened(built(name=name))
     definitions = workspace.definitions(workspace.knowledge.read())
     assert {each.kind for each in definitions.bound} == {"measure"}
-    joined = "FROM crossings JOIN boats ON boats.hull = crossings.vessel"
+    view = FlatView(workspace.catalog, definitions.bound)
     figures = {}
     with workspace.source.connect() as connection:
         for each in definitions.bound:
-            sql = f"SELECT {each.expression.sql(workspace.source.dialect)} {joined}"
+            column = each.term.term.lower().replace(" ", "_")
+            sql = expand(f"SELECT SUM({column}) FROM data", view, "").sql
             figures[each.term.term] = float(connection.run(sql).rows[0][0])
     if name.endswith("sqlite"):  # It has no median.
         [problem] = definitions.problems
