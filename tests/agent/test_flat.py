@@ -104,6 +104,21 @@ async def test_a_stored_value_is_one_filter_in_the_views_names():
     assert "Today" not in turn
 
 
+@pytest.mark.parametrize(
+    ("question", "told"),
+    [
+        ("What is our revenue by store?", '"revenue" means SUM(revenue)'),
+        ("How much has each store earned?", '"earned" means SUM(earned)'),
+    ],
+)
+async def test_the_model_is_told_the_column_of_a_proposed_measure(question, told):
+    talk = Talk(load_settings())
+    await talk.assistant.sources.open([])
+    answer = await talk.say(question, f"SELECT store_name, {told.split()[-1]} FROM data")
+    assert told in talk.model.requests[0].messages[-1].content
+    assert "order_lines.quantity * order_lines.unit_price" in answer.sql
+
+
 async def test_a_follow_up_builds_on_the_flat_query_and_keeps_a_proposed_measure():
     talk = Talk(load_settings())
     await talk.assistant.sources.open([])

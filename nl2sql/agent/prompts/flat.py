@@ -65,7 +65,9 @@ def question_turn(question: str, grounded: Grounded, view: FlatView) -> Message:
         field = fields.get(Term(term=phrase, meaning=meaning).key) or next(
             (f for f in fields.values() if f.term and f.term.meaning == meaning), None
         )
-        if not field or fold(field.name) != fold(phrase):
+        if field and phrase in grounded.proposed:  # The prefix does not list a proposal's column.
+            told[phrase] = f"SUM({field.name})"
+        elif not field or fold(field.name) != fold(phrase):
             told[phrase] = field.name if field else meaning
     asked = Asked(question, view)
     for thing in view.things:
