@@ -1,11 +1,11 @@
-"""Score the answers to a set of analyst questions, by kind and in all. No model is used.
+"""Score the answers to a set of analyst questions, by kind, by confidence and in all.
 
     nl2sql eval benchmarks/analyst/demo.jsonl --notes benchmarks/analyst/demo.md --out RESULTS
     python benchmarks/analyst.py benchmarks/analyst/demo.jsonl RESULTS
 
-For `chinook.jsonl` and `car_retails.jsonl`, give `eval` the notes of the same name, and that SQLite
-file as its source. Chinook is by Luis Rocha (MIT licence), and `car_retails` is BIRD's form of the
-classicmodels sample database. All the questions are model-labelled.
+For the other sets, give `eval` the notes of the same name, and that SQLite file as its source.
+Chinook is by Luis Rocha (MIT licence), `car_retails` is BIRD's form of the classicmodels sample
+database, and `sakila` is Spider's `sakila_1`. All the questions are model-labelled.
 
 An answer is right if each list in the question's `expect` is one of its columns. Row order, extra
 columns, NULLs and zeros do not count. A cell may hold more than the expected text. Whole numbers
@@ -71,11 +71,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     paths = parser.parse_args(arguments)
     questions = {question["id"]: question for question in read_lines(paths.questions)}
     marks: defaultdict[str, list[bool]] = defaultdict(list)
+    levels: defaultdict[str, list[bool]] = defaultdict(list)
     for result in read_lines(paths.results):
         if (question := questions.get(result["id"])) is None:
             parser.error(f"{paths.questions} has no question '{result['id']}'. Name another file.")
-        marks[question["kind"]].append(is_right(question["expect"], result.get("rows")))
-    for kind, of_kind in marks.items():
+        mark = is_right(question["expect"], result.get("rows"))
+        marks[question["kind"]].append(mark)
+        if confidence := result.get("confidence"):
+            levels[f"{confidence['level']} confidence"].append(mark)
+    for kind, of_kind in [*marks.items(), *sorted(levels.items())]:
         print(f"{kind}: {sum(of_kind)} of {len(of_kind)}")
     print(f"{sum(map(sum, marks.values()))} of {sum(map(len, marks.values()))} right")
 

@@ -1,8 +1,9 @@
-"""Measure how questions are sorted before a chat model reads them. The embedding model is used.
+"""Measure how questions are sorted before a chat model reads them.
 
-    python scripts/with_servers.py postgres -- python benchmarks/intent.py [-v]
+    python scripts/with_servers.py postgres -- python benchmarks/intent.py [--no-embeddings] [-v]
 
-A chat model may decline more of them. The thresholds were set on the training questions.
+A chat model may decline more of them. With `-v`, it lists the clear questions that were stopped, on
+the databases that are not held out.
 """
 
 import asyncio
@@ -46,7 +47,7 @@ async def outcome(workspace: Workspace, models: Models, question: str) -> tuple[
         words = {"clarify": "asked back", "answered": "from the catalog"}
         return words.get(answer.status, "declined"), answer.reason
     doubts = [doubt for e in run.events if isinstance(e, Grounded) for doubt in e.doubts]
-    return ("doubted", doubts[0].message) if doubts else ("passed on", "")
+    return (f"doubted as {doubts[0].rule}", doubts[0].message) if doubts else ("passed on", "")
 
 
 async def report(
@@ -58,15 +59,17 @@ async def report(
 ) -> None:
     by_database = defaultdict(list)
     for question in questions:
-        by_database[str(question.db)].append(question.question)
+        by_database[str(question.db)].append(question.text)
     counts: Counter[str] = Counter()
+    worked_on = sorted(by_database)[::2]
     for name, texts in by_database.items():
         workspace = await Workspace.open(sources(name), settings)
         await workspace.indexed()
         for text in texts:
             kind, reason = await outcome(workspace, models, text)
             counts[kind] += 1
-            if "-v" in sys.argv:
+            is_stopped = kind in ("asked back", "declined") and title.startswith("clear")
+            if "-v" in sys.argv and is_stopped and name in worked_on:
                 print(f"  {title}: {kind}: {text} => {reason!r}")
     shares = (f"{kind} {n} ({n / counts.total():.1%})" for kind, n in sorted(counts.items()))
     print(f"{title}, {counts.total()}: {', '.join(shares)}", flush=True)
@@ -85,6 +88,9 @@ async def main(home: str) -> None:
     def spider(name: str) -> list[str]:
         return [str(DATA / "spider/database" / name / f"{name}.sqlite")]
 
+    def bird(name: str) -> list[str]:
+        return [str(DATA / "bird/database" / name / f"{name}.sqlite")]
+
     def defog(name: str) -> list[str]:
         return [urls[name]]
 
@@ -97,6 +103,11 @@ async def main(home: str) -> None:
             spider,
         ),
         "clear, Spider dev": (read_questions(DATA / "spider/dev.jsonl"), spider),
+        "clear, Spider reworded": (read_questions(DATA / "spider/synonyms.jsonl"), spider),
+        "clear, BIRD": (
+            [*read_questions(DATA / "bird/dev.jsonl"), *read_questions(DATA / "bird/train.jsonl")],
+            bird,
+        ),
         "clear, defog": (read_questions(DATA / "defog/questions.jsonl"), defog),
         "clear, bike store": (
             read_questions(DATA / "bikestore/questions.jsonl"),
@@ -104,9 +115,10 @@ async def main(home: str) -> None:
         ),
     }
     async with aclosing(await Provider.choose(settings)) as provider:
-        if provider.embedder:
-            await provider.embedder.start(print, download=True)
-        models = Models(model := NoModel(), model, provider.embedder)
+        embedder = None if "--no-embeddings" in sys.argv else provider.embedder
+        if embedder:
+            await embedder.start(print, download=True)
+        models = Models(model := NoModel(), model, embedder)
         for title, (questions, sources) in sets.items():
             await report(title, questions, sources, settings, models)
 

@@ -17,6 +17,7 @@ FOLDER = Path(__file__).parents[1] / "benchmarks" / "analyst"
 FILES = {
     "chinook": "chinook/Chinook_Sqlite.sqlite",
     "car_retails": "bird/database/car_retails/car_retails.sqlite",
+    "sakila": "spider/database/sakila_1/sakila_1.sqlite",
 }
 SETS = {name: read_lines(FOLDER / f"{name}.jsonl") for name in ("demo", *FILES)}
 QUESTIONS = [question for questions in SETS.values() for question in questions]
@@ -103,9 +104,9 @@ def test_the_scorer_refuses_the_results_of_other_questions(capsys):
 
 def test_the_sets_have_forty_questions_of_the_same_kinds():
     demo, *others = (Counter(question["kind"] for question in each) for each in SETS.values())
-    assert others == [demo, demo]
+    assert others == [demo] * 3
     assert (len(demo), demo.total()) == (12, 40)
-    assert len({question["id"] for question in QUESTIONS}) == 120
+    assert len({question["id"] for question in QUESTIONS}) == 160
 
 
 @pytest.mark.parametrize("question", QUESTIONS, ids=lambda question: question["id"])

@@ -26,13 +26,16 @@ class Budget:
     summarizes: bool = True  # whether the model writes the summary
     picks_tools: bool = True  # whether the model chooses a look, where no check can
     thinks: bool = True
+    stops_when_sure: bool = True  # at the top level of confidence, however few candidates agree
 
 
 BUDGETS = {
     Effort.FAST: Budget(candidates=2, agreeing=1, reviews=Reviews.NEVER, fixes=2),
     Effort.BALANCED: Budget(candidates=3, agreeing=2, reviews=Reviews.ON_DOUBT, fixes=1),
     # Three of five cannot be outvoted.
-    Effort.THOROUGH: Budget(candidates=5, agreeing=3, reviews=Reviews.ALWAYS, fixes=2),
+    Effort.THOROUGH: Budget(
+        candidates=5, agreeing=3, reviews=Reviews.ALWAYS, fixes=2, stops_when_sure=False
+    ),
 }
 # Where each call keeps the user waiting, only a doubt or a failure is worth another.
 _SPARING = replace(BUDGETS[Effort.FAST], summarizes=False, picks_tools=False)

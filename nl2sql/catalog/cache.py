@@ -19,7 +19,7 @@ from nl2sql.version import __version__
 
 
 class _Stored(BaseModel):
-    version: Literal[2] = 2
+    version: Literal[3] = 3
     state: str  # a digest of all that the catalog was built from
     tables: list[Table]
     samples: list[tuple[ColumnKey, list[str]]]

@@ -10,7 +10,13 @@ from nl2sql.catalog.discounts import with_discounts_noted
 from nl2sql.catalog.joins import KeyGraph
 from nl2sql.catalog.keys import with_inferred_keys
 from nl2sql.catalog.pruning.ranking import Ranking
-from nl2sql.catalog.sampling import MOST_TABLES_AT_OPENING, first_look, values_in_statistics
+from nl2sql.catalog.sampling import (
+    LONGEST_TEXT,
+    MOST_TABLES_AT_OPENING,
+    first_look,
+    values_in_statistics,
+)
+from nl2sql.catalog.stored_forms import with_forms_noted
 from nl2sql.catalog.values import ValueIndex
 from nl2sql.catalog.words import fold, name_words, stem
 from nl2sql.sources.query_error import QueryError
@@ -82,13 +88,12 @@ def build_catalog(connection: Connection, dialect: str) -> Catalog:
     remote, seen = first_look(connection, [table for table in listed if table.is_remote])
     sampled_tables = iter(remote)
     tables = [next(sampled_tables) if t.is_remote else _counted(connection, t) for t in listed]
-    samples = _short_samples(seen)
     for table in tables:
         if not table.is_remote:
             with suppress(QueryError):
-                samples |= _samples(connection, table)
-    tables = with_discounts_noted(connection, tables)
-    return Catalog(dialect, with_inferred_keys(connection, tables), samples)
+                seen |= _first_texts(connection, table)
+    tables = with_forms_noted(connection, dialect, with_discounts_noted(connection, tables), seen)
+    return Catalog(dialect, with_inferred_keys(connection, tables), _short_samples(seen))
 
 
 def fill_values(connection: Connection, catalog: Catalog) -> None:
@@ -114,8 +119,8 @@ def _counted(connection: Connection, table: Table) -> Table:
     return table.model_copy(update={"row_count": counted.rows[0][0]})
 
 
-def _samples(connection: Connection, table: Table) -> dict[tuple[str, str], list[str]]:
-    """Return the commonest short values of each text column, among the table's first rows."""
+def _first_texts(connection: Connection, table: Table) -> dict[tuple[str, str], list[str]]:
+    """Return the values of each text column in the table's first rows, the commonest first."""
     names = [column.name for column in table.columns if column.is_text]
     if not names:
         return {}
@@ -123,7 +128,6 @@ def _samples(connection: Connection, table: Table) -> dict[tuple[str, str], list
     rows = connection.run(sql, _SAMPLED_ROWS, _PROFILE_SECONDS).rows
     samples = {}
     for index, name in enumerate(names):
-        values = (row[index] for row in rows)
-        seen = Counter(v for v in values if isinstance(v, str) and 0 < len(v) <= _LONGEST_SAMPLE)
-        samples[table.full_name, name] = [v for v, _ in seen.most_common(_SAMPLES_PER_COLUMN)]
+        seen = Counter(row[index][:LONGEST_TEXT] for row in rows if isinstance(row[index], str))
+        samples[table.full_name, name] = [value for value, _ in seen.most_common()]
     return samples

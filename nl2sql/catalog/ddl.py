@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.stored_forms import how_to_read
 from nl2sql.printable import counted, one_line
 from nl2sql.sources.dialects import dialect_named, find_dialect
 from nl2sql.sources.rows.result import NUMERIC_KINDS, Kind, as_text
@@ -75,6 +76,7 @@ def table_ddl(catalog: Catalog, table: Table, samples: bool = True, left_out: in
             _sql_comment(
                 column.comment,
                 catalog.samples.get((table.full_name, column.name)) if samples else None,
+                how_to_read(column, as_name(column.name, dialect), dialect),
             ),
         )
         for column in table.columns
@@ -89,12 +91,13 @@ def table_ddl(catalog: Catalog, table: Table, samples: bool = True, left_out: in
     return "\n".join([*lines, ");"])
 
 
-def _sql_comment(comment: str | None, values: list[str] | None) -> str:
+def _sql_comment(comment: str | None, values: list[str] | None, form: str = "") -> str:
     said = " ".join((comment or "").split())
     is_listing = _LISTS_CODES.search(said[:LONGEST_LISTING])
     said = safe_for_prompt(said, LONGEST_LISTING if is_listing else LONGEST_COMMENT)
     examples = f"e.g. {', '.join(map(quoted, values))}" if values else ""
-    return f" -- {'; '.join(filter(None, [said, examples]))}" if said or examples else ""
+    remarks = "; ".join(filter(None, [said, safe_for_prompt(form, LONGEST_LISTING), examples]))
+    return f" -- {remarks}" if remarks else ""
 
 
 def safe_for_prompt(text: str, width: int) -> str:

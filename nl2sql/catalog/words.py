@@ -19,6 +19,38 @@ OPERATION_WORDS = frozenset(
 )
 
 
+# Other languages have none of the first words, and English has none of the second.
+_ONLY_ENGLISH = {word for word in COMMON_WORDS if len(word) > 2} - {
+    *("also", "has", "had", "last", "over", "per", "top", "total", "under", "was")
+} | set("average best biggest by is month monthly of quarter write year yearly your".split())  # noqa: SIM905
+_NEVER_ENGLISH = frozenset(
+    """avec che cual cuales cuantas cuantos combien czy da das dei del della der des dla dos een el
+    en es est et het hoeveel hur hva hvad hvor il ile ist jak jaka jaki jakie jest jsou kaj kolik
+    ktora ktore ktory la las les los mit na och og os podaj por pour qual quais quale quali quanti
+    quantos que quel quelle quelles quels sind sont und van viele vilka voor w wat welche welcher
+    welke wie z zijn""".split()  # noqa: SIM905
+)
+_NAME_OR_QUOTE = re.compile(r"""(?<!\w)['"‘“„][^'"‘’“”]+['"’”“](?!\w)|(?<=[^.?!\s] )[A-Z]\w*""")
+
+
+def is_english(question: str) -> bool:
+    """Tell whether a question is in English, whatever language the names in it are in."""
+    return _leaning_to_english(question) > 0
+
+
+def is_foreign(question: str) -> bool:
+    """Tell whether a question is in another language. "Top 5 brands" gives no sign."""
+    return _leaning_to_english(question) < 0
+
+
+def _leaning_to_english(question: str) -> int:
+    # Where every word has a capital, that marks no name.
+    is_cased = any(word.islower() for word in question.split())
+    words = fold(_NAME_OR_QUOTE.sub(" ", question) if is_cased else question).split()
+    foreign = sum(word in _NEVER_ENGLISH or not word.isascii() for word in words)
+    return sum(word in _ONLY_ENGLISH for word in words) - foreign
+
+
 def fold(text: str) -> str:
     """Return the words of a text without letter case, accents or punctuation."""
     if not text.isascii():

@@ -3,6 +3,7 @@
 This module imports no mend or doubt, so that `nl2sql sql` starts quickly.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ class Checked:
     verdicts: list[Verdict]
     result: QueryResult | None
     error: QueryError | None = None
+    data_notes: Sequence[str] = ()
 
 
 def passed_verdict(sql: str, result: QueryResult) -> Verdict:

@@ -2,22 +2,27 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.checks.analysis.text import NotInText
 from nl2sql.checks.checked import Checked, passed_verdict
-from nl2sql.checks.doubts import DOUBTS, SETTLED_BY_COMPILER
+from nl2sql.checks.data_notes import DATA_NOTES
+from nl2sql.checks.doubts import DOUBTS, READS_ENGLISH, SETTLED_BY_COMPILER
 from nl2sql.checks.failure import failure_verdict
 from nl2sql.checks.mends import MENDS, When
 from nl2sql.checks.probes import Probes
 from nl2sql.checks.subject import QuestionContext, Subject
 from nl2sql.checks.verdict import Verdict
+from nl2sql.printable import one_line
 from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import LIMIT_RULES, QueryCancelled, QueryError
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.source import Connection
+
+T = TypeVar("T")
 
 _MOST_MENDS = 8
 _MOST_DOUBTS = 3
@@ -59,9 +64,15 @@ def check_query(
         failure = failure_verdict(subject.error, subject.sql, catalog)
         return Checked(subject.sql, [*verdicts, failure], None, subject.error)
     verdicts.append(passed_verdict(subject.sql, result))
-    if doubts:
-        verdicts += _doubts(subject, result)
-    return Checked(subject.sql, verdicts, result)
+    if not doubts:
+        return Checked(subject.sql, verdicts, result)
+    verdicts += _doubts(subject, result)
+    notes = []
+    for rule in DATA_NOTES:
+        found = _try_rule(rule.__name__, partial(rule, subject, result))
+        notes += [one_line(found)] if isinstance(found, str) else []
+        verdicts += [found] if isinstance(found, Verdict) else []
+    return Checked(subject.sql, verdicts, result, data_notes=notes)
 
 
 def _progress(subject: Subject) -> int:
@@ -90,8 +101,9 @@ def _first_mend(subject: Subject, verdicts: list[Verdict]) -> Verdict | None:
 
 def _doubts(subject: Subject, result: QueryResult) -> list[Verdict]:
     verdicts: list[Verdict] = []
-    settled = SETTLED_BY_COMPILER if subject.context.is_compiled else set()
-    for rule in [each for each in DOUBTS if each not in settled]:
+    silent = SETTLED_BY_COMPILER if subject.context.is_compiled else set()
+    silent = silent if subject.is_in_english else silent | READS_ENGLISH
+    for rule in [each for each in DOUBTS if each not in silent]:
         doubted = sum(verdict.outcome == "doubt" for verdict in verdicts)
         if doubted < _MOST_DOUBTS and (
             found := _try_rule(rule.__name__, partial(rule, subject, result))
@@ -100,7 +112,7 @@ def _doubts(subject: Subject, result: QueryResult) -> list[Verdict]:
     return verdicts
 
 
-def _try_rule(name: str, rule: Callable[[], Verdict | None]) -> Verdict | None:
+def _try_rule(name: str, rule: Callable[[], T | None]) -> T | Verdict | None:
     """Call a rule. A fault in it becomes a "skipped" verdict, so that the query goes on."""
     try:
         return rule()

@@ -5,6 +5,7 @@ import time
 from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
+from nl2sql.checks.same_rows import digest
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.rows.result import QueryResult, Row
 from nl2sql.sources.schema import Column, Table
@@ -13,6 +14,7 @@ from nl2sql.sources.source import Connection
 
 SAMPLED_VALUES = 200
 
+_MOST_COMPARED = 2000  # rows
 _SECONDS_EACH = 1.0
 _SECONDS_IN_ALL = 3.0  # for one candidate
 
@@ -51,6 +53,13 @@ class Probes:
         """Tell whether a query returns any row."""
         rows = self.rows(query if query.args.get("limit") else query.limit(1), 1)
         return None if rows is None else bool(rows)
+
+    def other_rows(self, query: exp.Expr, result: QueryResult) -> QueryResult | None:
+        """Return the rows of a changed query, if they are not those of `result`."""
+        found = self.result(query, _MOST_COMPARED)
+        if not found or found.truncated or result.truncated:
+            return None
+        return None if digest(found, "") == digest(result, "") else found
 
     def holds(self, table: Table, column: Column, text: str) -> bool | None:
         """Tell whether `column = text` is true of any row, as the engine compares them."""
@@ -92,6 +101,15 @@ def standalone(select: exp.Select, **clauses: object) -> exp.Select:
         holder = holder.parent
     if holder:
         copy.set("with_", holder.args["with_"].copy())
+    return copy
+
+
+def with_replaced(tree: exp.Expr, *changes: tuple[exp.Expr, exp.Expr]) -> exp.Expr:
+    """Copy a query, with the second node of each change in place of the first."""
+    copy = tree.copy()
+    twins = {id(node): twin for node, twin in zip(tree.walk(), copy.walk(), strict=True)}
+    for old, new in changes:
+        twins[id(old)].replace(new.copy())
     return copy
 
 

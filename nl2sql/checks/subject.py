@@ -1,7 +1,7 @@
 """Give a mend or a doubt the query to judge, and the means to state its verdict."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +11,8 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
 from nl2sql.catalog.joins import KeyGraph
 from nl2sql.catalog.periods import Period
+from nl2sql.catalog.words import is_english
+from nl2sql.checks.analysis.request import Request
 from nl2sql.checks.analysis.text import Edit, NotInText, QueryText
 from nl2sql.checks.analysis.wording import Wording
 from nl2sql.checks.probes import Probes
@@ -29,6 +31,7 @@ class QuestionContext:
     periods: Sequence[Period] = ()  # the dates of phrases such as "last month"
     earlier_sql: str = ""  # of the answer that it follows up
     is_compiled: bool = False  # The joins and the grain are the compiler's, and not a model's.
+    meanings: Mapping[str, str] = field(default_factory=dict)  # of the user's terms in it
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,25 @@ class Subject:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording(self.question)
+        """Return the words of the question, with its terms' meanings and any hint."""
+        return Wording(self.spelt_out)
+
+    @cached_property
+    def spelt_out(self) -> str:
+        """Return the question with its terms' meanings, so that a query is held to them."""
+        question = self.question
+        for phrase, meaning in self.context.meanings.items():
+            question = question.replace(phrase, meaning)
+        return question
+
+    @cached_property
+    def request(self) -> Request:
+        """Return what is asked, for the doubts that read the question."""
+        return Request(self.spelt_out, self.tree, self.scopes)
+
+    @cached_property
+    def is_in_english(self) -> bool:
+        return is_english(Request(self.question, self.tree, self.scopes).text)
 
     @cached_property
     def unknown_columns(self) -> list[exp.Column]:

@@ -68,6 +68,8 @@ def print_answer(answer: Answer, form: str, kinds: Sequence[Kind]) -> int:
         say(f"Cut at {counted(len(answer.rows), 'row')}. Raise NL2SQL_MAX_ROWS for more.")
     for doubt in answer.doubts:
         say(f"Doubt: {doubt.message}")
+    for note in answer.data_notes:
+        say(f"Note: {note}")
     return EXIT_CODES.get(answer.status, 1)
 
 
@@ -83,6 +85,8 @@ def print_for_people(answer: Answer, kinds: Sequence[Kind]) -> int:
     code = print_answer(answer, "table", kinds)
     basis = "saved answer" if answer.saved else answer.agreement
     after = ["", f"{answer.summary} ({basis})" if basis else str(answer.summary)]
+    if answer.confidence:
+        after.append(str(answer.confidence))
     if answer.explanation:
         after += ["How this was computed:", *(f"  {step}" for step in answer.explanation)]
     after += [f"{other}\n  {' '.join(other.sql.split())}" for other in answer.alternatives]

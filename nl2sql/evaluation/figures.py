@@ -3,10 +3,12 @@
 import math
 import statistics
 from collections.abc import Sequence
+from typing import get_args
 
 from pydantic import BaseModel, computed_field
 
 from nl2sql.evaluation.results import Result
+from nl2sql.trace.answer import Level
 
 _Z = 1.96
 
@@ -50,7 +52,9 @@ class Figures(BaseModel):
     mean_model_calls: float
     mean_tokens: float
     mean_reply_tokens: float
-    right_by_confidence: dict[str, Share]
+    right_by_level: dict[Level, Share]  # of confidence
+    right_loosely_by_level: dict[Level, Share]
+    right_by_confidence: dict[str, Share]  # by agreement, and by whether there is a doubt
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Figures":
@@ -59,6 +63,11 @@ class Figures(BaseModel):
         for result in sorted((r for r in scored if r.agreement), key=_surest_first):
             level = f"{result.agreement}; {'a doubt' if result.doubts else 'no doubt'}"
             levels.setdefault(level, []).append(bool(result.match))
+        at_level = {
+            name: found
+            for name in get_args(Level)
+            if (found := [r for r in scored if r.confidence and r.confidence.level == name])
+        }
         return cls(
             questions=len(results),
             models=sorted({result.model for result in results if result.model}),
@@ -72,6 +81,14 @@ class Figures(BaseModel):
             mean_model_calls=statistics.fmean(result.model_calls for result in results),
             mean_tokens=statistics.fmean(result.tokens for result in results),
             mean_reply_tokens=statistics.fmean(result.reply_tokens for result in results),
+            right_by_level={
+                name: Share.true_in([bool(r.match) for r in found])
+                for name, found in at_level.items()
+            },
+            right_loosely_by_level={
+                name: Share.true_in([bool(r.loose_match) for r in found])
+                for name, found in at_level.items()
+            },
             right_by_confidence={level: Share.true_in(flags) for level, flags in levels.items()},
         )
 

@@ -96,6 +96,7 @@ class Reply(_Frozen):
     reply_tokens: int = 0
     cut_short: bool = False  # it reached `max_tokens`, or the end of the context
     tokens_per_second: float = 0  # how fast it was written, or 0 if it was too short to tell
+    logprob: float | None = None  # the sum over its tokens, where the server gave them
 
 
 @dataclass(frozen=True)

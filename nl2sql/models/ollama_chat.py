@@ -40,7 +40,7 @@ _BAD_CALL = re.compile(
     "tool call|XML syntax error|^failed to parse (JSON|XML)|^expected element type"
     "|^invalid character|^unexpected end of JSON|^EOF$"
 )
-_ENDING = {"done", "done_reason", "prompt_eval_count", "eval_count"}
+_PASSED_ON = {"done", "done_reason", "prompt_eval_count", "eval_count", "logprobs"}
 _WHILE_WRITING = 500, -1  # The package gives -1 as the status of an error inside a stream.
 _UNREADABLE_CALL = ToolCall(name="", arguments={})  # Its observation shows the right form.
 
@@ -100,6 +100,7 @@ class OllamaChat:
             async for part in parts:
                 written.add(part.message.thinking or "", is_thinking=True)
                 written.add(part.message.content or "")
+                written.add_logprobs(token.logprob for token in part.logprobs or ())
                 calls += [
                     ToolCall(name=call.function.name, arguments=dict(call.function.arguments))
                     for call in part.message.tool_calls or ()
@@ -170,13 +171,14 @@ class OllamaChat:
         # These take the place of the model's own stop strings, so those are sent too.
         options = chat["options"] | {"stop": [BLOCK_END, *self._server.stops[self.info.name]]}
         shared = {name: chat[name] for name in ("model", "keep_alive")}
+        shared["logprobs"] = True
         stream = await self._server.client.generate(
             **shared, prompt=prompt, raw=True, think=False, options=options, stream=True
         )
         async with aclosing(cast(AsyncGenerator[ollama.GenerateResponse, None], stream)) as parts:
             async for part in parts:
                 message = ollama.Message(role="assistant", content=part.response)
-                yield ollama.ChatResponse(**part.model_dump(include=_ENDING), message=message)
+                yield ollama.ChatResponse(**part.model_dump(include=_PASSED_ON), message=message)
 
     async def _keep_loaded(self, request: ChatRequest) -> None:
         """Have the model, and the prefix that it has read, kept for longer than Ollama's default.

@@ -32,7 +32,7 @@ from nl2sql.models.streaming import (
 )
 
 # Servers differ in which of these they take. One that an error names is left out from then on.
-_OPTIONAL = "response_format", "stream_options", "seed", "temperature", "max_tokens"
+_OPTIONAL = "response_format", "stream_options", "seed", "temperature", "max_tokens", "logprobs"
 _TOO_LONG = re.compile(r"context.{0,20}(length|size|window)|prompt is too long", re.I)
 _BAD_SIGNATURE = re.compile("thought[ _]signature", re.I)
 _MOST_CHARACTERS_PER_TOKEN = 7
@@ -106,6 +106,7 @@ class OpenAIChat:
             "model": self.info.name,
             "messages": [*messages, start] if is_started else messages,
             "stop": [BLOCK_END] if is_started else None,
+            "logprobs": is_started or None,
             "tools": [tool.as_function for tool in request.tools] or None,
             "stream": True,
             "stream_options": {"include_usage": True},
@@ -131,6 +132,8 @@ class OpenAIChat:
                 thought = extra.get("reasoning") or extra.get("reasoning_content")
                 written.add(thought or "", is_thinking=True)
                 written.add(delta.content or "")
+                tokens = choice.logprobs and choice.logprobs.content
+                written.add_logprobs(token.logprob for token in tokens or ())
                 for piece in delta.tool_calls or ():
                     _add_to_calls(calls, piece)
             if written.is_finished and not ending:  # After the ending, only the counts are left.

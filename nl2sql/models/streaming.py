@@ -1,7 +1,7 @@
 """Collect a reply as it streams from any provider, and tell when the model should be stopped."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from time import perf_counter
 
 from nl2sql.models.chat import Delta, OnDelta, Reply, Sampling, ToolCall
@@ -46,6 +46,7 @@ class ReplyStream:
         self._start = start_of(sampling) if is_started else ""
         self._reasons_first = reasons_first
         self._moments: list[float] = []
+        self._logprobs: list[float] = []
 
     def add(self, piece: str, is_thinking: bool = False) -> None:
         if not piece:
@@ -58,6 +59,10 @@ class ReplyStream:
                 piece = self._start + piece.removeprefix(self._start)
             self.text += piece
         self._on_delta(Delta(piece, is_thinking))
+
+    def add_logprobs(self, logprobs: Iterable[float]) -> None:
+        """Add the log probabilities of the tokens that were just written."""
+        self._logprobs += logprobs
 
     @property
     def is_finished(self) -> bool:
@@ -125,6 +130,7 @@ class ReplyStream:
             reply_tokens=reply_tokens or pieces,
             cut_short=cut_short,
             tokens_per_second=round((pieces - 1) / seconds, 1) if seconds else 0,
+            logprob=round(sum(self._logprobs), 3) if self._logprobs else None,
         )
 
 

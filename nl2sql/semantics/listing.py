@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from nl2sql.catalog.ddl import quoted, safe_for_prompt
+from nl2sql.catalog.ddl import LONGEST_LISTING, quoted, safe_for_prompt
+from nl2sql.catalog.stored_forms import how_to_read
 from nl2sql.catalog.words import name_words
 from nl2sql.semantics.things import Thing
 from nl2sql.semantics.view import FLAT_TABLE, Field, FlatView
@@ -43,6 +44,8 @@ def _described(view: FlatView, field: Field, samples: bool) -> str:
     remarks = [_FORMS[field.part]] if field.part in _FORMS else []
     if column and column.comment:
         remarks.append(_comment(column.comment))
+    if column and field.kind != "date" and (form := how_to_read(column, field.name, view.dialect)):
+        remarks.append(safe_for_prompt(form, LONGEST_LISTING))
     is_plain = field.kind != "column" or any(map(_PLAIN.fullmatch, name_words(field.name)))
     if samples and column and field.thing and not is_plain:
         values = view.catalog.samples.get((field.thing.table.full_name, column.name), [])

@@ -8,12 +8,13 @@ from functools import cached_property
 from itertools import chain
 from typing import Literal
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
 from nl2sql.catalog.knowledge.entries import Term
 from nl2sql.catalog.measures import figures_of
+from nl2sql.catalog.stored_forms import as_moment, units_per_second
 from nl2sql.catalog.words import name_words, stem
 from nl2sql.semantics.dates import DATE_PARTS, DatePart, joined_text, part_number, period
 from nl2sql.semantics.definitions import Definition
@@ -43,7 +44,7 @@ class Field:
     # This computes it from stored columns. The `table` of each is the name of a thing.
     expression: exp.Expr
     thing: Thing | None = None  # None for a definition, which may read several
-    column: Column | None = None  # the stored column, if it is no more than that
+    column: Column | None = None  # the stored column, if it shows just one
     is_listed: bool = True  # The others are understood, but left out of the prompt.
     part: DatePart | None = None
     date: "Field | None" = None  # the one that a period is a part of
@@ -220,7 +221,7 @@ class FlatView:
             field = Field(
                 self._free(*([own] if keeps_name else []), prefixed),
                 kind,
-                exp.column(column.name, thing.name),
+                self._reading_of(thing, column),
                 thing,
                 column,
                 is_listed=not thing.is_aside or kind == "label",
@@ -230,6 +231,14 @@ class FlatView:
             others += self._label_names(thing) if kind == "label" else []
             others += self._names_of_keys_to(thing, column)
             self._add(field, *others)
+
+    def _reading_of(self, thing: Thing, column: Column) -> exp.Expr:
+        """Return a stored column, as a date and time if it counts the time since 1970."""
+        stored = exp.column(column.name, thing.name)
+        if not units_per_second(column):
+            return stored
+        moment = parse_one(as_moment(column, "stored", self.dialect), self.dialect)
+        return moment.transform(lambda node: stored if isinstance(node, exp.Column) else node)
 
     def _label_names(self, thing: Thing) -> list[str]:
         holders = [child for child in self.things if any(k.parent is thing for k in child.keys)]
@@ -243,7 +252,8 @@ class FlatView:
     def _kind_of(self, thing: Thing, column: Column, label: Column | None) -> FieldKind:
         samples = self.catalog.samples.get((thing.table.full_name, column.name))
         is_date_text = bool(samples) and all(map(_ISO_DATE.fullmatch, samples or []))
-        if column.is_date or (is_date_text and not dialect_named(self.dialect).has_date_types):
+        is_date_text &= not dialect_named(self.dialect).has_date_types
+        if column.is_date or is_date_text or units_per_second(column):
             return "date"
         if thing.key == (column.name,):
             return "key"

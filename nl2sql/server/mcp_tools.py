@@ -45,7 +45,7 @@ def make_server(assistant: Assistant, source: Source) -> MCPServer[Any]:
         continue_run: str | None = None,
         assume: bool = False,
     ) -> AnswerResult:
-        """Answer a plain question about the data, with its SQL, rows and doubts.
+        """Answer a plain question about the data, with its SQL, rows, confidence and doubts.
 
         For a follow-up, or to answer a `clarify` status, give that answer's `run_id` as
         `continue_run`. With `assume`, the likeliest reading of a vague question is taken.

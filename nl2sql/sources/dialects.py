@@ -96,6 +96,8 @@ class Dialect:
     has_date_types: bool = True  # timestamps and INTERVAL
     counts_days_by_minus: bool = False  # It has no function for the days between two dates.
     fraction_type: str = "DOUBLE"  # what a whole number is cast to, to be divided and rounded
+    from_epoch: str = "from_unixtime({})"  # makes a date and time of the seconds since 1970
+    json_text: str = "{column} ->> {key}"  # reads one key of JSON, by its `key` or its `path`
     rounds_only_decimals: bool = False  # It cannot round a float to some places.
     rounds_decimal_quotients: bool = False  # to the places of what is divided, so 1.0 / 3 is 0.3
     unites_nulls_as_text: bool = False  # so no number can follow NULL UNION ALL NULL

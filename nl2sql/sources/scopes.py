@@ -31,7 +31,7 @@ class Relation:
         return self.node.alias_or_name.casefold()
 
     @property
-    def qualifier(self) -> exp.Expr | None:
+    def qualifier(self) -> exp.Identifier | None:
         """Return the identifier by which the query refers to it, if there is one."""
         named = (self.node.args.get("alias") or self.node).this
         return named if isinstance(named, exp.Identifier) else None

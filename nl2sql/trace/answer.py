@@ -10,6 +10,7 @@ from nl2sql.sources.rows.result import Kind, QueryResult
 Status = Literal[
     "answered", "clarify", "off_topic", "unanswerable", "refused", "failed", "cancelled"
 ]
+Level = Literal["high", "medium", "low"]
 
 
 class Agreement(BaseModel):
@@ -26,6 +27,22 @@ class Agreement(BaseModel):
         if self.agree == 1:
             return f"only 1 of {self.of} candidates gave this"
         return f"{self.agree} of {self.of} candidates agree"
+
+
+class Confidence(BaseModel):
+    """This says how sure nl2sql is of an answer, at one of three levels, and why."""
+
+    model_config = ConfigDict(frozen=True)
+
+    level: Level
+    reasons: list[str]
+
+    @property
+    def heading(self) -> str:
+        return f"{self.level.capitalize()} confidence"
+
+    def __str__(self) -> str:
+        return f"{self.heading}. {' '.join(self.reasons)}"
 
 
 class Alternative(BaseModel):
@@ -118,7 +135,9 @@ class Answer(BaseModel):
     rows: list[list[Any]] = []
     truncated: bool = False
     summary: str | None = None
+    confidence: Confidence | None = None  # None without rows, and for the user's own SQL
     doubts: list[Doubt] = []
+    data_notes: list[str] = []  # what to know about the data, though the query may be right
     agreement: Agreement | None = None
     alternatives: list[Alternative] = []
     clarification: Clarification | None = None

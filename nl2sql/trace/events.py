@@ -32,6 +32,8 @@ KEPT_ROWS = 200
 EVALUATION = "evaluation-"  # starts the conversation id of an evaluation's runs
 # These are the rules of verdicts on the question itself, on a query's meaning, and on a summary.
 INTENT, REVIEW, SUMMARY = "intent", "review", "summary"
+# This doubt about a question is too often false to be shown as one. It only steers the run.
+UNKNOWN_WORDS = "unknown-words"
 FLAT = "flat-view"  # the rule of verdicts on a flat query, before it is SQL on the real tables
 
 
@@ -282,6 +284,7 @@ class CheckFinished(_Timed):
     sql: str  # after any mends
     verdicts: list[Verdict]
     rows: RowSample | None
+    data_notes: list[str] = []
 
 
 class VerdictGiven(_Event):

@@ -70,9 +70,12 @@ def _answer(moment: Moment) -> list[str]:
         return ["The run did not finish."]
     answer = moment.finished.answer
     blocks = [f"**{answer.status}**: {escaped(answer.reason)}"]
+    if answer.confidence:
+        blocks.append(escaped(str(answer.confidence)))
     if answer.agreement:
         blocks.append(f"Agreement: {answer.agreement}.")
     blocks += [f"Doubt: {escaped(doubt.message)}" for doubt in answer.doubts]
+    blocks += [f"Note: {escaped(note)}" for note in answer.data_notes]
     if answer.sql:
         blocks.append(fenced(answer.sql, "sql"))
     if answer.status == "answered" and (rows := moment.rows):

@@ -56,9 +56,12 @@ StepKind = Literal[
 ]
 Tone = Literal["plain", "good", "warning", "bad", "muted"]
 
-_TONES: dict[str, Tone] = {
-    "passed": "good",
-    "answered": "good",
+TONE_OF: dict[str, Tone] = {
+    "high": "good",  # Nothing else is green, since a query that passes its checks may be wrong.
+    "medium": "plain",
+    "low": "warning",
+    "passed": "plain",
+    "answered": "plain",
     "mended": "warning",
     "doubt": "warning",
     "failed": "bad",
@@ -138,6 +141,7 @@ def steps_of(events: Sequence[Event]) -> list[Step]:
             steps.append(step)
         if isinstance(step.event, CheckRequested) and isinstance(following, CheckFinished):
             steps += verdict_steps(step.event, following)
+            steps += _note_steps(step.event, following)
     return steps
 
 
@@ -151,6 +155,12 @@ def steps_with_next_event(events: Sequence[Event]) -> Iterator[tuple[Step, Event
 def verdict_steps(request: CheckRequested, finished: CheckFinished) -> list[Step]:
     """Return a step for each verdict on a query."""
     return [_verdict_step(request, verdict, finished) for verdict in finished.verdicts]
+
+
+def _note_steps(request: CheckRequested, finished: CheckFinished) -> Iterator[Step]:
+    for note in finished.data_notes:
+        step = Step("check", note, request, _text(note), finished, word="NOTE")
+        yield _for_candidate(request.candidate, step)
 
 
 def _step_of(event: Event, following: Event | None) -> Step | None:
@@ -306,7 +316,8 @@ def _verdict_step(
 ) -> Step:
     is_timed = verdict.outcome == "passed" or verdict.is_failure
     headline = verdict.message.partition("\n")[0]
-    needs_no_rule = verdict.rule == REVIEW or (verdict.rule, verdict.outcome) == ("run", "passed")
+    only_ran = (verdict.rule, verdict.outcome) == ("run", "passed")
+    needs_no_rule = verdict.rule == REVIEW or only_ran
     return Step(
         "review" if verdict.rule == REVIEW else "check",
         headline if needs_no_rule else f"{verdict.rule}: {headline}",
@@ -314,8 +325,8 @@ def _verdict_step(
         _text(verdict.message),
         finished,
         verdict,
-        word=verdict.outcome.upper(),
-        tone=_TONES[verdict.outcome],
+        word="RAN" if only_ran else verdict.outcome.upper(),
+        tone=TONE_OF[verdict.outcome],
         seconds=finished.seconds if finished and is_timed else None,
         candidate=event.candidate,
         stage=_VERDICT_STAGES.get(verdict.rule, f"candidate {event.candidate}"),
@@ -333,14 +344,17 @@ def _result_step(event: ResultChosen) -> Step:
 def _end_step(event: RunFinished) -> Step:
     answer = event.answer
     doubts = (f"Doubt: {doubt.message}" for doubt in answer.doubts)
+    notes = (f"Note: {note}" for note in answer.data_notes)
+    sure = answer.confidence
     others = (f"{other}\n{other.sql}" for other in answer.alternatives)
+    said = [answer.reason, str(sure or "")]
     return Step(
         "end",
-        "",
+        sure.heading.lower() if sure else "",
         event,
-        [Passage([answer.reason, *answer.explanation, *doubts, *others])],
+        [Passage([*filter(None, said), *answer.explanation, *doubts, *notes, *others])],
         word=answer.status.upper().replace("_", " "),
-        tone=_TONES.get(answer.status, "warning"),
+        tone=TONE_OF.get(sure.level if sure else answer.status, "warning"),
         seconds=event.seconds,
     )
 

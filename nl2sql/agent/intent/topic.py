@@ -10,10 +10,10 @@ from typing import Literal
 
 from rapidfuzz.distance import OSA
 
-from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL, is_english
+from nl2sql.agent.intent.vocabulary import MEASURES, NEUTRAL
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.mentions import quoted_phrases
-from nl2sql.catalog.words import fold, name_words, stem
+from nl2sql.catalog.words import fold, is_english, name_words, stem
 from nl2sql.checks.describe import listed
 from nl2sql.models.embedding import Embedder
 
@@ -21,7 +21,9 @@ _NEAR = 0.56  # the cosine at which a word may stand for a name in the schema
 _FAR = 0.42  # below this, the schema has nothing like the word
 _MOST_COMPARED = 12
 _ASKS_FOR_DATA = re.compile(
-    r"\b(?:how many|how much|number of|count|list|show|which|our|we|total|average|each|per|all)\b"
+    r"\b(?:how many|how much|number of|count|list|show|which|our|we|total|average|each|per|all"
+    r"|return|give|find|get|display|(?:names?|ids?) (?:of|and)|sorted|most|least|fewest|highest"
+    r"|lowest|(?:after|before|since) \d{4})\b"
 )
 _ASKS_FOR_PROSE = re.compile(
     r"^(?:why|how (?:can|do|does|to|should|would|could)|explain|write|translate|should)\b"
@@ -43,7 +45,8 @@ class Mismatch:
 
     status: Literal["off_topic", "unanswerable"]
     message: str
-    is_sure: bool  # Otherwise the model is asked, and this stands beside its answer as a doubt.
+    is_sure: bool  # Otherwise the model is asked.
+    is_likely: bool = False  # If the model answers all the same, this stands as a doubt.
 
 
 @dataclass(frozen=True)
@@ -94,19 +97,19 @@ def find_mismatch(question: str, match: WordMatch, value_count: int) -> Mismatch
     asks_for_data = _ASKS_FOR_DATA.search(folded) or MEASURES & {*map(stem, words)}
     is_prose = bool(_ASKS_FOR_PROSE.search(folded))
     knows_no_word = not known_count
-    if (knows_no_word and not asks_for_data) or (is_prose and len(unknown) > 2 * known_count):
-        return Mismatch(
-            "off_topic",
-            f"This does not seem to be about the data. {_no_match_message(unknown)}",
-            True,
-        )
+    # Any match may be what the question is about, and then only a model can tell.
+    matches_nothing = knows_no_word and not value_count
+    if (matches_nothing and not asks_for_data) or (is_prose and len(unknown) > 2 * known_count):
+        message = f"This does not seem to be about the data. {_no_match_message(unknown)}"
+        return Mismatch("off_topic", message, matches_nothing, is_likely=True)
     far = [word for word in unknown if nearness.get(word, 1) < _FAR]
     figure = _THE_FIGURE.match(folded)
     own = [word for word in figure[1].split() if stem(word) not in NEUTRAL] if figure else []
     if own and set(own) <= set(far):
         is_abbreviation = own[0].upper() in question  # which a model may well know
-        return Mismatch("unanswerable", _no_match_message([" ".join(own)]), not is_abbreviation)
-    if knows_no_word or len(unknown) >= max(3, 2 * (known_count + value_count)):
+        is_sure = matches_nothing and not is_abbreviation
+        return Mismatch("unanswerable", _no_match_message([" ".join(own)]), is_sure, is_sure)
+    if matches_nothing or len(unknown) >= max(3, 2 * (known_count + value_count)):
         return Mismatch("off_topic", _no_match_message(unknown), False)
     # A verb may be put in any number of ways, but a thing that is asked about needs a column.
     lower = set(re.findall(r"\b[a-z]+\b", question))

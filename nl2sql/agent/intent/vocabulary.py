@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterable
 
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, fold, name_words, singular, stem
+from nl2sql.catalog.words import (
+    COMMON_WORDS,
+    OPERATION_WORDS,
+    fold,
+    is_english,
+    name_words,
+    singular,
+    stem,
+)
 from nl2sql.sources.schema import Table
 
 
@@ -46,13 +54,6 @@ NEUTRAL = (
         thursday friday saturday sunday"""
     )
 )
-_ENGLISH = re.compile(
-    r"\b(?:the|what|which|who|whom|how|why|when|where|is|are|of|you|your|does|can|tell|write|please)\b"
-)
-# Even a terse question in English has one of these, and one in another language has none.
-_ONLY_ENGLISH = {word for word in COMMON_WORDS if len(word) > 2} - {
-    *("also", "has", "had", "last", "per", "top", "total", "under", "was")
-} | {"by", "average", "biggest", "best", "year", "yearly", "quarter", "month", "monthly"}
 _OF_NOW = re.compile(
     r"\b(?:today|now|yesterday|tomorrow|current(?:ly)?|recent(?:ly)?|lately|ago|since"
     r"|so far|to date|ytd|overdue|upcoming|expired?|ages?|old|tenure"
@@ -65,14 +66,7 @@ _OF_NOW = re.compile(
 def speaks_of_now(question: str, meanings: Iterable[str]) -> bool:
     """Return whether a question, or a term that it uses, may need today's date."""
     said = fold(" ".join([question, *meanings]))
-    # A model that is told the date filters on it, so "Revenue by store" must count as English.
-    is_known = is_english(question) or not _ONLY_ENGLISH.isdisjoint(fold(question).split())
-    return not is_known or bool(_OF_NOW.search(said))
-
-
-def is_english(question: str) -> bool:
-    """Return whether a question is in English. In another language, every word seems unknown."""
-    return bool(_ENGLISH.search(fold(question)))
+    return not is_english(question) or bool(_OF_NOW.search(said))
 
 
 def named_tables(question: str, catalog: Catalog) -> list[tuple[range, Table]]:

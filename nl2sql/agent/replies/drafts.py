@@ -38,6 +38,7 @@ class Draft:
     decline: Answer | None = None  # as the model put it, whether or not it is true
     calls: Sequence[ToolCall] = ()
     assumptions: Sequence[str] = ()  # those that the model stated beside its query
+    logprob: float | None = None
 
 
 def draft_of(reply: Reply, question: str, dialect: str, tools: Sequence[ToolSpec]) -> Draft:
@@ -54,7 +55,8 @@ def draft_of(reply: Reply, question: str, dialect: str, tools: Sequence[ToolSpec
         decline = _decline_in(said[1].replace("''", "'"), question)
         return Draft(text, None if decline else sql, decline)
     if sql:
-        return Draft(text, sql, calls=calls, assumptions=_assumptions(written, sql))
+        stated = _assumptions(written, sql)
+        return Draft(text, sql, calls=calls, assumptions=stated, logprob=reply.logprob)
     # Reasoning that was cut may say anything on its way, so only how it opens counts.
     opening = _SENTENCE_END.split(text, maxsplit=1)[0]
     return Draft(text, decline=_decline_in(opening if reply.cut_short else text, question))

@@ -173,9 +173,8 @@ class Actions:
         """Check and run a query. With `edited` it is the user's own, and runs as written."""
         proposed = CheckRequested(candidate=candidate, attempt=attempt, sql=sql, edited=edited)
         action, finished = await self._run.perform(proposed, partial(self._check, compiled))
-        return Candidate(
-            candidate, finished.sql, finished.verdicts, finished.rows, action.edited, attempt
-        )
+        facts = finished.sql, finished.verdicts, finished.rows, action.edited, attempt
+        return Candidate(candidate, *facts, data_notes=finished.data_notes)
 
     async def run(self, candidate: int, sql: str, edited: bool = False) -> Candidate:
         """Guard and run a query of our own, which needs no mends and no doubts."""
@@ -200,7 +199,9 @@ class Actions:
         )
         if checked.result:
             self._results[checked.sql] = checked.result
-        finished = CheckFinished(sql=checked.sql, verdicts=checked.verdicts, rows=rows)
+        finished = CheckFinished(
+            sql=checked.sql, verdicts=checked.verdicts, rows=rows, data_notes=[*checked.data_notes]
+        )
         return finished if action.edited else self._checked.setdefault(action.sql, finished)
 
     async def _checked_now(self, action: CheckRequested, compiled: bool) -> Checked:
@@ -211,7 +212,7 @@ class Actions:
         check = partial(
             check_query,
             catalog=self._state.catalog,
-            question=self._question_with_meanings,
+            question=self._state.question,
             sql=action.sql,
             mends=self._state.options.mends,
             doubts=self._state.options.doubts,
@@ -219,19 +220,12 @@ class Actions:
                 self._state.grounded.periods,
                 "".join(t.sql for t in self._state.earlier[-1:]),
                 compiled,
+                {phrase: without_remark(it) for phrase, it in self._state.grounded.terms.items()},
             ),
         )
         if self._results:  # With rows in hand, an expensive query is not worth anyone's time.
             return await self._source.use(check)
         return await check_with_consent(self._source, check, self._run.confirm)
-
-    @property
-    def _question_with_meanings(self) -> str:
-        """Return the question with its terms' meanings, so that the checks hold a query to them."""
-        question = self._state.question
-        for phrase, meaning in self._state.grounded.terms.items():
-            question = question.replace(phrase, without_remark(meaning))
-        return question
 
     async def all_rows(self, sql: str, sample: RowSample) -> QueryResult:
         """Return a query's whole result. A replayed one runs again only if its event was cut."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from nl2sql.agent.efforts import Budget, budget_for, is_slow
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.knowledge.entries import Term
+from nl2sql.checks.doubts import FOR_THE_USER
 from nl2sql.checks.verdict import Doubt, Verdict
 from nl2sql.semantics.definitions import Definition, bind_definitions
 from nl2sql.semantics.view import FlatView
@@ -77,6 +78,8 @@ class Candidate:
     decline: Answer | None = None  # the reason that the model gave in place of a query
     assumptions: Sequence[str] = ()  # those that the model stated beside it
     flat_sql: str | None = None  # what the model wrote, if that was on the flat view
+    data_notes: Sequence[str] = ()
+    logprob: float | None = None  # of the reply that held it, if that was the model's first try
 
     @property
     def is_expensive(self) -> bool:
@@ -93,3 +96,8 @@ class Candidate:
         return [
             Doubt(rule=v.rule, message=v.message) for v in self.verdicts if v.outcome == "doubt"
         ]
+
+    @property
+    def faults(self) -> list[Doubt]:
+        """Return the doubts that another query could resolve."""
+        return [doubt for doubt in self.doubts if doubt.rule not in FOR_THE_USER]

@@ -1,5 +1,6 @@
 """Put the stages of a run in their order. There is one flow for each kind of run."""
 
+import asyncio
 from collections.abc import Sequence
 
 from nl2sql.agent.intent.undefined import meanings_taken
@@ -21,10 +22,11 @@ from nl2sql.agent.stages.vote import (
 from nl2sql.agent.stages.why import explain_change
 from nl2sql.agent.stages.write import Writer
 from nl2sql.checks.describe import how_computed
-from nl2sql.checks.summary import plain_summary
+from nl2sql.checks.summaries.sentence import summary_of
 from nl2sql.checks.verdict import Doubt
 from nl2sql.models.provider import Models
-from nl2sql.trace.answer import Answer
+from nl2sql.trace.answer import Answer, Confidence
+from nl2sql.trace.events import UNKNOWN_WORDS
 
 
 async def answer_question(
@@ -41,9 +43,10 @@ async def answer_question(
     grounded, asked = state.grounded, answer.clarification
     history = state.start.thread.clarified
     assumptions = [*grounded.assumptions, *state.assumptions, *map(str, grounded.periods)]
+    shown = [doubt for doubt in grounded.doubts if doubt.rule != UNKNOWN_WORDS]
     return answer.model_copy(
         update={
-            "doubts": [*grounded.doubts, *answer.doubts],
+            "doubts": [*shown, *answer.doubts],
             "assumptions": list(dict.fromkeys(assumptions)),
             "clarification": asked and asked.model_copy(update={"history": history}),
             "decomposition": state.plan,
@@ -92,7 +95,9 @@ async def _answer(
         question=state.question,
         sql=sql,
         flat_sql=chosen.candidate.flat_sql,
-        summary=plain_summary(result, len(result.rows)),
+        summary=await asyncio.to_thread(summary_of, result, sql, state.catalog),
+        confidence=None if chosen.candidate.edited else vote.confidence_in(state, chosen, doubts),
+        data_notes=[*chosen.candidate.data_notes],
         doubts=[*chosen.candidate.doubts, *doubts],
         agreement=chosen.agreement,
         alternatives=others,
@@ -116,4 +121,6 @@ async def answer_with_sql(
     vote = Vote(state.question, actions)
     await vote.add(candidate)
     answer = await _answer(state, actions, vote, vote.contender(candidate), [])
-    return answer.model_copy(update={"agreement": None, "saved": is_saved})
+    confirmed = Confidence(level="high", reasons=["You confirmed this query for this question."])
+    facts = {"agreement": None, "saved": is_saved, "confidence": confirmed if is_saved else None}
+    return answer.model_copy(update=facts)

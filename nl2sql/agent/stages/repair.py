@@ -102,7 +102,8 @@ class _Attempts:
         if (verdict := candidate.verdicts[-1]).rule == READ_ONLY:
             raise Concluded(Answer.stopped_by(verdict, self._state.question, candidate.sql))
         await self._writer.grounder.widen(candidate.sql)
-        return replace(candidate, edited=self._was_edited, assumptions=stated)
+        logprob = None if attempt else draft.logprob
+        return replace(candidate, edited=self._was_edited, assumptions=stated, logprob=logprob)
 
     def _is_final(self, candidate: Candidate) -> bool:
         if candidate.rows or candidate.is_expensive or candidate.verdicts[-1].rule == LOCK_LIMIT:

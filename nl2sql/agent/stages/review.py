@@ -12,7 +12,7 @@ from nl2sql.agent.prompts import messages, templates
 from nl2sql.agent.replies.parts import first_valid
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.state import Candidate, RunState
-from nl2sql.agent.stages.vote import Contender, Vote
+from nl2sql.agent.stages.vote import Contender, Vote, is_settled
 from nl2sql.agent.stages.write import Method, Writer
 from nl2sql.checks.verdict import Doubt, Outcome
 from nl2sql.errors import ModelError
@@ -107,6 +107,8 @@ class Reviewer:
         is_undisputed = chosen.is_firm and len(self._vote.groups) == 1
         if self._state.budget.reviews is Reviews.ON_DOUBT and is_undisputed:
             return "The candidates agree and carry no doubt."
+        if is_settled(self._state, self._vote, chosen):
+            return "The answer is at the top level of confidence."
         return None
 
     async def _ask_for_review(self, chosen: Contender) -> Review | None:

@@ -24,7 +24,7 @@ class Reviser:
     async def revise(self, candidate: Candidate, method: Method) -> Candidate:
         """Return a better candidate if the model writes one, and otherwise the same one."""
         state, actions, number = self._state, self._actions, candidate.number
-        doubts = [doubt.message for doubt in candidate.doubts]
+        doubts = [doubt.message for doubt in candidate.faults]
         if not candidate.rows or not state.options.repairs or self._sent.issuperset(doubts):
             return candidate
         if candidate.edited:
@@ -43,7 +43,7 @@ class Reviser:
             actions.judge(number, "meaning", "skipped", "doubt", "The model wrote no other query.")
             return candidate
         revised = await actions.check(number, candidate.attempt + 1, draft.sql)
-        if revised.rows and (revised.edited or len(revised.doubts) < len(doubts)):
+        if revised.rows and (revised.edited or len(revised.faults) < len(doubts)):
             return replace(revised, assumptions=draft.assumptions)
         message = "It did not resolve the doubt, so the query before it stands."
         actions.emit(RevisionUndone(candidate=number, message=message))

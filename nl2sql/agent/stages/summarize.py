@@ -1,5 +1,6 @@
-"""Summarize: the model writes a sentence or two about the rows, which is checked against them."""
+"""Summarize: where no usual sentence fits the rows, the model writes one, which is checked."""
 
+import asyncio
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -9,7 +10,10 @@ from nl2sql.agent.replies.parts import first_valid
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.state import RunState
 from nl2sql.agent.stages.vote import Contender
-from nl2sql.checks.summary import plain_summary, tidied, unsupported_claim, with_row_count
+from nl2sql.catalog.words import is_foreign
+from nl2sql.checks.summaries.claims import Claims
+from nl2sql.checks.summaries.prose import tidied, with_row_count
+from nl2sql.checks.summaries.sentence import first_row_summary, usual_sentence
 from nl2sql.checks.verdict import Outcome
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import ChatModel, Message, Reply, Sampling
@@ -28,13 +32,17 @@ class Summary(BaseModel):  # noqa: D101
 async def summarize(
     state: RunState, actions: Actions, model: ChatModel, turns: Sequence[Message], chosen: Contender
 ) -> str:
-    """Return the model's summary where it holds, and otherwise one built from the rows."""
-    number, count, result = chosen.candidate.number, chosen.rows.count, chosen.rows.as_result()
+    """Return a sentence that is built from the rows, or the model's if that is needed and holds."""
+    number, count, sql = chosen.candidate.number, chosen.rows.count, chosen.candidate.sql
+    result = await actions.all_rows(sql, chosen.rows)
+    usual = await asyncio.to_thread(usual_sentence, result, sql, state.catalog)
+    if usual and not is_foreign(state.question):  # Ours are in English.
+        return usual
 
     def from_rows(outcome: Outcome, reason: str) -> str:
         message = f"{reason} A sentence built from the rows is used."
         actions.judge(number, "meaning", outcome, SUMMARY, message)
-        return plain_summary(result, count)
+        return usual or first_row_summary(result, count)
 
     if not state.budget.summarizes:
         return from_rows("skipped", f"{state.why_sparing} does not ask the model for a summary.")
@@ -42,7 +50,7 @@ async def summarize(
         return from_rows("skipped", "The result is empty or cut.")
     rows = messages.rows_text(result, count, _MOST_ROWS if count <= _MOST_ROWS else _TOP_ROWS)
     request = templates.SUMMARIZE.format(rows=rows, question=state.question)
-    turns = [*turns, messages.sql_turn(chosen.candidate.sql), messages.user(request)]
+    turns = [*turns, messages.sql_turn(sql), messages.user(request)]
     try:
         reply = await actions.call_model(model, "explain", number, turns, _SAMPLING, Summary)
     except ModelError as error:
@@ -50,9 +58,10 @@ async def summarize(
     summary = tidied(_summary_in(reply), state.question, result)
     if not summary:
         return from_rows("skipped", "The model's summary could not be read.")
-    if claim := unsupported_claim(summary, state.question, result, count):
-        return from_rows("failed", f"The model's summary says '{claim}', which the rows do not.")
-    actions.judge(number, "meaning", "passed", SUMMARY, "Its numbers and names are in the rows.")
+    claims = Claims(state.question, chosen.rows.as_result(), count, state.catalog.values)
+    if fault := await asyncio.to_thread(claims.fault_in, summary):
+        return from_rows("failed", f"The model's summary {fault}.")
+    actions.judge(number, "meaning", "passed", SUMMARY, "Its numbers and names fit the rows.")
     return with_row_count(summary, count)
 
 

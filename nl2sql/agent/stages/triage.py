@@ -23,8 +23,8 @@ from nl2sql.catalog.values import Mention
 from nl2sql.checks.verdict import Doubt, Outcome
 from nl2sql.models.embedding import Embedder
 from nl2sql.semantics.change.phrasing import asks_why_it_changed
-from nl2sql.trace.answer import Answer, Status
-from nl2sql.trace.events import INTENT
+from nl2sql.trace.answer import Answer, Confidence, Status
+from nl2sql.trace.events import INTENT, UNKNOWN_WORDS
 
 _ONLY_READS = "This asks for a change to the data, and nl2sql only reads. Ask to see rows instead."
 _ADVICE = "Use the schema's words, or ask what can be asked."
@@ -132,7 +132,11 @@ def _refuse_or_answer_from_schema(
         refused = Answer(status="refused", question=state.question, error=_ONLY_READS)
         raise _concluded(actions, "refused", _ONLY_READS, refused)
     if answer := about_the_database(question, state.catalog):
-        raise _concluded(actions, "passed", "It is about the schema, which answers it.", answer)
+        reason = "It is about the schema, which answers it."
+        answer = answer.model_copy(
+            update={"confidence": Confidence(level="high", reasons=[reason])}
+        )
+        raise _concluded(actions, "passed", reason, answer)
 
 
 def _check_topic(
@@ -149,9 +153,8 @@ def _check_topic(
         reason = f"{mismatch.message} {_ADVICE}"
         declined = Answer(status=status, question=state.question, summary=reason)
         raise _concluded(actions, "doubt", mismatch.message, declined)
-    understood.doubts.append(
-        Doubt(rule=mismatch.status.replace("_", "-"), message=mismatch.message)
-    )
+    rule = mismatch.status.replace("_", "-") if mismatch.is_likely else UNKNOWN_WORDS
+    understood.doubts.append(Doubt(rule=rule, message=mismatch.message))
 
 
 def _settle_vague_words(

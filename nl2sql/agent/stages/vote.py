@@ -8,18 +8,20 @@ from itertools import takewhile
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import Candidate, RunState
+from nl2sql.agent.stages.confidence import confidence_in
 from nl2sql.agent.stages.flat import leads_with_flat_view, suits_flat_view, write_flat_candidate
 from nl2sql.agent.stages.look import look_ahead
 from nl2sql.agent.stages.repair import NO_SQL, write_candidate
 from nl2sql.agent.stages.revise import Reviser
 from nl2sql.agent.stages.write import Method, Writer
 from nl2sql.checks.describe import how_computed
-from nl2sql.checks.summary import plain_summary
+from nl2sql.checks.summaries.sentence import first_row_summary
+from nl2sql.checks.verdict import Doubt
 from nl2sql.checks.vote import BallotBox
 from nl2sql.errors import ModelError
 from nl2sql.sources.query_error import LIMIT_RULES, LOCK_LIMIT, TIME_LIMIT
 from nl2sql.sources.rows.result import QueryResult
-from nl2sql.trace.answer import Agreement, Alternative, Answer, Clarification
+from nl2sql.trace.answer import Agreement, Alternative, Answer, Clarification, Confidence
 from nl2sql.trace.events import ResultChosen, RowSample
 from nl2sql.trace.live import RowsFetched
 
@@ -96,6 +98,14 @@ class Vote:
         agree = next(len(group) for group in self.groups if candidate.number in group)
         return Contender(candidate, candidate.rows, Agreement(agree=agree, of=len(self.candidates)))
 
+    def confidence_in(
+        self, state: RunState, chosen: Contender, doubts: Sequence[Doubt] = ()
+    ) -> Confidence:
+        """Return how sure a contender is, as the vote now stands."""
+        losing = (n for group in self.groups if chosen.candidate.number not in group for n in group)
+        rivals = sum(not self.candidates[number - 1].doubts for number in losing)
+        return confidence_in(state, chosen.candidate, chosen.agreement, rivals, doubts)
+
     def alternatives_to(self, chosen: Contender) -> list[Alternative]:
         """Return the best candidate of each group that lost to `chosen`."""
         losing = [group for group in self.groups if chosen.candidate.number not in group]
@@ -104,7 +114,7 @@ class Vote:
             Alternative(
                 sql=leader.candidate.sql,
                 candidates=sorted(group),
-                summary=plain_summary(leader.rows.as_result(), leader.rows.count),
+                summary=first_row_summary(leader.rows.as_result(), leader.rows.count),
                 doubts=leader.candidate.doubts,
             )
             for group, leader in zip(losing, leaders, strict=True)
@@ -158,13 +168,14 @@ async def gather_candidates(
             actions.judge(number, "execution", "skipped", "candidate", str(error))
             break
         # Beside a candidate with no doubt, a doubted one has lost, and is not worth a model call.
-        is_open = not vote.leader or vote.leader.candidate.doubts
+        is_open = not vote.leader or vote.leader.candidate.faults
         if method and is_open and not state.options.pipeline:
             candidate = await reviser.revise(candidate, method)
         await vote.add(candidate)
         if leader := vote.leader:
             agreeing = state.budget.agreeing
-            is_enough = leader.agreement.agree >= agreeing and not leader.candidate.doubts
+            is_enough = leader.agreement.agree >= agreeing and not leader.candidate.faults
+            is_enough |= is_settled(state, vote, leader)
             if is_enough or leader.candidate.edited or number == most:
                 break
             if leader.candidate.is_expensive:
@@ -181,6 +192,11 @@ async def gather_candidates(
     if leader := vote.leader:
         return leader
     raise Concluded(answer_without_rows(state.question, vote))
+
+
+def is_settled(state: RunState, vote: Vote, leader: Contender) -> bool:
+    """Return whether the leader is at the top level, so that no more calls are spent on it."""
+    return state.budget.stops_when_sure and vote.confidence_in(state, leader).level == "high"
 
 
 def answer_without_rows(question: str, vote: Vote) -> Answer:

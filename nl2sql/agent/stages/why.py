@@ -11,7 +11,8 @@ from nl2sql.agent.intent.undefined import proposal_for
 from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.run import Concluded
 from nl2sql.agent.runtime.state import Candidate, RunState
-from nl2sql.checks.summary import plain_summary
+from nl2sql.agent.stages.confidence import confidence_in_analysis
+from nl2sql.checks.summaries.sentence import first_row_summary
 from nl2sql.checks.verdict import Doubt, Outcome, Verdict
 from nl2sql.semantics.change.measures import Measure, dimensions_for, noun_of, plural_of
 from nl2sql.semantics.change.periods import Pair, Span, likely_pairs, pair_of
@@ -268,8 +269,10 @@ class _Analysis:
             opening, message = left_out(unread)
             summary = f"{opening} {summary}"
             doubts.insert(0, Doubt(rule="unread-words", message=message))
-        update = {"summary": summary, "explanation": findings.explanation}
-        return answer.model_copy(update={**update, "doubts": [*doubts, *self._doubts]})
+        doubts += self._doubts
+        confidence = confidence_in_analysis(self._state, doubts)
+        update = {"summary": summary, "explanation": findings.explanation, "doubts": doubts}
+        return answer.model_copy(update=update | {"confidence": confidence})
 
     async def _required(self, flat_sql: str) -> QueryResult:
         """Run a query that the analysis cannot do without."""
@@ -314,7 +317,7 @@ class _Analysis:
                 groups=[[number]],
             )
         )
-        summary = plain_summary(result, len(result.rows))
+        summary = first_row_summary(result, len(result.rows))
         return Answer(
             status="answered",
             question=question,

@@ -106,4 +106,7 @@ def repeating_relation(subject: Subject, relation: Relation, known: set[Slot]) -
     row = [exp.column(name, relation.node.alias_or_name, quoted=True) for name in keys[0]]
     terms = [term.copy() for term in group_terms(select, subject.scopes)]
     repeated = rows_under(select).group_by(*row, *terms).having(exp.Count(this=exp.Star()) > 1)
-    return many[0] if subject.probes.finds(repeated) else None
+    # The table whose key points at this one is the cause, and any beyond it only follow.
+    near = [link.end for link in subject.keys.links(relation.table)] if relation.table else []
+    cause = min(many, key=lambda other: other.table not in near)
+    return cause if subject.probes.finds(repeated) else None

@@ -1,24 +1,41 @@
-"""Doubt a query that sorts or compares numbers or dates by their spelling, as stored text.
+"""Doubt a query that sorts or compares text by its spelling, where most of it is numbers or dates.
 
 SQL:      SELECT max(crew) FROM ships
 Doubt:    ships.crew holds numbers as text, so '30' sorts before '9'.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from sqlglot import exp
 
 from nl2sql.catalog.ddl import quoted
 from nl2sql.checks.analysis.conditions import RANGES, sides
 from nl2sql.checks.analysis.grouping import resolved_term
+from nl2sql.checks.probes import with_replaced
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
 
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"\W{0,2}?(-?\d+(?:,\d{3})*)(?:[.,](\d+))? ?[%€£$]?")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)\b.*")
 _YEAR_LAST = re.compile(r"(?:\d\d?|[A-Z][a-z]+)[-/. ]+(?:\d\d?|[A-Za-z]{3,9})[-/., ]+(\d{4})\b.*")
-_LEAST_SHARE = 0.9  # of a column's values that must be numbers, or dates
+
+
+def _as_number(text: str) -> float | None:
+    found = _NUMBER.fullmatch(text.strip())
+    return float(f"{found[1].replace(',', '')}.{found[2] or 0}") if found else None
+
+
+def _as_date(text: str) -> float | None:
+    """Return a number that sorts as the date does. A day and a month may be in either order."""
+    if found := _YEAR_FIRST.fullmatch(text):
+        return int(found[1]) + int(found[2]) / 13 + int(found[3]) / 500
+    return float(found[1]) if (found := _YEAR_LAST.fullmatch(text)) else None
+
+
+_READERS: dict[str, Callable[[str], float | None]] = {"numbers": _as_number, "dates": _as_date}
 
 
 def compared_as_text(subject: Subject, result: QueryResult) -> Verdict | None:
@@ -27,12 +44,22 @@ def compared_as_text(subject: Subject, result: QueryResult) -> Verdict | None:
         if not stored or not stored.column.is_text:
             continue
         texts = [value for value in subject.probes.values(stored) if isinstance(value, str)]
-        if misplaced := _misplaced(texts, bound):
-            kind, first, second = misplaced
-            message = (
-                f"{stored} holds {kind} as text, so {quoted(first)} sorts before {quoted(second)}."
-            )
-            return subject.doubt("compared-as-text", message, node)
+        for kind, read in _READERS.items():
+            values = {text: value for text in texts if (value := read(text)) is not None}
+            if 2 * len(values) <= len(texts):
+                continue
+            if pair := _misplaced(values, bound, read):
+                first, second = map(quoted, pair)
+                message = f"{stored} holds {kind} as text, so {first} sorts before {second}."
+                return subject.doubt("compared-as-text", message, node)
+            if stray := _stray(
+                subject, result, node, [t for t in texts if t not in values], values
+            ):
+                message = (
+                    f"{stored} holds {kind} as text, and also {quoted(stray)}, "
+                    f"which sorts {'after' if stray > min(values) else 'before'} them."
+                )
+                return subject.doubt("compared-as-text", message, node)
     return None
 
 
@@ -45,18 +72,27 @@ def _ordered(subject: Subject) -> Iterator[tuple[exp.Expr, str | None]]:
             yield tested, value.name if isinstance(value, exp.Literal) else None
 
 
-def _misplaced(texts: list[str], bound: str | None) -> tuple[str, str, str] | None:
-    """Find two values that sort wrongly as text, and return them after "numbers" or "dates"."""
-    numbers = {text: float(text) for text in texts if _NUMBER.fullmatch(text)}
-    years = {text: float(found[1]) for text in texts if (found := _YEAR_LAST.fullmatch(text))}
-    for kind, true_values in (("numbers", numbers), ("dates", years)):
-        if not true_values or len(true_values) < _LEAST_SHARE * len(texts):
-            continue
-        pairs = list(zip(sorted(true_values), sorted(true_values)[1:], strict=False))
-        if bound and kind == "numbers" and _NUMBER.fullmatch(bound):
-            pairs = [(min(text, bound), max(text, bound)) for text in true_values]
-            true_values[bound] = float(bound)
-        for first, second in pairs:
-            if true_values[first] > true_values[second]:
-                return kind, first, second
+def _misplaced(
+    values: dict[str, float], bound: str | None, read: Callable[[str], float | None]
+) -> tuple[str, str] | None:
+    """Return two values of which the larger sorts first as text."""
+    pairs = list(pairwise(sorted(values)))
+    if bound and (number := read(bound)) is not None and read is _as_number:
+        pairs = [(min(text, bound), max(text, bound)) for text in values]
+        values = values | {bound: number}
+    return next(((a, b) for a, b in pairs if values[a] > values[b]), None)
+
+
+def _stray(
+    subject: Subject,
+    result: QueryResult,
+    node: exp.Expr,
+    strays: list[str],
+    values: dict[str, float],
+) -> str | None:
+    """Return a value such as 'unknown', if the query's rows are others where that is NULL."""
+    for stray in [text for text in strays if not min(values) < text < max(values)][:2]:
+        blanked = exp.Nullif(this=node.copy(), expression=exp.Literal.string(stray))
+        if subject.probes.other_rows(with_replaced(subject.tree, (node, blanked)), result):
+            return stray
     return None

@@ -14,7 +14,7 @@ from nl2sql.sources.rows.result import QueryResult
 
 
 def either_for_both(subject: Subject, result: QueryResult) -> Verdict | None:
-    if not subject.wording.says("both") or subject.wording.says("or|either"):
+    if not subject.request.wording.says("both") or subject.wording.says("or|either"):
         return None
     if subject.tree.find(exp.Having, exp.Intersect):
         return None

@@ -10,26 +10,22 @@ Doubt:    The join to voyages changes the result, though neither the question no
 from sqlglot import exp
 
 from nl2sql.checks.probes import standalone
-from nl2sql.checks.same_rows import digest
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.scopes import Relation
 
-_MOST_ROWS = 2000
-
 
 def idle_join(subject: Subject, result: QueryResult) -> Verdict | None:
     select = subject.tree
-    if not isinstance(select, exp.Select) or select.is_star or len(result.rows) > _MOST_ROWS:
+    if not isinstance(select, exp.Select) or select.is_star:
         return None
     relations = subject.scopes.relations(select)
     for relation in relations[1:]:
         if not relation.table or _is_wanted(subject, relation):
             continue
         joins = [join.copy() for join in select.args["joins"] if join is not relation.join]
-        without = subject.probes.result(standalone(select, joins=joins), _MOST_ROWS)
-        if without and digest(without, "") != digest(result, ""):
+        if subject.probes.other_rows(standalone(select, joins=joins), result):
             message = (
                 f"The join to {relation.node.name} changes the result, though neither the question "
                 "nor the rest of the query refers to that table."

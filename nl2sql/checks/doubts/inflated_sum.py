@@ -16,7 +16,10 @@ def inflated_sum(subject: Subject, result: QueryResult) -> Verdict | None:
     scopes = subject.scopes
     for select in scopes.selects:
         for call in aggregates(select):
-            if not isinstance(call, exp.Sum | exp.Avg) or call.find(exp.Distinct, exp.Case):
+            if not isinstance(call, exp.Sum | exp.Avg):
+                continue
+            # To add up a condition is to count the joined rows, and that is what was meant.
+            if call.find(exp.Distinct, exp.Case, exp.If, exp.Predicate):
                 continue
             owners = {scopes.owner(column) for column in call.find_all(exp.Column)}
             if len(owners) != 1 or not (owner := owners.pop()):

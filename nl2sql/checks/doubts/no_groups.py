@@ -14,7 +14,10 @@ from nl2sql.sources.rows.result import QueryResult
 
 
 def no_groups(subject: Subject, result: QueryResult) -> Verdict | None:
-    select, asked = subject.tree, subject.wording.says(r"(?:for|in|of|by|from|to|does) each \w+")
+    select, asked = (
+        subject.tree,
+        subject.request.wording.says(r"(?:for|in|of|by|from|to|does) each \w+"),
+    )
     is_total = isinstance(select, exp.Select) and aggregates(select) and not select.find(exp.Group)
     if not asked or not is_total or select.find(exp.Avg, exp.Div):
         return None

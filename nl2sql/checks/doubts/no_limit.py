@@ -14,8 +14,8 @@ from nl2sql.sources.rows.result import QueryResult
 
 
 def no_limit(subject: Subject, result: QueryResult) -> Verdict | None:
-    asked, tree = subject.wording.says(EXTREMES), subject.tree
-    is_list = subject.wording.says(
+    asked, tree = subject.request.wording.says(EXTREMES), subject.tree
+    is_list = subject.request.wording.says(
         r"each|per|every|all|from|sort\w*|order\w*|rank\w*|first|are|list"
     )
     if not asked or is_list or len(result.rows) < 2 or not tree.args.get("order"):

@@ -11,7 +11,7 @@ from nl2sql.sources.rows.result import QueryResult
 
 
 def repeated_rows(subject: Subject, result: QueryResult) -> Verdict | None:
-    asked = subject.wording.says("distinct|different|unique")
+    asked = subject.request.wording.says("distinct|different|unique")
     if not asked or len(set(map(repr, result.rows))) == len(result.rows):
         return None
     return subject.doubt("repeated-rows", f'The question says "{asked[0]}", but some rows repeat.')

@@ -17,8 +17,8 @@ _LESS = "(?:less|fewer|lower|smaller|shorter) than|under|below|at most|before"
 
 
 def reversed_comparison(subject: Subject, result: QueryResult) -> Verdict | None:
-    says = subject.wording.says
-    if says("not|no|never|without|except|ago") or subject.tree.find(exp.Case):
+    says = subject.request.wording.says
+    if says("not|no|never|without|except|ago") or subject.tree.find(exp.Case, exp.Except, exp.Not):
         return None
     for test in subject.tree.find_all(exp.GT, exp.GTE, exp.LT, exp.LTE):
         if not test.expression.is_number or isinstance(test.this, exp.Literal):

@@ -18,7 +18,9 @@ from nl2sql.sources.rows.result import QueryResult
 
 def row_negation(subject: Subject, result: QueryResult) -> Verdict | None:
     select, scopes = subject.tree, subject.scopes
-    if not isinstance(select, exp.Select) or not subject.wording.says("not|never|without|no"):
+    if not isinstance(select, exp.Select) or not subject.request.wording.says(
+        "not|never|without|no"
+    ):
         return None
     shown = {scopes.owner(c) for output in select.expressions for c in output.find_all(exp.Column)}
     if len(shown) != 1 or not (owner := shown.pop()):

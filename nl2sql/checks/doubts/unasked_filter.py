@@ -24,15 +24,17 @@ _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 
 def unasked_filter(subject: Subject, result: QueryResult) -> Verdict | None:
     filters = list(text_filters(subject.tree, subject.scopes))
-    named = {m.value for m in mentions(subject.question, subject.catalog)} if filters else set()
+    question = subject.spelt_out
+    named = {m.value for m in mentions(question, subject.catalog)} if filters else set()
     # A name that is stored nowhere may be another word for the value, as "Dutch" is for a country.
-    if any(name not in " ".join(named) for name in _NAME.findall(subject.question)):
+    if any(name not in " ".join(named) for name in _NAME.findall(question)):
         return None
     asked = subject.wording.folded.split()
     for each in filters:
         text, column = each.literal.name, each.stored.column
         words = fold(text).split()
-        is_code = len(text) <= _STEM  # such as 'F' or 'Y', which a question says in other words
+        # A question says a code, such as 'F' or one that a description explains, in other words.
+        is_code = len(text) <= _STEM or text.isupper() or fold(text) in fold(column.comment or "")
         is_echoed = any(a[:_STEM] == b[:_STEM] for a in words for b in asked)
         is_carried_over = literal(text) in subject.context.earlier_sql
         if is_code or is_echoed or is_carried_over or text in named or not column.is_text:

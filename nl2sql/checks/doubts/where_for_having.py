@@ -27,7 +27,7 @@ def where_for_having(subject: Subject, result: QueryResult) -> Verdict | None:
         words = name_words(stored.column.name)
         name = " ".join(rf"{each}\w*" for each in words)
         # "Total over 100" may well be about a column that is itself a total.
-        if word in words or not subject.wording.says(f"{word} {name} {_BOUND}"):
+        if word in words or not subject.request.wording.says(f"{word} {name} {_BOUND}"):
             continue
         for test in filters_on(stored, aggregate, subject.scopes):
             if isinstance(test, RANGES):

@@ -16,7 +16,7 @@ _LOW = "(?<!at )least|fewest|lowest|smallest|minimum|shortest|cheapest|lightest"
 
 
 def wrong_end(subject: Subject, result: QueryResult) -> Verdict | None:
-    high, low = subject.wording.says(_HIGH), subject.wording.says(_LOW)
+    high, low = subject.request.wording.says(_HIGH), subject.wording.says(_LOW)
     orders = list(subject.tree.find_all(exp.Order))
     if not (asked := high or low) or (high and low) or len(orders) != 1:
         return None

@@ -85,9 +85,14 @@ def print_figures(found: Sequence["Result"], form: TableOrJson, path: Path) -> N
         ["tokens", f"mean {figures.mean_tokens:,.0f}, {figures.mean_reply_tokens:,.0f} written"],
     ]
     print_table([counted(figures.questions, "question"), ", ".join(figures.models)], rows)
-    if levels := figures.right_by_confidence:
+    if levels := figures.right_by_level:
+        loose = figures.right_loosely_by_level
+        rows = [[name, str(share), str(loose[name])] for name, share in levels.items()]
         print()
-        print_table(["confidence", "right"], [[name, str(share)] for name, share in levels.items()])
+        print_table(["confidence", "right", "allowing extra columns"], rows)
+    if groups := figures.right_by_confidence:
+        print()
+        print_table(["agreement", "right"], [[name, str(share)] for name, share in groups.items()])
     if wrong := next((r for r in found if r.match is False and r.run_id), None):
         say(f"Step through a wrong answer with: nl2sql results {path} --open {wrong.id}")
     return None

@@ -160,6 +160,7 @@ class LlamaChat:
                 ending = choice.get("finish_reason") or event.get("stop_type") or ending
                 stream.add(delta.get("reasoning_content") or "", is_thinking=True)
                 stream.add(delta.get("content") or "")
+                stream.add_logprobs(t["logprob"] for t in event.get("completion_probabilities", ()))
                 for part in delta.get("tool_calls") or ():
                     call = calls.setdefault(part["index"], {"name": "", "arguments": ""})
                     for field in call:

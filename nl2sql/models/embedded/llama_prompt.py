@@ -56,7 +56,7 @@ async def prompt_for(server: LlamaServer, request: ChatRequest) -> Prompt:
         # A schema allows other fields unless it says not, and a small model then makes them up.
         body["json_schema"] = {"additionalProperties": False} | sampling.reply_schema
     if is_started:
-        body["stop"] = [BLOCK_END]
+        body |= {"stop": [BLOCK_END], "n_probs": 1}
     if is_started or (answers_at_once and sampling.reply_schema):
         path, body = "/completion", body | {"prompt": tokens}
     else:

@@ -59,7 +59,7 @@ def _is_day(flat: FlatSelect, node: exp.Expr) -> bool:
     """Return whether a node is a date, of which a difference cannot be in hours or minutes."""
     field = flat.field(node)
     return bool(field and field.kind == "date" and field.column) and not any(
-        "time" in f.column.type.lower() for f in flat.fields(node) if f.column
+        "time" in f.column.type.lower() or f.column.is_number for f in flat.fields(node) if f.column
     )
 
 

@@ -9,8 +9,8 @@ from nl2sql.trace.answer import Turn
 from nl2sql.trace.events import ModelRequested
 from nl2sql.trace.moment import Moment
 from nl2sql.trace.purposes import task_of
-from nl2sql.trace.steps import duration
-from nl2sql.ui.content import QUIET, lines, sql, sql_diff, text
+from nl2sql.trace.steps import TONE_OF, duration
+from nl2sql.ui.content import QUIET, TONES, lines, sql, sql_diff, text
 from nl2sql.ui.run_view import RunView
 
 _LONGEST_QUESTION = 600
@@ -97,8 +97,13 @@ def _ending(view: RunView, moment: Moment) -> Iterator[Content]:
         )
     if answer.status in ("off_topic", "unanswerable") and not view.start.options.assume:
         yield text("To insist, ask it again.", QUIET)
+    if sure := answer.confidence:
+        tone = TONES[TONE_OF[sure.level]]
+        yield text(f"{sure.heading.upper()} ", f"bold {tone}") + text(" ".join(sure.reasons), tone)
     for doubt in answer.doubts:
         yield text(f"DOUBT {doubt.message}", "$warning")
+    for note in answer.data_notes:
+        yield text(f"NOTE {note}", "$accent")
     for other in answer.alternatives:
         yield text(str(other), QUIET)
     if answer.status == "answered" and answer.clarification:

@@ -30,6 +30,7 @@ DIALECT = Dialect(
     says_unknown_column=r'(?:Referenced column|column named|column name) "([^"]+)"',
     says_unknown_table=r'Table with name "?(.+?)"? does not',
     has_ilike=True,
+    from_epoch="to_timestamp({})",
     has_cast_operator=True,
     translate_call=_translate_call,
 )

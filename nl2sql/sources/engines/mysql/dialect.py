@@ -65,5 +65,6 @@ DIALECT = Dialect(
     says_unknown_column=r"Unknown column '(?:[^']+\.)?([^']+)'",
     says_unknown_table=r"Table '(?:[^']+\.)?([^']+)' does",
     has_fetch_first=False,
+    json_text="json_value({column}, {path})",
     ungrouped_columns="up to a setting",
 )

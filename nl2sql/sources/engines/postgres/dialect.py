@@ -39,6 +39,7 @@ DIALECT = Dialect(
     says_unknown_column=r'^column "?(?:\S+\.)?(.+?)"? does not exist',
     says_unknown_table=r'relation "(?:[^"]+\.)?([^"]+)" does not',
     has_ilike=True,
+    from_epoch="to_timestamp({})",
     has_cast_operator=True,
     counts_days_by_minus=True,
     fraction_type="DECIMAL",

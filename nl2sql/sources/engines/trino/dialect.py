@@ -28,5 +28,6 @@ DIALECT = Dialect(
     check_tokens=None,
     says_unknown_column=r"Column '(?:[^']+\.)?([^']+)' cannot be resolved",
     says_unknown_table=r"Table '(?:[^']+\.)?([^']+)' does",
+    json_text="json_extract_scalar({column}, {path})",
     rounds_decimal_quotients=True,
 )

@@ -1,0 +1,72 @@
+"""Say how sure an answer is, from the signs that were measured to predict a right one."""
+
+from collections.abc import Sequence
+
+from nl2sql.agent.runtime.state import Candidate, RunState
+from nl2sql.checks.verdict import Doubt
+from nl2sql.printable import counted
+from nl2sql.trace.answer import Agreement, Confidence
+from nl2sql.trace.events import UNKNOWN_WORDS
+
+# The sum of a reply's log probabilities must reach this. docs/accuracy.md has the measurements.
+_SURE_LOGPROB = -1.5
+
+
+def confidence_in(
+    state: RunState,
+    candidate: Candidate,
+    agreement: Agreement,
+    rivals: int,
+    doubts: Sequence[Doubt] = (),
+) -> Confidence:
+    """Return how sure a candidate is, with `doubts` from elsewhere than its own checks.
+
+    `rivals` is the number of candidates that gave other rows, and have no doubt.
+    """
+    asked = [doubt for doubt in state.grounded.doubts if doubt.rule != UNKNOWN_WORDS]
+    if count := len([*asked, *candidate.doubts, *doubts]):
+        return Confidence(level="low", reasons=[f"It has {counted(count, 'doubt')}."])
+    if rivals >= agreement.agree:
+        reason = f"{counted(rivals, 'other candidate')} with no doubt gave other rows."
+        return Confidence(level="low", reasons=[reason])
+    is_fluent = candidate.logprob is not None and candidate.logprob >= _SURE_LOGPROB
+    grounds = [f"{agreement}.".capitalize()] if agreement.agree > 1 else []
+    grounds += ["The model wrote the query with little hesitation."] if is_fluent else []
+    limits = _limits_of_question(state)
+    limits += [f"{counted(rivals, 'candidate')} gave other rows."] if rivals else []
+    if not grounds:
+        limits.append(_why_unconfirmed(candidate, agreement))
+    if not state.options.doubts:
+        limits.append("The checks are turned off.")
+    if limits:
+        return Confidence(level="medium", reasons=limits)
+    return Confidence(level="high", reasons=[*grounds, "No check doubts it."])
+
+
+def confidence_in_analysis(state: RunState, doubts: Sequence[Doubt]) -> Confidence:
+    """Return how sure the analysis of a change is, which no model has a part in."""
+    if doubts:
+        return Confidence(level="low", reasons=[f"It has {counted(len(doubts), 'doubt')}."])
+    if limits := _limits_of_question(state):
+        return Confidence(level="medium", reasons=limits)
+    return Confidence(level="high", reasons=["A fixed analysis computed it, with no model."])
+
+
+def _limits_of_question(state: RunState) -> list[str]:
+    """Return the reasons why even a faultless query may not be what was meant."""
+    grounded = state.grounded
+    guessed = [*grounded.proposed, *grounded.undefined_measures]
+    limits = [doubt.message for doubt in grounded.doubts if doubt.rule == UNKNOWN_WORDS]
+    return limits + [f'Nothing defines "{word}".' for word in guessed[:1]]
+
+
+def _why_unconfirmed(candidate: Candidate, agreement: Agreement) -> str:
+    if candidate.attempt:
+        start = "The query had to be corrected"
+    elif agreement.of > 1:
+        start = "Another try failed or was doubted"
+    elif candidate.logprob is not None:
+        start = "The model hesitated over the query"
+    else:
+        start = "No check doubts the query"
+    return f"{start}, and no second candidate confirms it."

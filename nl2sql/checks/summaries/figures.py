@@ -1,0 +1,135 @@
+"""Tell the figures of a result from its labels, and write each with its name and its unit."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.words import name_words, spaced
+from nl2sql.checks.analysis.periods import spans_of
+from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, Row, number_in
+from nl2sql.sources.scopes import Scopes, cte_of
+
+_OF_A_LABEL = re.compile(
+    r"id|key|code|no|nr|number|zip|postcode|phone|rank|year|yr|quarter|month|week|weekday|hour"
+)
+_OF_A_PERCENTAGE = re.compile(r"\b(?:share|proportion|fraction|pct|percent|percentage|growth)\b")
+_OF_A_FRACTION = re.compile(r"\b(?:rate|margin|change)\b")
+_AGGREGATES = {"sum": "total", "avg": "average", "min": "lowest", "max": "highest"}
+_UNITS = frozenset("days hours minutes seconds ms kg km cm mm miles".split())  # noqa: SIM905
+_DEEPEST = 4  # subqueries through which a column is followed
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A figure is a column of a result whose numbers measure something."""
+
+    name: str  # as a sentence would have it
+    values: list[float | None]
+    cells: Row
+    unit: str = ""
+    scale: int = 1  # 100 for a fraction that is shown as a percentage
+    adds_up: bool = False  # whether a sum of its rows means anything
+
+    def written(self, row: int) -> str:
+        """Write one row's number as a report would."""
+        cell, value = self.cells[row], (self.values[row] or 0) * self.scale
+        if isinstance(cell, int) and self.scale == 1:
+            text = f"{cell:,}"
+        elif 0 < abs(value) < 1:
+            text = f"{value:.3g}"
+        elif self.unit == "%":
+            text = f"{value:,.1f}".removesuffix(".0")
+        else:
+            text = f"{value:,.2f}".removesuffix(".00")
+        return text + (self.unit if self.unit == "%" else f" {self.unit}".rstrip())
+
+
+def figures_in(
+    result: QueryResult, tree: exp.Expr | None = None, catalog: Catalog | None = None
+) -> dict[int, Figure]:
+    """Return a result's figures by their columns. Its query tells their names and units."""
+    scopes = Scopes(tree, catalog.table) if tree and catalog else None
+    outputs = tree.selects if isinstance(tree, exp.Query) and not tree.is_star else []
+    periods, found = spans_of(result)[0], {}
+    for index, (heading, kind) in enumerate(zip(result.columns, result.kinds, strict=True)):
+        cells = [row[index] for row in result.rows]
+        numbers = (number_in(cell, kind) for cell in cells)
+        values = [None if n is None or not math.isfinite(n) else float(n) for n in numbers]
+        if kind not in NUMERIC_KINDS or index in periods or not any(v is not None for v in values):
+            continue
+        output = outputs[index] if scopes and len(outputs) == len(result.columns) else None
+        parts = _parts_of(output, scopes) if output and scopes else []
+        is_computed = any(isinstance(part, exp.Sum | exp.Count | exp.Avg) for part in parts)
+        if is_computed or not any(map(_OF_A_LABEL.fullmatch, name_words(heading)[-1:])):
+            name = _name_of(heading, output)
+            unit, scale = _unit_of(name, values, parts, scopes)
+            found[index] = Figure(name, values, cells, unit, scale, _adds_up(parts))
+    return found
+
+
+def _parts_of(node: exp.Expr, scopes: Scopes, depth: int = 0) -> list[exp.Expr]:
+    """Return the nodes that compute a value, following its columns into subqueries and CTEs."""
+    parts = list(node.dfs(prune=lambda n: isinstance(n, exp.Predicate | exp.From | exp.Order)))
+    for column in [part for part in parts if isinstance(part, exp.Column) and depth < _DEEPEST]:
+        owner = scopes.owner(column)
+        inner = (cte_of(owner.node) or owner.node).this if owner and not owner.table else None
+        for output in inner.selects if isinstance(inner, exp.Query) else ():
+            if output.alias_or_name.casefold() == column.name.casefold():
+                parts += _parts_of(output, scopes, depth + 1)
+    return parts
+
+
+def _adds_up(parts: list[exp.Expr]) -> bool:
+    calls = [part for part in parts if isinstance(part, exp.AggFunc)]
+    is_plain = not any(isinstance(p, exp.Window | exp.Distinct) for p in parts) and not any(
+        isinstance(part, exp.Div) and not part.expression.is_number for part in parts
+    )
+    return is_plain and bool(calls) and all(isinstance(c, exp.Sum | exp.Count) for c in calls)
+
+
+def _name_of(heading: str, output: exp.Expr | None) -> str:
+    if output is None or isinstance(output, exp.Alias | exp.Column):
+        return spaced(heading) if re.fullmatch(r"[\w ]+", heading) else heading
+    while isinstance(output, exp.Round | exp.Cast | exp.Paren | exp.Coalesce):
+        output = output.this
+    if isinstance(output, exp.Count):
+        return "count"
+    if output and output.key in _AGGREGATES:
+        of = spaced(output.this.name) if isinstance(output.this, exp.Column) else ""
+        word = _AGGREGATES[output.key]
+        return of if of.startswith(word) else f"{word} {of}".strip()
+    return "result"
+
+
+def _unit_of(
+    name: str, values: list[float | None], parts: list[exp.Expr], scopes: Scopes | None
+) -> tuple[str, int]:
+    """Return a figure's unit, and what its numbers are multiplied by to be in that."""
+    divides = any(isinstance(part, exp.Div | exp.Avg) for part in parts)
+    is_scaled = any(part.is_number and float(part.to_py()) == 100 for part in parts)
+    is_small = all(abs(value or 0) <= 1 for value in values)
+    has_quotient = any(isinstance(part, exp.Div) for part in parts)
+    is_named = _OF_A_PERCENTAGE.search(name) or _OF_A_FRACTION.search(name)
+    if divides and is_scaled and (is_named or (name == "result" and has_quotient)):
+        return "%", 1
+    stored = [each.column for part in parts if scopes and (each := scopes.stored(part))]
+    # An average of a stored percentage is on whatever scale that is.
+    is_of_shares = any(_OF_A_PERCENTAGE.search(spaced(column.name)) for column in stored)
+    if (
+        has_quotient
+        and not is_of_shares
+        and is_named
+        and (is_small or _OF_A_PERCENTAGE.search(name))
+    ):
+        return "%", 100
+    if has_quotient or any(isinstance(part, exp.Count) for part in parts):
+        return "", 1
+    noted = {
+        c.note.removeprefix("in ") for c in stored if (c.note or "").startswith("in ") if c.note
+    }
+    named = {spaced(c.name).rpartition(" ")[2] for c in stored[:1] if len(stored) == 1} & _UNITS
+    units = noted or named - set(name.split())
+    return (units.pop() if len(units) == 1 else ""), 1

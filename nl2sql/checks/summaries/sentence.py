@@ -1,0 +1,171 @@
+"""Build the sentence that sums up a result from its rows, with no model."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from sqlglot import exp
+
+from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.words import spaced
+from nl2sql.checks.analysis.grouping import resolved_term
+from nl2sql.checks.analysis.periods import spans_of
+from nl2sql.checks.describe import listed
+from nl2sql.checks.summaries.figures import Figure, figures_in
+from nl2sql.printable import counted
+from nl2sql.sources.guard.read_only import guard
+from nl2sql.sources.query_error import QueryError
+from nl2sql.sources.rows.result import QueryResult, as_cell
+from nl2sql.sources.scopes import Scopes
+
+_MOST_NAMED = 3
+_MOST_LABELS = 3  # columns. A result with more lists records, and compares nothing.
+
+
+def summary_of(result: QueryResult, sql: str, catalog: Catalog) -> str:
+    """Return the usual sentence for a whole result, or else one about its first row."""
+    return usual_sentence(result, sql, catalog) or first_row_summary(result, len(result.rows))
+
+
+def usual_sentence(result: QueryResult, sql: str, catalog: Catalog) -> str | None:
+    """Return what an analyst would say of a result, if it has one of the usual shapes.
+
+    Those are one row of figures, a figure for each of some things or periods, and a list of names.
+    """
+    try:
+        tree = guard(sql, catalog.dialect)
+    except QueryError:  # A query that joins sources may be in a dialect of its own.
+        return None
+    if not result.rows or result.truncated:
+        return None
+    figures = figures_in(result, tree, catalog)
+    names = row_names(result, list(figures))
+    if len(result.columns) - len(figures) > _MOST_LABELS or len(figures) > 2 * _MOST_NAMED:
+        return None
+    if not figures:
+        is_list = len(result.columns) <= 2 and not any(None in row for row in result.rows[:1])
+        return _of_names(names) if is_list and not any(", " in n for n in names[:4]) else None
+    if len(result.rows) == 1:
+        said = listed(
+            f"the {f.name} is {f.written(0)}" for f in figures.values() if f.cells != [None]
+        )
+        return f"For {names[0]}, {said}." if names[0] else f"{said[0].upper()}{said[1:]}."
+    if not any(names):
+        return None
+    figure, is_ascending = _main_figure(figures, tree, catalog)
+    if len(set(figure.values) - {None}) == 1 and None not in figure.values:
+        return f"The {figure.name} is {figure.written(0)} in all {len(names):,} rows."
+    periods, spans = spans_of(result)
+    if len(periods) + len(figures) == len(result.columns):
+        unit = next(span.unit for span in spans if span)
+        return _of_periods(figure, names, counted(len(names), unit))
+    return _of_things(figure, names, list(figures.values()), is_ascending, _is_cut(tree))
+
+
+def row_names(result: QueryResult, figures: Sequence[int]) -> list[str]:
+    """Return what each row is about, from the columns that are not figures."""
+    periods, spans = spans_of(result)
+    labels = [i for i in range(len(result.columns)) if i not in figures and i not in periods]
+    texts = [index for index in labels if result.kinds[index] == "text"]
+    # Beside a name, an id says nothing more. Alone, it needs its heading.
+    shown = texts or labels
+    glue = (
+        " "
+        if all("name" in result.columns[index].casefold() for index in shown)
+        and any("first" in result.columns[index].casefold() for index in shown)
+        else ", "
+    )
+
+    def label(row: list[object], index: int) -> str:
+        heading = _short(spaced(result.columns[index]), 40)
+        if row[index] is None or row[index] == "":
+            return f"no {heading}"
+        value = _short(as_cell(row[index]), 60)
+        return (
+            value if result.kinds[index] in ("text", "date", "timestamp") else f"{heading} {value}"
+        )
+
+    names = [glue.join(label(row, index) for index in shown) for row in result.rows]
+    whens = [str(span or "no date") for span in spans] or [""] * len(names)
+    return [" in ".join(filter(None, pair)) for pair in zip(names, whens, strict=True)]
+
+
+def _main_figure(
+    figures: dict[int, Figure], tree: exp.Expr, catalog: Catalog
+) -> tuple[Figure, bool]:
+    """Return the figure that the rows are sorted by, or else the last, and whether it ascends."""
+    order = tree.args.get("order")
+    if order and isinstance(tree, exp.Select):
+        key = order.expressions[0]
+        term = resolved_term(key.this, Scopes(tree, catalog.table))
+        for index, output in enumerate(tree.selects):
+            if index in figures and output.unalias() == term:
+                return figures[index], not key.args.get("desc")
+    return figures[max(figures)], False
+
+
+def _is_cut(tree: exp.Expr) -> bool:
+    """Tell whether a query may have dropped groups, so that its rows are not the whole."""
+    return bool(tree.find(exp.Limit, exp.Fetch, exp.Having, exp.Qualify, exp.Window))
+
+
+def _extreme(figure: Figure, pick: Callable[[list[float]], float]) -> list[int]:
+    """Return the rows that have the highest or the lowest value."""
+    wanted = pick([value for value in figure.values if value is not None])
+    return [row for row, value in enumerate(figure.values) if value == wanted]
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return listed([*names[:_MOST_NAMED], f"{more:,} more"] if more > 1 else names)
+
+
+def _of_periods(figure: Figure, names: list[str], count: str) -> str:
+    high, low = (
+        f"{_some([names[row] for row in rows])} ({figure.written(rows[0])})"
+        for rows in (_extreme(figure, max), _extreme(figure, min))
+    )
+    if sum(value is not None for value in figure.values) == 1:
+        return f"The {figure.name} is known only for {high}."
+    return f"Over {count}, the {figure.name} was highest in {high} and lowest in {low}."
+
+
+def _of_things(
+    figure: Figure, names: list[str], figures: list[Figure], is_ascending: bool, is_cut: bool
+) -> str:
+    rows = _extreme(figure, min if is_ascending else max)
+    who, first = _some([names[row] for row in rows]), rows[0]
+    verb, each = ("has", "") if len(rows) == 1 else ("have", " each")
+    end = "lowest" if is_ascending else "highest"
+    said = (
+        f"Of {'these ' if is_cut else ''}{len(names):,} rows, {who} {verb} the {end} {figure.name}"
+    )
+    said += f", {figure.written(first)}{each}"
+    values = [value or 0 for value in figure.values]
+    has_share = any(other.unit == "%" for other in figures)
+    if figure.adds_up and not has_share and min(values) >= 0 and len(rows) == 1:
+        said += f", which is {values[first] / sum(values):.1%} of their total"
+    return f"{said}."
+
+
+def _of_names(names: list[str]) -> str:
+    if len(names) > 1:
+        return f"{counted(len(names), 'row')}: {_some(names)}."
+    return f"The answer is {names[0]}."
+
+
+def first_row_summary(result: QueryResult, count: int) -> str:
+    """Write a summary of any result, from the count of its rows and the first of them."""
+    if not result.rows:
+        return "The query returned no rows."
+    pairs = list(zip(result.columns, result.rows[0], strict=True))[:4]
+    first = ", ".join(f"{_short(name, 40)} is {_short(as_cell(v), 60)}" for name, v in pairs)
+    if count == 1 and not result.truncated:
+        return f"1 row: {first}."
+    cut = ", cut at the row cap" if result.truncated else ""
+    return f"{counted(count, 'row')}{cut}. In the first, {first}."
+
+
+def _short(text: str, width: int) -> str:
+    """Shorten a value without leaving half a number, and blank out its control characters."""
+    text = "".join(c if c.isprintable() else " " for c in text[: width + 1])
+    return text if len(text) <= width else re.sub(r"[\d.,]+$", "", text[: width - 1]) + "…"
