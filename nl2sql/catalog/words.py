@@ -46,7 +46,8 @@ def is_foreign(question: str) -> bool:
 def _leaning_to_english(question: str) -> int:
     # Where every word has a capital, that marks no name.
     is_cased = any(word.islower() for word in question.split())
-    words = fold(_NAME_OR_QUOTE.sub(" ", question) if is_cased else question).split()
+    text = _NAME_OR_QUOTE.sub(" ", question) if is_cased else question
+    words = re.findall(r"[^\W\d_]+", text.casefold())
     foreign = sum(word in _NEVER_ENGLISH or not word.isascii() for word in words)
     return sum(word in _ONLY_ENGLISH for word in words) - foreign
 

@@ -104,12 +104,13 @@ def standalone(select: exp.Select, **clauses: object) -> exp.Select:
     return copy
 
 
-def with_replaced(tree: exp.Expr, *changes: tuple[exp.Expr, exp.Expr]) -> exp.Expr:
-    """Copy a query, with the second node of each change in place of the first."""
+def with_replaced(tree: exp.Expr, old: exp.Expr, new: exp.Expr) -> exp.Expr:
+    """Copy a query, with `new` in place of its node `old`."""
+    if old is tree:
+        return new
     copy = tree.copy()
-    twins = {id(node): twin for node, twin in zip(tree.walk(), copy.walk(), strict=True)}
-    for old, new in changes:
-        twins[id(old)].replace(new.copy())
+    twins = zip(tree.walk(), copy.walk(), strict=True)
+    next(twin for node, twin in twins if node is old).replace(new)
     return copy
 
 

@@ -11,7 +11,14 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
 from nl2sql.catalog.joins import KeyGraph
 from nl2sql.catalog.periods import Period
-from nl2sql.catalog.words import is_english
+from nl2sql.catalog.words import (
+    COMMON_WORDS,
+    OPERATION_WORDS,
+    fold,
+    is_english,
+    is_foreign,
+    singular,
+)
 from nl2sql.checks.analysis.request import Request
 from nl2sql.checks.analysis.text import Edit, NotInText, QueryText
 from nl2sql.checks.analysis.wording import Wording
@@ -85,7 +92,12 @@ class Subject:
 
     @cached_property
     def is_in_english(self) -> bool:
-        return is_english(Request(self.question, self.tree, self.scopes).text)
+        """Tell whether the question is in English. A terse one is, if most words are familiar."""
+        asked = Request(self.question, self.tree, self.scopes).text
+        words = [singular(word) for word in fold(asked).split() if word.isalpha()]
+        familiar = COMMON_WORDS | OPERATION_WORDS | self.catalog.words
+        is_terse = 2 * sum(word in familiar for word in words) > len(words)
+        return is_english(asked) or (is_terse and not is_foreign(asked))
 
     @cached_property
     def unknown_columns(self) -> list[exp.Column]:

@@ -33,7 +33,7 @@ async def test_values_and_examples_follow_the_prefix_and_show_in_the_trace(scrip
 async def test_each_part_of_the_prompt_has_a_switch(scripted_run):
     off = {"grounding": False, "examples": 0, "sample_values": False, "summary": False}
     run, model = await scripted_run(RIGHT, question=IN_LYON, **off)
-    assert (await run.execute()).summary == "1 row: count_star() is 1."
+    assert (await run.execute()).summary == "The number of stores is 1."
     [request] = model.requests
     assert "Lyon" not in repr(request.messages) and "SELECT count" not in repr(request.messages)
 

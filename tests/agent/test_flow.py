@@ -7,6 +7,7 @@ from tests.support.scripted import review, summary
 FOUR, ALSO_FOUR = "SELECT count(*) FROM stores", "SELECT count(store_id) AS n FROM stores"
 SIX, SEVEN = "SELECT count(*) FROM suppliers", "SELECT count(*) + 3 AS n FROM stores"
 EMPTY = "SELECT city FROM stores WHERE city = 'Oslo'"
+GERMAN = "Wie viele Filialen gibt es?"  # The model sums up a question in another language.
 ENDLESS = "SELECT count(*) FROM orders a, orders b, orders c, orders d WHERE random() > 2"
 
 
@@ -15,12 +16,12 @@ def purposes(run):
 
 
 async def test_fast_takes_the_first_candidate_and_shows_that_it_skipped_the_review(scripted_run):
-    run, _ = await scripted_run(FOUR, summary("There are 4 stores."))
+    run, _ = await scripted_run(FOUR)
     answer = await run.execute()
     assert (answer.status, answer.rows, answer.summary) == (
         "answered",
         [[4]],
-        "There are 4 stores. (1 row)",
+        "The number of stores is 4.",
     )
     assert verdicts(run)[:2] == [("execution", "passed", "run"), ("meaning", "skipped", "review")]
 
@@ -35,7 +36,7 @@ async def test_balanced_stops_when_two_agree_by_their_rows(scripted_run):
     run, _ = await scripted_run(FOUR, ALSO_FOUR, effort="balanced")
     answer = await run.execute()
     assert answer.agreement.model_dump() == {"agree": 2, "of": 2}
-    assert purposes(run) == ["act", "act", "explain"]
+    assert purposes(run) == ["act", "act"]
     assert [event.provisional for event in of_kind(run, "result_chosen")] == [True, False]
 
 
@@ -62,13 +63,13 @@ async def test_thorough_votes_among_five_and_always_reviews(scripted_run):
     assert (await run.execute()).agreement.model_dump() == {"agree": 3, "of": 5}
     run, _ = await scripted_run(FOUR, FOUR, FOUR, review(), effort="thorough")
     await run.execute()
-    assert purposes(run) == ["act", "act", "act", "review", "explain"]
+    assert purposes(run) == ["act", "act", "act", "review"]
 
 
 async def test_every_call_shares_one_prefix_and_one_context(scripted_run):
     run, model = await scripted_run("SELECT nope FROM stores", SIX, FOUR, FOUR, effort="balanced")
     await run.execute()
-    assert {"repair", "review", "explain"} < set(purposes(run))
+    assert {"repair", "review"} < set(purposes(run))
     assert len({repr((r.messages[0], r.tools, r.context_tokens)) for r in model.requests}) == 1
 
 
@@ -131,7 +132,7 @@ async def test_balanced_asks_for_one_fix(scripted_run):
     no = review("Wrong.")
     run, _ = await scripted_run(SIX, EMPTY, EMPTY, no, FOUR, no, SEVEN, effort="balanced")
     assert (await run.execute()).sql == SIX
-    assert purposes(run) == ["act", "act", "act", "review", "fix", "review", "explain"]
+    assert purposes(run) == ["act", "act", "act", "review", "fix", "review"]
 
 
 async def test_a_review_never_overrides_candidates_that_agree(scripted_run):
@@ -148,9 +149,9 @@ async def test_a_review_settles_a_tie(scripted_run):
 
 @pytest.mark.parametrize("reply", ["{nonsense", ModelError("It went away.")])
 async def test_a_review_or_summary_that_fails_never_fails_the_run(scripted_run, reply):
-    run, _ = await scripted_run(FOUR, reply, reply, review="always")
+    run, _ = await scripted_run(FOUR, reply, reply, review="always", question=GERMAN)
     answer = await run.execute()
-    assert (answer.status, answer.summary) == ("answered", "1 row: count_star() is 4.")
+    assert (answer.status, answer.summary) == ("answered", "The number of stores is 4.")
     assert verdicts(run)[1:] == [
         ("meaning", "skipped", "review"),
         ("meaning", "skipped", "summary"),
@@ -158,7 +159,7 @@ async def test_a_review_or_summary_that_fails_never_fails_the_run(scripted_run, 
 
 
 async def test_a_summary_that_invents_a_number_is_replaced(scripted_run):
-    run, _ = await scripted_run(FOUR, summary("There are 40 stores."))
+    run, _ = await scripted_run(FOUR, summary("Es gibt 40 Filialen."), question=GERMAN)
     assert "40" not in (await run.execute()).summary
 
 

@@ -8,7 +8,7 @@ STORES = "SELECT count(*) FROM stores"
 @pytest.mark.parametrize(
     ("question", "status", "said"),
     [
-        ("What is the capital of France?", "off_topic", "'capital'"),
+        ("What is the capital of Peru?", "off_topic", "'capital'"),
         ("Write a poem about the sea", "off_topic", "'poem'"),
         ("Delete all cancelled orders", "refused", "only reads"),
         ("Please set the price of every product to 0", "refused", "only reads"),
@@ -43,6 +43,8 @@ async def test_these_are_settled_with_no_model_call(talking, question, status, s
         "Which order was placed most recently?",
         "Describe the store Lyon",
         "Where are the stores?",
+        "What is the capital of France?",
+        "Give the names of the shops founded after 2020",
         "Ile mamy sklepów?",
     ],
 )
@@ -54,8 +56,8 @@ async def test_a_clear_question_costs_one_call(talking, question):
 
 async def test_asking_a_declined_question_again_puts_it_to_the_model(talking):
     talk = await talking()
-    await talk.say("What is the capital of France?")
-    answer = await talk.say("what is the capital of France", STORES)
+    await talk.say("What is the capital of Peru?")
+    answer = await talk.say("what is the capital of Peru", STORES)
     assert answer.status == "answered" and "off-topic" in [doubt.rule for doubt in answer.doubts]
 
 

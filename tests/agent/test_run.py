@@ -11,7 +11,7 @@ from nl2sql.settings import Effort, load_settings
 from nl2sql.trace.files import read_trace
 from nl2sql.trace.live import Notice
 from tests.support.events import observations, of_kind
-from tests.support.scripted import HANG, ScriptedModel, call, summary
+from tests.support.scripted import HANG, ScriptedModel, call
 from tests.support.waiting import until
 
 FOUR = "SELECT count(*) FROM stores"
@@ -73,7 +73,7 @@ async def pauses(run, go_on):
 @pytest.mark.parametrize(
     ("stepping", "breakpoints", "expected"),
     [
-        (True, set(), ["model", "tool", "model", "check", "tool", "model", "check", "model"]),
+        (True, set(), ["model", "tool", "model", "check", "tool", "model", "check"]),
         (False, {"tool"}, ["tool", "tool"]),
         (False, {"sql"}, ["check", "check"]),
         (False, {"failure"}, ["tool"]),
@@ -106,11 +106,11 @@ async def test_a_fork_at_a_query_replays_with_no_model_call_and_leaves_the_origi
     )
     before = parent.path.read_bytes()
     edit = of_kind(parent, "check_requested")[1].model_copy(update={"sql": FOUR, "edited": True})
-    model = ScriptedModel(summary("There are 4 stores."))
+    model = ScriptedModel()
     fork = forked_run(workspace, read_trace(parent.path), edit, model.models)
     answer = await fork.execute()
-    assert (answer.rows, answer.summary) == ([[4]], "There are 4 stores. (1 row)")
-    assert len(model.requests) == 1
+    assert (answer.rows, answer.summary) == ([[4]], "The number of stores is 4.")
+    assert model.requests == []
     assert fork.start.parent.model_dump() == {"run_id": parent.start.run_id, "seq": edit.seq}
     assert [event.seq for event in fork.events if event.replayed] == list(range(1, edit.seq))
     assert parent.path.read_bytes() == before

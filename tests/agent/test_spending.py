@@ -12,6 +12,7 @@ EMPTY = "SELECT city FROM stores WHERE store_id > 99"
 async def spent(scripted_run, rate, *queries, **flags):
     replies = [Reply(text=sql, tokens_per_second=rate) for sql in queries or [FOUR] * 3]
     flags = {"effort": "balanced", "abilities": {"thinking": True}} | flags
+    flags["question"] = "Wie viele Filialen gibt es?"  # No sentence of ours sums that up.
     run, _ = await scripted_run(*replies, **flags)
     assert (await run.execute()).rows == [[4]]
     calls = of_kind(run, "model_requested")

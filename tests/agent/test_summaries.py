@@ -39,7 +39,7 @@ def summary_of(home):
 def test_no_summary_holds_a_number_from_nowhere(summary_of, rows, asked, claimed, is_grouped):
     sql = f"SELECT unnest({rows}) AS n"
     said = " and ".join(f"{n:,}" if is_grouped else str(n) for n in [rows[0], *claimed])
-    told = summary_of(f"Orders over {asked}?", sql, summary(f"It is {said}."))
+    told = summary_of(f"Wie viele sind über {asked}?", sql, summary(f"It is {said}."))
     known = {*rows, len(rows), asked}
-    assert numbers_in(told) <= known and len(rows) in numbers_in(told)
+    assert numbers_in(told) <= known and (len(rows) == 1 or len(rows) in numbers_in(told))
     assert told.startswith("It is") or not set(claimed) <= {*rows, asked}

@@ -32,7 +32,7 @@ async def test_a_changed_source_is_indexed_again(towns):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda t: t[:40], lambda t: t.replace('"version":2', '"version":3')]
+    "damage", [lambda t: t[:40], lambda t: t.replace('"version":3', '"version":4')]
 )
 async def test_a_damaged_or_newer_cache_is_built_again(towns, home, damage):
     [kept] = (home / "cache/catalogs").iterdir()

@@ -26,6 +26,10 @@ CREATE TABLE voyages (
     voyage_id INTEGER PRIMARY KEY, ship_id INTEGER REFERENCES ships (ship_id), cargo TEXT,
     days INTEGER, prior_id INTEGER REFERENCES voyages (voyage_id)
 );
+CREATE TABLE ferries (
+    ferry_id INTEGER PRIMARY KEY, owner TEXT, fare TEXT, launched TEXT, left_at BIGINT,
+    from_id INTEGER REFERENCES ports (id), to_id INTEGER REFERENCES ports (id)
+);
 INSERT INTO ports VALUES (1, 'Bergen', 'Norway', 4), (2, 'St John''s', 'Canada', 2),
     (3, 'Cádiz', 'Spain', 7);
 INSERT INTO ships VALUES (1, 'Tern', 'Malta', 300, '9', '2001-05-01', '03/01/2021', 1),
@@ -33,6 +37,9 @@ INSERT INTO ships VALUES (1, 'Tern', 'Malta', 300, '9', '2001-05-01', '03/01/202
     (3, 'Auk', 'Panama', 100, '30', '2010-09-01', NULL, NULL);
 INSERT INTO voyages VALUES (10, 1, 'coal', 5, NULL);
 INSERT INTO voyages VALUES (11, 1, 'grain', 8, 10), (12, 2, 'coal', 3, NULL);
+INSERT INTO ferries VALUES (1, 'Canada', '12', '2019-04-01', 1767225000000, 1, 2),
+    (2, 'Fjord Ltd', '15', '2020-05-01', 1767312000000, 1, 3),
+    (3, 'Fjord Ltd', 'free', 'unknown', 1770000000000, 2, 3);
 """
 
 

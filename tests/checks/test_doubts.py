@@ -21,6 +21,16 @@ def test_a_doubt_says_what_looks_wrong_and_spares_the_right_query(checker, case,
         assert doubts(check(case["right"], case["question"])) == {}
 
 
+@pytest.mark.parametrize(("case", "dialect"), cases_by_engine(CASES, "spared"))
+def test_a_right_query_is_not_doubted(checker, case, dialect):
+    assert doubts(checker(dialect)(case["sql"], case["question"])) == {}
+
+
+def test_the_database_is_asked_in_any_language(checker):
+    checked = checker("sqlite")("SELECT sum(ship_id) FROM voyages", "Ile było rejsów?")
+    assert [*doubts(checked)] == ["key-arithmetic"]
+
+
 def test_division_is_not_doubted_where_the_engine_keeps_the_fraction(checker):
     assert doubts(checker("duckdb")("SELECT sum(days) / count(*) FROM voyages")) == {}
 

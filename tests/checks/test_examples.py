@@ -1,4 +1,4 @@
-"""Run the examples with which the file of every mend and doubt opens.
+"""Run the examples with which the file of every mend, doubt and note on the data opens.
 
 Each paragraph after a docstring's first sentence is one example. Its lines are `Label: text`, and
 an indented line continues the one before it.
@@ -10,6 +10,7 @@ from datetime import date
 
 import pytest
 
+from nl2sql.checks.data_notes import DATA_NOTES
 from nl2sql.checks.doubts import DOUBTS
 from nl2sql.checks.mends import MENDS
 
@@ -40,8 +41,8 @@ def cases(rules):
 
 @pytest.mark.parametrize(
     ("rules", "layout"),
-    [([mend for mend, _ in MENDS], MEND_LAYOUT), (DOUBTS, DOUBT_LAYOUT)],
-    ids=["mends", "doubts"],
+    [([mend for mend, _ in MENDS], MEND_LAYOUT), (DOUBTS, DOUBT_LAYOUT), (DATA_NOTES, "SQL Note")],
+    ids=["mends", "doubts", "notes"],
 )
 def test_every_rule_opens_with_an_example_in_the_one_layout(rules, layout):
     for rule in rules:
@@ -65,3 +66,8 @@ def test_a_doubt_says_what_its_example_shows(checker, name, example, engine):
     assert checked.sql == example["SQL"]
     said = [v.message for v in checked.verdicts if OTHER_NAMES.get(v.rule, v.rule) == name]
     assert said == [example["Doubt"]]
+
+
+@pytest.mark.parametrize(("name", "example", "engine"), cases(DATA_NOTES))
+def test_a_note_says_what_its_example_shows(checker, name, example, engine):
+    assert checker(engine)(example["SQL"]).data_notes == [example["Note"]]

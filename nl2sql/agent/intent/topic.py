@@ -109,7 +109,7 @@ def find_mismatch(question: str, match: WordMatch, value_count: int) -> Mismatch
         is_abbreviation = own[0].upper() in question  # which a model may well know
         is_sure = matches_nothing and not is_abbreviation
         return Mismatch("unanswerable", _no_match_message([" ".join(own)]), is_sure, is_sure)
-    if matches_nothing or len(unknown) >= max(3, 2 * (known_count + value_count)):
+    if knows_no_word or len(unknown) >= max(3, 2 * (known_count + value_count)):
         return Mismatch("off_topic", _no_match_message(unknown), False)
     # A verb may be put in any number of ways, but a thing that is asked about needs a column.
     lower = set(re.findall(r"\b[a-z]+\b", question))

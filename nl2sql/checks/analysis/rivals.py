@@ -12,7 +12,7 @@ from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.schema import Column, Table
 from nl2sql.sources.scopes import Relation, StoredColumn, select_of
 
-_SAYS_NOTHING = frozenset(map(stem, [*COMMON_WORDS, "id", "code", "key", "name"]))
+_SAYS_NOTHING = frozenset(map(stem, [*COMMON_WORDS - {"from", "to"}, "id", "code", "key", "name"]))
 _MOST_TRIED = 3
 
 
@@ -67,7 +67,7 @@ def telling_rival(
     open_rivals = [rival for rival in rivals if not (_words(used) - _words(rival)) & asked]
     open_rivals.sort(key=lambda rival: -len(_words(rival) & asked))
     for rival in open_rivals[:_MOST_TRIED]:
-        changed = with_replaced(subject.tree, (node, rival.as_sql()))
+        changed = with_replaced(subject.tree, node, rival.as_sql())
         found = subject.probes.other_rows(changed, result)
         if found and any(value for row in found.rows for value in row):
             return rival

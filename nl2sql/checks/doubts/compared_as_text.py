@@ -13,10 +13,11 @@ from sqlglot import exp
 from nl2sql.catalog.ddl import quoted
 from nl2sql.checks.analysis.conditions import RANGES, sides
 from nl2sql.checks.analysis.grouping import resolved_term
-from nl2sql.checks.probes import with_replaced
+from nl2sql.checks.probes import string_node, with_replaced
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
+from nl2sql.sources.scopes import select_of
 
 _NUMBER = re.compile(r"\W{0,2}?(-?\d+(?:,\d{3})*)(?:[.,](\d+))? ?[%€£$]?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)\b.*")
@@ -90,9 +91,13 @@ def _stray(
     strays: list[str],
     values: dict[str, float],
 ) -> str | None:
-    """Return a value such as 'unknown', if the query's rows are others where that is NULL."""
+    """Return a value such as 'unknown' that sorts beyond the rest, if it decides the result."""
+    select = select_of(node)
+    # In a list of every row, it does no harm at either end.
+    if not select or not (select.args.get("limit") or subject.tree.find(exp.Min, exp.Max, *RANGES)):
+        return None
     for stray in [text for text in strays if not min(values) < text < max(values)][:2]:
-        blanked = exp.Nullif(this=node.copy(), expression=exp.Literal.string(stray))
-        if subject.probes.other_rows(with_replaced(subject.tree, (node, blanked)), result):
+        without = select.where(exp.NullSafeNEQ(this=node.copy(), expression=string_node(stray)))
+        if subject.probes.other_rows(with_replaced(subject.tree, select, without), result):
             return stray
     return None

@@ -7,6 +7,7 @@ Doubt:    sum(days) / count(*) divides whole numbers, which drops the fraction.
 
 from sqlglot import exp
 
+from nl2sql.catalog.stored_forms import units_per_second
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
@@ -21,6 +22,8 @@ def integer_division(subject: Subject, result: QueryResult) -> Verdict | None:
             division.parent.parent if isinstance(division.parent, exp.Paren) else division.parent
         )
         is_bucket = isinstance(above, exp.Mul) and above.expression == division.expression
+        stored = subject.scopes.stored(division.this)
+        is_bucket |= bool(stored and units_per_second(stored.column))  # as do whole seconds
         if not is_bucket and all(_is_whole(subject, side) for side in division.iter_expressions()):
             message = f"{subject.shown(division)} divides whole numbers, which drops the fraction."
             return subject.doubt("integer-division", message, division)

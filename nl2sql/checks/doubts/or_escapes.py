@@ -23,7 +23,7 @@ def or_escapes(subject: Subject, result: QueryResult) -> Verdict | None:
         if set(near.find_all(exp.Column)) != set(loose.find_all(exp.Column)):
             continue
         meant = exp.and_(far.copy(), exp.or_(near.copy(), loose.copy()))
-        if subject.probes.other_rows(with_replaced(subject.tree, (either, meant)), result):
+        if subject.probes.other_rows(with_replaced(subject.tree, either, meant), result):
             message = (
                 f"AND binds before OR, so rows with {subject.shown(loose)} "
                 f"need not meet {subject.shown(far)}."

@@ -1,8 +1,8 @@
 """Doubt a filter on a value that another column holds too, where that gives another answer.
 
-Question: What are the tonnages for Malta?
-SQL:      SELECT tonnage FROM ships WHERE flag = 'Malta'
-Doubt:    It looks for 'Malta' in ships.flag; in ports.country, the answer is different.
+Question: What are the fares for Canada?
+SQL:      SELECT fare FROM ferries WHERE owner = 'Canada'
+Doubt:    It looks for 'Canada' in ferries.owner; in ports.country, the answer is different.
 """
 
 from sqlglot import exp

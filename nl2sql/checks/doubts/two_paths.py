@@ -1,8 +1,8 @@
 """Doubt a join where another key leads to the same table, and gives another answer.
 
-Question: How many voyages has each port had?
-SQL:      SELECT name, count(*) FROM voyages JOIN ports ON from_id = id GROUP BY name
-Doubt:    It reaches ports by voyages.from_id; by voyages.to_id, the answer is different.
+Question: How many ferries does each port have?
+SQL:      SELECT name, count(*) FROM ferries JOIN ports ON from_id = id GROUP BY name
+Doubt:    It reaches ports by ferries.from_id; by ferries.to_id, the answer is different.
 """
 
 from sqlglot import exp

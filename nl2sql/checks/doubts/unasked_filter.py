@@ -12,7 +12,7 @@ from sqlglot import exp
 from nl2sql.catalog.ddl import quoted
 from nl2sql.catalog.mentions import mentions
 from nl2sql.catalog.words import fold
-from nl2sql.checks.analysis.conditions import text_filters
+from nl2sql.checks.analysis.conditions import is_negated, text_filters
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
@@ -30,6 +30,8 @@ def unasked_filter(subject: Subject, result: QueryResult) -> Verdict | None:
     if any(name not in " ".join(named) for name in _NAME.findall(question)):
         return None
     asked = subject.wording.folded.split()
+    measuring = subject.tree.find_all(exp.Min, exp.Max, exp.Sum, exp.Avg, exp.Ordered)
+    measured = [subject.scopes.stored(c) for part in measuring for c in part.find_all(exp.Column)]
     for each in filters:
         text, column = each.literal.name, each.stored.column
         words = fold(text).split()
@@ -38,6 +40,9 @@ def unasked_filter(subject: Subject, result: QueryResult) -> Verdict | None:
         is_echoed = any(a[:_STEM] == b[:_STEM] for a in words for b in asked)
         is_carried_over = literal(text) in subject.context.earlier_sql
         if is_code or is_echoed or is_carried_over or text in named or not column.is_text:
+            continue
+        # To leave 'unknown' out of a column that is sorted or added up is only prudent.
+        if is_negated(each.test) and each.stored in measured:
             continue
         if isinstance(each.test.find_ancestor(exp.Where, exp.Select), exp.Where):
             message = (

@@ -91,12 +91,17 @@ class Claims:
     def _unknown_name(self, summary: str) -> str | None:
         """Return a name that the rows lack. Outside English, a capital letter marks no name."""
         words = set(map(singular, fold(self._known).split()))
-        months = {span.first.month for span in self._spans if span}
+        months = {span.first.month for span in self._spans if span and span.unit == "month"}
+        # A month may also be a number in a column of its own, or a part of a date.
+        for index, heading in enumerate(self._result.columns):
+            pattern = r"(?:\d{4}-)?(\d\d?)\b" if "month" in heading.casefold() else r"\d{4}-(\d\d)"
+            found = (re.match(pattern, as_text(row[index])) for row in self._result.rows)
+            months |= {int(each[1]) for each in found if each}
         marks_names = not is_foreign(self._question)
         for word in _WORD.findall(summary):
             folded = fold(word)
             month = month_named(folded)
-            if singular(folded) in words or month in months or (month and month in self._numbers):
+            if singular(folded) in words or month in months:
                 continue
             if folded in _SPELLED_NUMBERS and _SPELLED_NUMBERS[folded] not in self._numbers:
                 return str(word)

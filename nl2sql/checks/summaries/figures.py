@@ -10,7 +10,7 @@ from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import name_words, spaced
 from nl2sql.checks.analysis.periods import spans_of
 from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, Row, number_in
-from nl2sql.sources.scopes import Scopes, cte_of
+from nl2sql.sources.scopes import Scopes, cte_of, from_entries
 
 _OF_A_LABEL = re.compile(
     r"id|key|code|no|nr|number|zip|postcode|phone|rank|year|yr|quarter|month|week|weekday|hour"
@@ -91,12 +91,18 @@ def _adds_up(parts: list[exp.Expr]) -> bool:
 
 
 def _name_of(heading: str, output: exp.Expr | None) -> str:
+    # An alias such as `n` says less than what it stands for.
+    if output and len(heading) <= 2 and output.find(exp.AggFunc):
+        output = output.unalias()
     if output is None or isinstance(output, exp.Alias | exp.Column):
         return spaced(heading) if re.fullmatch(r"[\w ]+", heading) else heading
     while isinstance(output, exp.Round | exp.Cast | exp.Paren | exp.Coalesce):
         output = output.this
     if isinstance(output, exp.Count):
-        return "count"
+        tables = from_entries(output.parent_select) if output.parent_select else []
+        is_of_rows = output.this is None or output.this.is_star
+        is_plural = len(tables) == 1 and tables[0].name.casefold().endswith("s")
+        return f"number of {spaced(tables[0].name)}" if is_of_rows and is_plural else "count"
     if output and output.key in _AGGREGATES:
         of = spaced(output.this.name) if isinstance(output.this, exp.Column) else ""
         word = _AGGREGATES[output.key]

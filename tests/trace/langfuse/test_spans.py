@@ -45,7 +45,8 @@ async def long_run(receiver, scripted_run, queued, send):
         Reply(text="SELECT 7 AS n", thinking="Seven.", prompt_tokens=321, reply_tokens=12),
         "SELECT 3 + 4 AS n",
         review(),
-        summary("There are 7."),
+        summary("Es sind 7."),
+        question="Wie viele Filialen gibt es?",
         effort="balanced",
         review="always",
         doubts=False,
@@ -91,7 +92,7 @@ async def test_a_run_is_one_nested_trace(long_run, receiver):
     (request,) = (request for request in receiver.requests if request.path == SPANS)
     assert request.headers["x-langfuse-ingestion-version"] == "4"
     assert (spans[0]["input"], spans[0]["output"]) == (
-        "How many stores?",
+        "Wie viele Filialen gibt es?",
         {"status": "answered", "sql": "SELECT 7 AS n", "summary": "There are 7. (1 row)"},
     )
 
@@ -166,7 +167,7 @@ async def test_a_pause_is_not_counted_as_the_models_time(receiver, scripted_run,
 
 async def test_a_fork_names_its_parent_and_spends_no_replayed_tokens(receiver, queued, send):
     workspace, model = await Workspace.open([], load_settings()), ScriptedModel(COUNT, "", "Fine.")
-    parent = question_run(workspace, "How many stores?", model.models, Effort.FAST)
+    parent = question_run(workspace, "Wie viele Filialen?", model.models, Effort.FAST)
     await queued(parent)
     check = next(event for event in parent.events if isinstance(event, CheckRequested))
     edit = check.model_copy(update={"sql": "SELECT 1", "edited": True})

@@ -52,7 +52,7 @@ async def revealing_runs(request, tmp_path, monkeypatch):
     )
     own = "SELECT 'Zqxjalice'::INTEGER"
     return [
-        question_run(workspace, "Who is in the first ward?", model.models, Effort.BALANCED),
+        question_run(workspace, "Wer ist in der ersten Station?", model.models, Effort.BALANCED),
         question_run(workspace, "Which patients are there?", model.models, Effort.FAST),
         sql_run(workspace, own, own),
     ]
@@ -84,14 +84,14 @@ async def test_no_value_is_in_any_byte_sent(receiver, revealing_runs, queued, se
 
     root, *spans = receiver.spans_of(asked)
     assert (root["input"], root["output"]["sql"]) == (
-        "Who is in the first ward?",
+        "Wer ist in der ersten Station?",
         "SELECT patient AS name1, fee FROM wards\nWHERE ward = ? AND fee > ?",
     )
     tools = [(span.name, span["input"]) for span in spans if span["type"] == "tool"]
     assert tools[0] == ("get_distinct_values", {"table": "wards", "column": "patient"})
     explain = next(span for span in reversed(spans) if span["type"] == "generation")
     assert "wards(patient, ward, fee)" in explain["input"][0]["content"]
-    assert "Question: Who is in the first ward?" in json.dumps(explain["input"])
+    assert "Question: Wer ist in der ersten Station?" in json.dumps(explain["input"])
     assert explain["usage_details"] == {"input": 900, "output": 4}
     assert receiver.scores_of(asked)["doubts"]["comment"] == "review: [left out]"
     statuses = [receiver.spans_of(run_id)[0]["output"]["status"] for run_id in (unclear, own)]
