@@ -26,6 +26,7 @@ class Checked:
     result: QueryResult | None
     error: QueryError | None = None
     data_notes: Sequence[str] = ()
+    misfit: str | None = None  # "" if it fits its question, and None if that was not checked
 
 
 def passed_verdict(sql: str, result: QueryResult) -> Verdict:

@@ -12,6 +12,7 @@ from nl2sql.checks.checked import Checked, passed_verdict
 from nl2sql.checks.data_notes import DATA_NOTES
 from nl2sql.checks.doubts import DOUBTS, READS_ENGLISH, SETTLED_BY_COMPILER
 from nl2sql.checks.failure import failure_verdict
+from nl2sql.checks.fit import misfit
 from nl2sql.checks.mends import MENDS, When
 from nl2sql.checks.probes import Probes
 from nl2sql.checks.subject import QuestionContext, Subject
@@ -67,12 +68,15 @@ def check_query(
     if not doubts:
         return Checked(subject.sql, verdicts, result)
     verdicts += _doubts(subject, result)
-    notes = []
-    for rule in DATA_NOTES:
+
+    def sentence_of(rule: Callable[[Subject, QueryResult], str | None]) -> str | None:
         found = _try_rule(rule.__name__, partial(rule, subject, result))
-        notes += [one_line(found)] if isinstance(found, str) else []
-        verdicts += [found] if isinstance(found, Verdict) else []
-    return Checked(subject.sql, verdicts, result, data_notes=notes)
+        if isinstance(found, Verdict):
+            verdicts.append(found)
+        return one_line(found) if isinstance(found, str) else None
+
+    notes = list(filter(None, map(sentence_of, DATA_NOTES)))
+    return Checked(subject.sql, verdicts, result, data_notes=notes, misfit=sentence_of(misfit))
 
 
 def _progress(subject: Subject) -> int:

@@ -17,9 +17,10 @@ from nl2sql.catalog.words import (
     fold,
     is_english,
     is_foreign,
+    name_words,
     singular,
 )
-from nl2sql.checks.analysis.request import Request
+from nl2sql.checks.analysis.request import Request, without_hint
 from nl2sql.checks.analysis.text import Edit, NotInText, QueryText
 from nl2sql.checks.analysis.wording import Wording
 from nl2sql.checks.probes import Probes
@@ -93,9 +94,10 @@ class Subject:
     @cached_property
     def is_in_english(self) -> bool:
         """Tell whether the question is in English. A terse one is, if most words are familiar."""
-        asked = Request(self.question, self.tree, self.scopes).text
+        asked = without_hint(self.question)
         words = [singular(word) for word in fold(asked).split() if word.isalpha()]
-        familiar = COMMON_WORDS | OPERATION_WORDS | self.catalog.words
+        terms = (word for term in self.context.meanings for word in name_words(term))
+        familiar = {*COMMON_WORDS, *OPERATION_WORDS, *self.catalog.words, *terms}
         is_terse = 2 * sum(word in familiar for word in words) > len(words)
         return is_english(asked) or (is_terse and not is_foreign(asked))
 

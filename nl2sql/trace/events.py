@@ -285,6 +285,7 @@ class CheckFinished(_Timed):
     verdicts: list[Verdict]
     rows: RowSample | None
     data_notes: list[str] = []
+    misfit: str | None = None  # "" if it fits its question, and None if that was not checked
 
 
 class VerdictGiven(_Event):

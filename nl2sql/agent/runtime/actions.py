@@ -174,7 +174,7 @@ class Actions:
         proposed = CheckRequested(candidate=candidate, attempt=attempt, sql=sql, edited=edited)
         action, finished = await self._run.perform(proposed, partial(self._check, compiled))
         facts = finished.sql, finished.verdicts, finished.rows, action.edited, attempt
-        return Candidate(candidate, *facts, data_notes=finished.data_notes)
+        return Candidate(candidate, *facts, data_notes=finished.data_notes, misfit=finished.misfit)
 
     async def run(self, candidate: int, sql: str, edited: bool = False) -> Candidate:
         """Guard and run a query of our own, which needs no mends and no doubts."""
@@ -200,7 +200,11 @@ class Actions:
         if checked.result:
             self._results[checked.sql] = checked.result
         finished = CheckFinished(
-            sql=checked.sql, verdicts=checked.verdicts, rows=rows, data_notes=[*checked.data_notes]
+            sql=checked.sql,
+            verdicts=checked.verdicts,
+            rows=rows,
+            data_notes=[*checked.data_notes],
+            misfit=checked.misfit,
         )
         return finished if action.edited else self._checked.setdefault(action.sql, finished)
 

@@ -79,6 +79,7 @@ class Candidate:
     assumptions: Sequence[str] = ()  # those that the model stated beside it
     flat_sql: str | None = None  # what the model wrote, if that was on the flat view
     data_notes: Sequence[str] = ()
+    misfit: str | None = None  # "" if it fits its question, and None if that was not checked
     logprob: float | None = None  # of the reply that held it, if that was the model's first try
 
     @property

@@ -10,6 +10,7 @@ from nl2sql.trace.events import UNKNOWN_WORDS
 
 # The sum of a reply's log probabilities must reach this. docs/accuracy.md has the measurements.
 _SURE_LOGPROB = -1.5
+_ENOUGH_WITHOUT_FIT = 3  # candidates that agree
 
 
 def confidence_in(
@@ -29,18 +30,31 @@ def confidence_in(
     if rivals >= agreement.agree:
         reason = f"{counted(rivals, 'other candidate')} with no doubt gave other rows."
         return Confidence(level="low", reasons=[reason])
-    is_fluent = candidate.logprob is not None and candidate.logprob >= _SURE_LOGPROB
-    grounds = [f"{agreement}.".capitalize()] if agreement.agree > 1 else []
-    grounds += ["The model wrote the query with little hesitation."] if is_fluent else []
     limits = _limits_of_question(state)
     limits += [f"{counted(rivals, 'candidate')} gave other rows."] if rivals else []
-    if not grounds:
-        limits.append(_why_unconfirmed(candidate, agreement))
-    if not state.options.doubts:
-        limits.append("The checks are turned off.")
-    if limits:
-        return Confidence(level="medium", reasons=limits)
-    return Confidence(level="high", reasons=[*grounds, "No check doubts it."])
+    is_fit = candidate.misfit == ""
+    if not is_fit and agreement.agree < _ENOUGH_WITHOUT_FIT:
+        limits.append(candidate.misfit or "The query was not held against the question.")
+    support = _support(candidate, agreement)
+    if limits or not support:
+        return Confidence(
+            level="medium", reasons=limits or [_why_unsupported(candidate, agreement)]
+        )
+    checked = "It fits the question's words, and no" if is_fit else "No"
+    return Confidence(level="high", reasons=[support, f"{checked} check doubts it."])
+
+
+def _support(candidate: Candidate, agreement: Agreement) -> str | None:
+    """Return what speaks for a query, beyond the lack of anything against it."""
+    if agreement.agree > 1:
+        return f"{agreement}."
+    if candidate.attempt or agreement.of > 1:
+        return None
+    # On the flat view a reply's probability tells nothing, and the model has less to get wrong.
+    if candidate.flat_sql:
+        return "The joins and totals were computed, and not left to the model."
+    is_fluent = candidate.logprob is not None and candidate.logprob >= _SURE_LOGPROB
+    return "The model wrote the query with little hesitation." if is_fluent else None
 
 
 def confidence_in_analysis(state: RunState, doubts: Sequence[Doubt]) -> Confidence:
@@ -60,7 +74,7 @@ def _limits_of_question(state: RunState) -> list[str]:
     return limits + [f'Nothing defines "{word}".' for word in guessed[:1]]
 
 
-def _why_unconfirmed(candidate: Candidate, agreement: Agreement) -> str:
+def _why_unsupported(candidate: Candidate, agreement: Agreement) -> str:
     if candidate.attempt:
         start = "The query had to be corrected"
     elif agreement.of > 1:

@@ -15,6 +15,11 @@ _HINT = re.compile(r"^\W*(?:hint|note)s?\s*:", re.I | re.M)
 _CODE = re.compile(r"\b\w+(?=\()|\b(?:AND|BETWEEN|IN|IS|LIKE|NOT|NULL|OR|WHERE)\b(?!['\"])")
 
 
+def without_hint(question: str) -> str:
+    """Return a question without the lines from one that starts with "Hint:" or "Note:"."""
+    return _HINT.split(question)[0]
+
+
 class Request:
     """A request is a question, less any hint on the lines after it.
 

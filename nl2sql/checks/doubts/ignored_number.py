@@ -8,6 +8,7 @@ Doubt:    The question names the number 400, but the query ignores it.
 import re
 
 from nl2sql.catalog.words import fold
+from nl2sql.checks.analysis.periods import spans_of
 from nl2sql.checks.analysis.wording import Wording
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
@@ -24,6 +25,9 @@ def ignored_number(subject: Subject, result: QueryResult) -> Verdict | None:
     if not subject.request.wording.says(f"(?:top|bottom|first|last|limit|to) {_YEAR}|{_YEAR} rows"):
         sql = re.sub(rf"(?i)\blimit {_YEAR}\b", "", sql)  # "Only 2025" is not LIMIT 2025.
     written = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", sql)}
+    # A series may cover the years that were asked for without a filter.
+    if subject.request.wording.says(rf"(?:from|between) {_YEAR}"):
+        written |= {span.first.year for span in spans_of(result)[1] if span}
     request = subject.request
     for found in _NUMBER.finditer(request.text):
         number, digits = float(found[0].replace(",", "")), fold(found[0])
