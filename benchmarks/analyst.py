@@ -79,6 +79,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         marks[question["kind"]].append(mark)
         if confidence := result.get("confidence"):
             levels[f"{confidence['level']} confidence"].append(mark)
+        for doubt in result.get("doubts", ()):
+            levels[f"with the doubt {doubt['rule']}"].append(mark)
     for kind, of_kind in [*marks.items(), *sorted(levels.items())]:
         print(f"{kind}: {sum(of_kind)} of {len(of_kind)}")
     print(f"{sum(map(sum, marks.values()))} of {sum(map(len, marks.values()))} right")

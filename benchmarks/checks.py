@@ -1,167 +1,146 @@
-"""Measure what mends, doubts and the vote do to SQL recorded for Spider. No model is needed.
+"""Measure what mends, doubts and the vote do to recorded SQL. No model is needed.
 
-    NL2SQL_BENCH_DATA=FOLDER python benchmarks/checks.py [gold]
+    NL2SQL_BENCH_DATA=FOLDER python benchmarks/checks.py [SET]...
 
-Rules were worked out on every second database of dev.jsonl, by name. The others are held out.
-With `gold`, it counts the gold queries of train.jsonl whose rows a mend changes.
+The sets are spider, synonyms, bird and bird-gold, which are run by default, and spider-gold. Each
+figure is given for the databases that rules were worked out on, for those held out, and for all.
 """
 
-import os
 import statistics
 import sys
 import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from pathlib import Path
+from itertools import combinations
 
-from nl2sql.agent.replies.sql_text import find_sql
-from nl2sql.catalog.catalog import Catalog, build_catalog
+from recorded import Asked, each_asked
+
 from nl2sql.checks.checked import Checked, check_as_written
-from nl2sql.checks.execution import check_query
 from nl2sql.checks.same_rows import rows_match
 from nl2sql.checks.vote import BallotBox
-from nl2sql.evaluation.questions import Question, read_questions, read_recorded
-from nl2sql.evaluation.scoring import gold_rows, is_ordered
-from nl2sql.settings import load_settings
-from nl2sql.sources.open.opener import open_source
+from nl2sql.evaluation.scoring import gold_rows
 from nl2sql.sources.query_error import QueryError
-from nl2sql.sources.rows.result import QueryResult
-from nl2sql.sources.source import Connection, Source
-
-SPIDER = Path(os.environ["NL2SQL_BENCH_DATA"]) / "spider"
-
-
-@dataclass(frozen=True)
-class Asked:
-    """This is a question with its open database and its gold rows."""
-
-    question: Question
-    source: Source
-    connection: Connection
-    catalog: Catalog
-    gold: QueryResult
-
-    def check(self, sql: str) -> Checked:
-        return check_query(self.connection, self.catalog, self.question.text, sql)
-
-    def is_right(self, checked: Checked) -> bool:
-        ordered = is_ordered(self.question.gold_sql or "", "sqlite")
-        return checked.result is not None and rows_match(self.gold, checked.result, ordered)
 
 
 @dataclass(frozen=True)
 class Judged:
     """This is one recorded query, scored before and after the checks."""
 
-    question: str
     checked: Checked
     ran_before: bool
     was_right: bool
     is_right: bool
     seconds: float  # beyond guarding and running it
 
+    def rules(self, outcome: str) -> set[str]:
+        return {verdict.rule for verdict in self.checked.verdicts if verdict.outcome == outcome}
+
     @property
-    def is_doubted(self) -> bool:
-        return bool(rules(self.checked, "doubt"))
+    def is_clean(self) -> bool:
+        return bool(self.checked.result) and not self.rules("doubt")
 
 
-def rules(checked: Checked, outcome: str) -> set[str]:
-    return {verdict.rule for verdict in checked.verdicts if verdict.outcome == outcome}
+@dataclass(frozen=True)
+class Contest:
+    """A contest is one question, with every query that was recorded for it."""
+
+    question: str
+    is_held_out: bool
+    queries: list[Judged]
+
+    @property
+    def is_won(self) -> bool:
+        box = BallotBox(self.question)
+        for number, checked in enumerate(each.checked for each in self.queries):
+            if checked.result:
+                box.cast(number, checked.sql, checked.result, checked.verdicts)
+        return bool(box.groups) and self.queries[box.groups[0][0]].is_right
+
+    def confirmed(self, fits: bool) -> Iterable[bool]:
+        """Yield whether a query is right, for each pair with no doubt that agrees by its rows."""
+        for first, second in combinations((q for q in self.queries if q.is_clean), 2):
+            one, other = first.checked.result, second.checked.result
+            if (first.checked.misfit == "") == fits and rows_match(one, other, False, True):
+                yield first.is_right
 
 
-def each_asked(file: str) -> Iterator[Asked]:
-    questions = sorted(read_questions(SPIDER / file), key=lambda question: str(question.db))
-    for name, group in groupby(questions, key=lambda question: str(question.db)):
-        source = open_source([str(SPIDER / "database" / name / f"{name}.sqlite")], load_settings())
-        with source.connect() as connection:
-            catalog = build_catalog(connection, source.dialect)
-            catalog.values.fill(connection, catalog.tables)
-            for question in group:
-                try:
-                    gold = gold_rows(source, question.gold_sql or "")
-                except QueryError:
-                    continue
-                yield Asked(question, source, connection, catalog, gold)
-
-
-def outcome_of(asked: Asked, reply: str) -> Judged:
-    sql = find_sql(reply, "sqlite") or reply
+def judged(asked: Asked, sql: str) -> Judged:
     began = time.perf_counter()
-    plain = check_as_written(asked.connection, "sqlite", sql, asked.catalog)
+    result = check_as_written(asked.connection, "sqlite", sql, asked.catalog).result
     middle = time.perf_counter()
     checked = asked.check(sql)
     seconds = (time.perf_counter() - middle) - (middle - began)
     # Before mends, SQL counts as SQLite itself runs it, with double-quoted strings allowed.
     try:
-        plain = Checked(sql, [], plain.result or gold_rows(asked.source, sql))
+        result = result or gold_rows(asked.source, sql)
     except QueryError:
-        plain = Checked(sql, [], None)
-    ran = plain.result is not None
-    was_right, is_right = asked.is_right(plain), asked.is_right(checked)
-    return Judged(asked.question.text, checked, ran, was_right, is_right, seconds)
+        result = None
+    was_right, is_right = asked.is_right(result), asked.is_right(checked.result)
+    return Judged(checked, result is not None, was_right, is_right, seconds)
 
 
-def wins_vote(outcomes: Sequence[Judged]) -> bool:
-    box = BallotBox(outcomes[0].question)
-    for number, checked in enumerate(outcome.checked for outcome in outcomes):
-        if checked.result:
-            box.cast(number, checked.sql, checked.result, checked.verdicts)
-    return bool(box.groups) and outcomes[box.groups[0][0]].is_right
+def contest_of(asked: Asked) -> Contest:
+    by_sql = {sql: judged(asked, sql) for sql in set(asked.queries)}
+    return Contest(asked.question.text, asked.is_held_out, [by_sql[sql] for sql in asked.queries])
 
 
-def share(label: str, flags: Sequence[bool]) -> None:
-    print(f"  {label:34}{sum(flags) / len(flags):7.2%}  {sum(flags)} of {len(flags)}")
+def report(name: str, contests: Sequence[Contest]) -> None:
+    halves = [[c for c in contests if c.is_held_out == held] for held in (False, True)]
 
+    def share(label: str, flags_of: Callable[[Contest], Iterable[object]]) -> None:
+        cells = []
+        for part in (*halves, contests):
+            flags = [bool(flag) for contest in part for flag in flags_of(contest)]
+            cells.append(f"{sum(flags) / len(flags):6.1%} of {len(flags):<6}" if flags else "")
+        if cells[-1]:
+            print(f"  {label:44}{''.join(cell.ljust(17) for cell in cells)}")
 
-def report(title: str, questions: Sequence[Sequence[Judged]]) -> None:
-    print(title)
-    every = [outcome for outcomes in questions for outcome in outcomes]
-    firsts = (next((o for o in outcomes if o.ran_before), None) for outcomes in questions)
-    share("first that runs", [bool(first and first.was_right) for first in firsts])
-    share("vote", [wins_vote(outcomes) for outcomes in questions])
-    share("right before mends", [o.was_right for o in every])
-    share("right after mends", [o.is_right for o in every])
-    share("right, and made wrong", [not o.is_right for o in every if o.was_right])
+    def among(
+        label: str, test: Callable[[Judged], object], flag: Callable[[Judged], object]
+    ) -> None:
+        share(label, lambda contest: map(flag, filter(test, contest.queries)))
+
+    print(f"{name:46}{'worked on':17}{'held out':17}all")
     share(
-        "wrong, and doubted", [o.is_doubted for o in every if o.checked.result and not o.is_right]
+        "right: first that runs",
+        lambda c: [q.was_right for q in c.queries if q.ran_before][:1] or [0],
     )
-    share("right, and doubted", [o.is_doubted for o in every if o.is_right])
+    share("right: vote", lambda contest: [contest.is_won])
+    among("right before mends", bool, lambda q: q.was_right)
+    among("right after mends", bool, lambda q: q.is_right)
+    among("right queries that a mend made wrong", lambda q: q.was_right, lambda q: not q.is_right)
+    among(
+        "wrong queries with a doubt",
+        lambda q: q.checked.result and not q.is_right,
+        lambda q: not q.is_clean,
+    )
+    among("right queries with a doubt", lambda q: q.is_right, lambda q: not q.is_clean)
+    among("right: with a doubt", lambda q: q.rules("doubt"), lambda q: q.is_right)
+    among(
+        "right: no doubt, and no fit",
+        lambda q: q.is_clean and q.checked.misfit,
+        lambda q: q.is_right,
+    )
+    among(
+        "right: no doubt, and a fit",
+        lambda q: q.is_clean and not q.checked.misfit,
+        lambda q: q.is_right,
+    )
+    share("right: two agree, and no fit", lambda contest: contest.confirmed(fits=False))
+    share("right: two agree, and a fit", lambda contest: contest.confirmed(fits=True))
+    every = [query for contest in contests for query in contest.queries]
+    for outcome in ("doubt", "mended", "skipped"):
+        for rule in sorted(set().union(*(query.rules(outcome) for query in every))):
+            among(
+                f"wrong after {outcome} {rule}",
+                lambda q, outcome=outcome, rule=rule: rule in q.rules(outcome),
+                lambda q: not q.is_right,
+            )
     print(
-        f"  median time of the checks: {statistics.median(o.seconds for o in every) * 1e3:.1f} ms"
+        f"  median time of the checks: {statistics.median(q.seconds for q in every) * 1e3:.1f} ms"
     )
-
-
-def predictions() -> None:
-    files = [read_recorded(path) for path in sorted(SPIDER.glob("predictions/base-*"))]
-    by_database: dict[str, list[list[Judged]]] = {}
-    for asked in each_asked("dev.jsonl"):
-        outcomes = [outcome_of(asked, file[str(asked.question.id)]) for file in files]
-        by_database.setdefault(str(asked.question.db), []).append(outcomes)
-    groups = list(by_database.values())
-    for title, part in (("Worked on", groups[::2]), ("Held out", groups[1::2]), ("All", groups)):
-        report(title, [outcomes for group in part for outcomes in group])
-    every = [outcome for group in groups for outcomes in group for outcome in outcomes]
-    for kind in ("mended", "doubt", "skipped"):
-        counts = Counter((rule, o.is_right) for o in every for rule in rules(o.checked, kind))
-        for rule in sorted({rule for rule, _ in counts}):
-            print(f"{kind:8}{rule:22}{counts[rule, True]:4} right {counts[rule, False]:4} wrong")
-
-
-def gold() -> None:
-    changed, respelt = [], 0
-    for asked in each_asked("train.jsonl"):
-        checked = asked.check(asked.question.gold_sql or "")
-        is_changed = bool(rules(checked, "mended")) and not asked.is_right(checked)
-        if "literal-case" in rules(checked, "mended"):  # It filters on a value that is not stored.
-            respelt += 1
-            continue
-        changed.append(is_changed)
-        if is_changed:
-            print(asked.question.id, *rules(checked, "mended"))
-    share(f"changed, leaving aside {respelt}", changed)
 
 
 if __name__ == "__main__":
-    gold() if sys.argv[1:] == ["gold"] else predictions()
+    for each in sys.argv[1:] or ["spider", "synonyms", "bird", "bird-gold"]:
+        report(each, [contest_of(asked) for asked in each_asked(each)])

@@ -127,7 +127,7 @@ class _Fit:
         """Yield the names, values, dates and operations in the question that the query lacks."""
         subject, request = self._subject, self._subject.request
         literals = [each.name for each in self._tree.find_all(exp.Literal)]
-        names = [each.name for each in (*self._scopes.tables, *self._scopes.columns)]
+        names = [t.name for t in self._scopes.tables] + [c.name for c in self._scopes.columns]
         used = _stems(*literals, *names, request.described, *subject.context.meanings)
         used = used.union(*(self._words_of(stored)[1] for _, stored in self._read))
         for word in request.wording.folded.split():

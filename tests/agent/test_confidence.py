@@ -85,4 +85,5 @@ async def test_a_measure_that_nobody_defined_is_not_sure(talking):
     talk = await talking()
     sql = "SELECT sum(quantity * unit_price) FROM order_lines"
     answer = await talk.say("What is our revenue?", sure(sql))
-    assert answer.confidence.reasons == ['Nothing defines "revenue".']
+    assert answer.confidence.level == "medium"
+    assert 'Nothing defines "revenue".' in answer.confidence.reasons

@@ -51,8 +51,14 @@ async def test_the_model_writes_no_join_and_the_answer_has_the_compiled_sql():
     assert kinds[2:6] == ["model", "flat", "expand", "sql"]
 
 
-async def test_the_real_tables_cross_check_the_flat_view_in_the_same_context():
+async def test_a_flat_query_that_fits_its_question_needs_no_second_call():
     answer, _, model, _ = await asked(FLAT, REAL, effort="balanced")
+    assert (answer.confidence.level, len(model.requests)) == ("high", 1)
+
+
+async def test_the_real_tables_cross_check_the_flat_view_in_the_same_context():
+    unplain = "Which shop did well, all told?"  # Its words do not fit the query, so it is not sure.
+    answer, _, model, _ = await asked(FLAT, REAL, effort="balanced", question=unplain, intent=False)
     assert str(answer.agreement) == "2 of 2 candidates agree"
     assert ["CREATE TABLE data" in text_of(each) for each in model.requests] == [True, False]
     assert len({each.context_tokens for each in model.requests}) == 1
@@ -175,7 +181,7 @@ async def test_the_flat_view_is_read_again_after_the_real_tables_took_its_place(
     monkeypatch.setattr(talk.assistant.models, "ready", models)
     await talk.assistant.warm_up()
     await talk.assistant.ask(Request(QUESTION), Effort.FAST)
-    await talk.assistant.ask(Request(QUESTION), Effort.BALANCED)
+    await talk.assistant.ask(Request(f"{QUESTION} Count products too."), Effort.BALANCED)
     await until(lambda: len(model.requests) == 5)
     assert ["TABLE data" in text_of(each) for each in model.requests] == [*[True] * 3, False, True]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.scripted import HANG, summary
+from tests.support.scripted import HANG
 
 ROW = (
     "SELECT city, opened_on, 1.50 AS share, 9007199254740993 AS big FROM stores WHERE store_id = 4"
@@ -14,7 +14,7 @@ ROW = (
 
 
 def test_json_is_one_object_with_the_documented_fields(cli, fake_ollama):
-    fake_ollama(ROW, ROW, summary("It is in Lyon."))
+    fake_ollama(ROW, ROW)
     ran = cli("ask", "Where is the newest store?", "--format", "json")
     answer = json.loads(ran.out)
     assert answer == {
@@ -25,7 +25,12 @@ def test_json_is_one_object_with_the_documented_fields(cli, fake_ollama):
         "columns": ["city", "opened_on", "share", "big"],
         "rows": [["Lyon", "2023-03-01", "1.50", 9007199254740993]],
         "truncated": False,
-        "summary": "It is in Lyon. (1 row)",
+        "summary": "For Lyon, 2023-03-01, the share is 1.50 and the big is 9,007,199,254,740,993.",
+        "confidence": {
+            "level": "medium",
+            "reasons": ["The query reads stores.city, which the question does not name."],
+        },
+        "data_notes": [],
         "explanation": answer["explanation"],
         "assumptions": [],
         "follows": None,
@@ -38,7 +43,7 @@ def test_json_is_one_object_with_the_documented_fields(cli, fake_ollama):
         "error": None,
         "run_id": answer["run_id"],
     }
-    assert ran.code == 0 and "PASSED" in ran.err
+    assert ran.code == 0 and "RAN" in ran.err
     assert "Where is the newest store?" in cli("trace", "show", answer["run_id"]).out
 
 

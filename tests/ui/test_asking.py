@@ -7,27 +7,27 @@ from textual.events import Key, Paste
 from nl2sql.models.chat import WORK_ENDED, Progress
 from nl2sql.ui.messages import ProgressReported
 from nl2sql.ui.panes.conversation import DEMO_QUESTIONS
-from tests.support.scripted import HANG, summary
+from tests.support.scripted import HANG
 
 CITIES = "SELECT city FROM stores ORDER BY 1"
 LOOK = {"tool_calls": [{"function": {"name": "search_value", "arguments": {"term": "lyon"}}}]}
 
 
 async def test_a_question_fills_every_pane(using, fake_ollama):
-    fake_ollama(LOOK, "SELECT cty FROM stores", CITIES, CITIES, summary("Lyon is one of 4."))
+    fake_ollama(LOOK, "SELECT cty FROM stores", CITIES, CITIES)
     async with using() as user:
         assert all(question in user.pane("conversation") for question in DEMO_QUESTIONS)
         await user.enter("Which cities?")
         assert "demo shop (read-only) │ qwen3:8b │ balanced" in user.status
-        for expected in (CITIES, "Lyon is one of 4.", "2 of 2 candidates agree"):
+        for expected in (CITIES, "4 rows: Amsterdam, Kraków,", "HIGH CONFIDENCE 2 of 2 candidates"):
             assert expected in user.pane("conversation")
         assert user.pane("results") == "city Amsterdam Kraków Lisbon Lyon"
         assert "stores 4 •" in user.pane("schema")
         await user.press("escape", "4", "g")
-        for expected in ("search_value lyon", "FAILED bind", "repair", "PASSED 4 rows"):
+        for expected in ("search_value lyon", "FAILED bind", "repair", "RAN 4 rows"):
             await user.sees(expected, "trace")
         await user.press("G")
-        await user.sees("SKIPPED", "trace")
+        await user.sees("ANSWERED high confidence", "trace")
 
 
 async def test_keys_that_arrive_together_keep_their_order(using, fake_ollama):
@@ -54,7 +54,7 @@ async def test_a_small_screen_shows_one_pane_and_turns_to_the_rows(using, fake_o
         await user.enter("Which cities?")
         assert "[3 Results]" in user.screen and "Kraków" in user.screen
         assert user.main.ask_box.has_focus
-        for expected in ("suppliers", CITIES, "Kraków", "PASSED"):
+        for expected in ("suppliers", CITIES, "Kraków", "RAN"):
             await user.press("tab")
             await user.sees(expected)
             assert "Ask >" in user.screen and "(read-only)" in user.status

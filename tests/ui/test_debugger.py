@@ -2,7 +2,7 @@ import pytest
 
 from nl2sql.trace.files import read_trace
 from nl2sql.trace.marks import read_mark
-from tests.support.scripted import call, summary
+from tests.support.scripted import call
 
 FOUR, SIX = "SELECT count(*) AS n FROM stores", "SELECT count(*) AS n FROM suppliers"
 BROKEN = "SELECT cty FROM stores"
@@ -80,7 +80,7 @@ async def test_a_trace_is_stepped_through_with_no_model_and_no_database(using, r
 
 async def test_a_past_run_is_found_forked_and_compared(using, fake_ollama, recorded, home):
     before = recorded.path.read_bytes()
-    server = fake_ollama(summary("There are 17."))
+    server = fake_ollama()
     async with using() as user:
         await user.press("ctrl+r", *"scripts nothing")
         await user.sees("0 runs")
@@ -89,8 +89,8 @@ async def test_a_past_run_is_found_forked_and_compared(using, fake_ollama, recor
         await user.press("x", "e")
         await user.sees("Edit the SQL of candidate 1")
         await user.enter("SELECT count(*) AS n FROM employees")
-        await user.sees("There are 17.")
-        assert len(server.chats) == 1
+        await user.sees("The number of employees is 17.")
+        assert server.chats == []
         assert "↻ search_value lyon" in user.pane("trace")
         await user.press("d")
         await user.sees("1 of 1 row only in the parent run")
