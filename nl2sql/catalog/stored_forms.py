@@ -40,6 +40,11 @@ def units_per_second(column: Column) -> int | None:
     return _EPOCHS.get(column.note or "")
 
 
+def may_hold_dates(column: Column) -> bool:
+    """Tell whether a column is of a date's type, is text, or counts the time since 1970."""
+    return column.is_date or column.is_text or bool(units_per_second(column))
+
+
 def as_moment(column: Column, written: str, dialect: str) -> str:
     """Write the SQL that turns such a column, as it is `written`, into a date and time."""
     units = units_per_second(column)

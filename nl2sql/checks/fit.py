@@ -69,6 +69,7 @@ class _Fit:
         # The shape is read from the user's own words, and the names from their meanings too.
         self._own = Wording(without_hint(subject.question).replace("%", " percent "))
         self._asked = _stems(subject.question, subject.spelt_out, subject.wording.folded)
+        self._asked |= _stems(subject.context.earlier_sql)  # A follow-up need not say it again.
         self._in_schema = _stems(*subject.catalog.words) - _PLAIN
 
     def misfits(self) -> Iterator[str]:

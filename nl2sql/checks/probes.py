@@ -2,9 +2,10 @@
 
 import time
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
 
 from nl2sql.catalog.catalog import Catalog
+from nl2sql.catalog.stored_forms import as_moment, units_per_second
 from nl2sql.checks.same_rows import digest
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.rows.result import QueryResult, Row
@@ -79,6 +80,13 @@ class Probes:
 
 def column_node(column: Column) -> exp.Column:
     return exp.column(column.name, quoted=True)
+
+
+def moment_node(column: Column, dialect: str) -> exp.Expr:
+    """Build a column of dates, which is converted if it counts the time since 1970."""
+    if not units_per_second(column):
+        return column_node(column)
+    return parse_one(as_moment(column, column_node(column).sql(dialect), dialect), dialect)
 
 
 def string_node(text: str) -> exp.Literal:

@@ -35,6 +35,8 @@ def confidence_in(
     is_fit = candidate.misfit == ""
     if not is_fit and agreement.agree < _ENOUGH_WITHOUT_FIT:
         limits.append(candidate.misfit or "The query was not held against the question.")
+    if state.earlier and agreement.agree == 1:
+        limits.append("It builds on an earlier answer, and no second candidate confirms it.")
     support = _support(candidate, agreement)
     if limits or not support:
         return Confidence(

@@ -8,7 +8,7 @@ from nl2sql.catalog.joins import KeyGraph
 from nl2sql.checks.analysis.conditions import Slot, conditions, equal_slots, sides, slot
 from nl2sql.checks.probes import rows_under
 from nl2sql.checks.subject import Subject
-from nl2sql.sources.scopes import Relation, Scopes, output_named, select_of
+from nl2sql.sources.scopes import Relation, Scopes, cte_of, output_named, select_of
 
 
 def is_aggregate(node: exp.Expr) -> bool:
@@ -41,6 +41,14 @@ def resolved_term(term: exp.Expr, scopes: Scopes) -> exp.Expr:
     elif isinstance(term, exp.Column) and not scopes.owners(term):
         output = output_named(term)
     return output.unalias() if output else term
+
+
+def definition_of(node: exp.Expr, scopes: Scopes) -> exp.Expr | None:
+    """Return the output of a subquery or a CTE that a column stands for, if it is one."""
+    owner = scopes.owner(node) if isinstance(node, exp.Column) else None
+    inner = (cte_of(owner.node) or owner.node).this if owner and not owner.table else None
+    outputs = inner.selects if isinstance(inner, exp.Query) else []
+    return next((o for o in outputs if o.alias_or_name.casefold() == node.name.casefold()), None)
 
 
 def group_terms(select: exp.Select, scopes: Scopes) -> list[exp.Expr]:

@@ -11,6 +11,7 @@ from nl2sql.sources.rows.result import QueryResult
 
 _YEAR = r"((?:19|20)\d\d)"
 _UNITS = {"year": 12, "quarter": 3, "month": 1}  # in months
+_LONGEST_SERIES = 5000  # rows. More are records, and too slow to look through.
 
 
 @dataclass(frozen=True, order=True)
@@ -57,6 +58,8 @@ def span_in(value: Any) -> Span | None:
 
 def spans_of(result: QueryResult) -> tuple[list[int], list[Span | None]]:
     """Return the columns that say what period each row is of, and that period for each row."""
+    if len(result.rows) > _LONGEST_SERIES:
+        return [], []
     columns = list(zip(*result.rows, strict=True))
     words = [set(name_words(name)) for name in result.columns]
     found = {index: _spans(cells, words[index]) for index, cells in enumerate(columns)}
@@ -75,8 +78,10 @@ def spans_of(result: QueryResult) -> tuple[list[int], list[Span | None]]:
 
 def _spans(cells: tuple[Any, ...], words: set[str]) -> list[Span | None]:
     """Return a span for each cell, or none at all unless the column is one of periods."""
+    if not re.match(_YEAR, str(next((cell for cell in cells if cell is not None), ""))):
+        return []
     filled = [str(cell) for cell in cells if cell is not None]
-    if filled and all(re.fullmatch(rf"{_YEAR}-\d\d-01(?:[T ]00:00.*)?", each) for each in filled):
+    if all(re.fullmatch(rf"{_YEAR}-\d\d-01(?:[T ]00:00.*)?", each) for each in filled):
         months = {int(each[5:7]) for each in filled}
         named = (_UNITS[unit] for unit in _UNITS if unit in words)
         alike = (step for step in _UNITS.values() if all(m % step == 1 % step for m in months))

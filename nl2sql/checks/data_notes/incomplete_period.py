@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import pairwise
 
-from sqlglot import exp, parse_one
+from sqlglot import exp
 
-from nl2sql.catalog.stored_forms import as_moment, units_per_second
+from nl2sql.catalog.stored_forms import may_hold_dates
 from nl2sql.checks.analysis.conditions import sides
 from nl2sql.checks.analysis.grouping import aggregates, group_terms
 from nl2sql.checks.analysis.periods import Span, span_in, spans_of
-from nl2sql.checks.probes import column_node, select_column
+from nl2sql.checks.probes import moment_node, select_column
 from nl2sql.checks.subject import Subject
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.scopes import StoredColumn
@@ -73,19 +73,14 @@ def _last_periods(subject: Subject, result: QueryResult) -> Iterator[tuple[Store
 def _date_in(subject: Subject, part: exp.Expr) -> StoredColumn | None:
     """Return the stored date that a part of the query takes a period of."""
     for stored in filter(None, map(subject.scopes.stored, part.find_all(exp.Column))):
-        is_dated = stored.column.is_date or stored.column.is_text or units_per_second(stored.column)
-        if is_dated and not isinstance(part, exp.Column):
+        if may_hold_dates(stored.column) and not isinstance(part, exp.Column):
             return stored
     return None
 
 
 def _days_from(subject: Subject, stored: StoredColumn, first: date) -> list[date]:
     """Return the days from `first` on that a column holds, in order."""
-    dialect, moment = subject.catalog.dialect, column_node(stored.column)
-    written = moment.sql(dialect)
-    if units_per_second(stored.column):
-        written = as_moment(stored.column, written, dialect)
-    text = exp.cast(parse_one(written, dialect), "TEXT")
+    text = exp.cast(moment_node(stored.column, subject.catalog.dialect), "TEXT")
     day = exp.Substring(this=text, start=exp.convert(1), length=exp.convert(10))
     query = select_column(stored.table, stored.column).select(day, append=False).distinct()
     query = query.where(day >= exp.Literal.string(str(first))).order_by("1")

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from nl2sql.checks.probes import column_node, select_column
+from nl2sql.catalog.stored_forms import may_hold_dates
+from nl2sql.checks.probes import moment_node, select_column
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult, as_text
@@ -24,7 +25,8 @@ def data_ends(subject: Subject, result: QueryResult) -> Verdict | None:
     for period in subject.context.periods[:1]:
         for node, stored in _tested_columns(subject):
             column = select_column(stored.table, stored.column)
-            query = column.select(exp.Max(this=column_node(stored.column)), append=False)
+            moment = moment_node(stored.column, subject.catalog.dialect)
+            query = column.select(exp.Max(this=moment), append=False)
             [[latest]] = subject.probes.rows(query, 1) or [[None]]
             day = re.match(r"\d{4}-\d\d-\d\d", as_text(latest))
             if day and day[0] < str(period.first):
@@ -36,6 +38,6 @@ def _tested_columns(subject: Subject) -> Iterator[tuple[exp.Column, StoredColumn
     """Yield the columns in the query's conditions that may hold dates."""
     for node in subject.scopes.columns:
         stored = subject.scopes.stored(node)
-        may_be_date = stored and (stored.column.is_date or stored.column.is_text)
+        may_be_date = stored and may_hold_dates(stored.column)
         if stored and may_be_date and node.find_ancestor(exp.Where, exp.Having, exp.Case):
             yield node, stored

@@ -14,8 +14,8 @@ from nl2sql.sources.rows.result import QueryResult
 
 
 def join_repeats(subject: Subject, result: QueryResult) -> Verdict | None:
-    select, different = subject.tree, len(set(map(repr, result.rows)))
-    if not isinstance(select, exp.Select) or different == len(result.rows):
+    select = subject.tree
+    if not isinstance(select, exp.Select) or not select.args.get("joins"):
         return None
     if select.args.get("group") or aggregates(select):
         return None
@@ -23,7 +23,8 @@ def join_repeats(subject: Subject, result: QueryResult) -> Verdict | None:
     owners = {subject.scopes.owner(column) for column in columns}
     if len(owners) != 1 or not (owner := owners.pop()) or owner.select is not select:
         return None
-    if not (many := repeating_relation(subject, owner, set())):
+    different = len(set(map(repr, result.rows)))
+    if different == len(result.rows) or not (many := repeating_relation(subject, owner, set())):
         return None
     message = (
         f"The join to {many.node.name} repeats rows of {owner.node.name}, so the list has "

@@ -42,11 +42,19 @@ def _has_a_code(subject: Subject, result: QueryResult) -> bool:
     return is_negated or has_word or bool(subject.request.codes)
 
 
-def _is_one_figure(subject: Subject, result: QueryResult) -> bool:
-    """Tell whether there is nothing left to add up, or the question wants a figure for each."""
-    is_added = any(is_aggregate(node) and node.key == "anonymous" for node in subject.tree.walk())
-    is_each = subject.request.wording.says("each|per|by|every|and|top|total (?:number|count)")
-    return len(result.rows) < 2 or is_added or bool(is_each)
+def _needs_no_sum(subject: Subject, result: QueryResult) -> bool:
+    """Tell whether each thing that was asked about has one stored figure, which is its total."""
+    calls = [node for node in subject.tree.walk() if is_aggregate(node)]
+    says = subject.request.wording.says
+    if any(call.key == "anonymous" for call in calls) or says(
+        f"{EXTREMES}|top|total (?:number|count)"
+    ):
+        return True
+    if any(call.parent_select is subject.tree for call in calls):
+        return False
+    is_one_each = len({repr(row[0]) for row in result.rows}) == len(result.rows)
+    is_each = says("each|per|by|every|and") and is_one_each and len(result.columns) > 1
+    return len(result.rows) < 2 or bool(is_each)
 
 
 @dataclass(frozen=True)
@@ -73,7 +81,7 @@ _OPERATIONS = [
         "adds nothing up",
         r"total|\bsum\b",
         "sum",
-        _is_one_figure,
+        _needs_no_sum,
     ),
     _Operation(
         "growth|gr[eo]w|(?:in|de)crease (?:in|of|rate)|difference (?:in|of|between)",

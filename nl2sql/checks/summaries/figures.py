@@ -8,9 +8,10 @@ from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import name_words, spaced
+from nl2sql.checks.analysis.grouping import definition_of
 from nl2sql.checks.analysis.periods import spans_of
 from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, Row, number_in
-from nl2sql.sources.scopes import Scopes, cte_of, from_entries
+from nl2sql.sources.scopes import Scopes, from_entries
 
 _OF_A_LABEL = re.compile(
     r"id|key|code|no|nr|number|zip|postcode|phone|rank|year|yr|quarter|month|week|weekday|hour"
@@ -73,12 +74,9 @@ def figures_in(
 def _parts_of(node: exp.Expr, scopes: Scopes, depth: int = 0) -> list[exp.Expr]:
     """Return the nodes that compute a value, following its columns into subqueries and CTEs."""
     parts = list(node.dfs(prune=lambda n: isinstance(n, exp.Predicate | exp.From | exp.Order)))
-    for column in [part for part in parts if isinstance(part, exp.Column) and depth < _DEEPEST]:
-        owner = scopes.owner(column)
-        inner = (cte_of(owner.node) or owner.node).this if owner and not owner.table else None
-        for output in inner.selects if isinstance(inner, exp.Query) else ():
-            if output.alias_or_name.casefold() == column.name.casefold():
-                parts += _parts_of(output, scopes, depth + 1)
+    for part in list(parts) if depth < _DEEPEST else ():
+        if output := definition_of(part, scopes):
+            parts += _parts_of(output, scopes, depth + 1)
     return parts
 
 

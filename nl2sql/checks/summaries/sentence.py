@@ -18,6 +18,7 @@ from nl2sql.sources.rows.result import QueryResult, as_cell
 from nl2sql.sources.scopes import Scopes
 
 _MOST_NAMED = 3
+_MOST_ROWS = 5000
 _MOST_LABELS = 3  # columns. A result with more lists records, and compares nothing.
 
 
@@ -35,7 +36,7 @@ def usual_sentence(result: QueryResult, sql: str, catalog: Catalog) -> str | Non
         tree = guard(sql, catalog.dialect)
     except QueryError:  # A query that joins sources may be in a dialect of its own.
         return None
-    if not result.rows or result.truncated:
+    if not 0 < len(result.rows) <= _MOST_ROWS or result.truncated:
         return None
     figures = figures_in(result, tree, catalog)
     names = row_names(result, list(figures))
