@@ -13,13 +13,15 @@ from sqlglot import exp
 
 from nl2sql.catalog.mentions import mentions
 from nl2sql.catalog.stored_forms import units_per_second
+from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, fold, spaced, stem
-from nl2sql.checks.analysis.conditions import RANGES, sides
+from nl2sql.checks.analysis.conditions import RANGES, sides, text_filters
 from nl2sql.checks.analysis.grouping import aggregates, bare_columns, is_aggregate
 from nl2sql.checks.analysis.periods import spans_of
 from nl2sql.checks.analysis.request import without_hint
 from nl2sql.checks.analysis.wording import EXTREMES, Wording
 from nl2sql.checks.subject import Subject
+from nl2sql.checks.summaries.figures import figures_in
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.sources.scopes import StoredColumn
 
@@ -28,6 +30,7 @@ def _stems(*texts: str) -> set[str]:
     return {stem(word) for text in texts for word in spaced(text).split()}
 
 
+_MOST_READ = 5000  # rows
 _GENERIC = _stems("id key code number name title first last full on at")
 _PLAIN = (
     _stems(*COMMON_WORDS, *OPERATION_WORDS - {"order"}, "date day time year quarter") | _GENERIC
@@ -41,12 +44,14 @@ _OF_TIME = (
 _RANKS = rf"{EXTREMES}|top|bottom|best|worst|(?:weak|strong|busi|fast|slow|new)est|number one"
 _EACH = r"each|every|per|by|\w+ly|annual|over time|split|breakdown|across"
 _DIVIDES = r"average|avg|mean|share|percent\w*|proportion|fraction|ratio|divided?"
+_SUBTRACTS = r"change[ds]?|difference|minus|gr[eo]w\w*|(?:in|de)creas\w+|r[io]se|f[ae]ll|up or down"
+_ACCUMULATES = r"cumulative\w*|running|(?:to date|ytd) .*(?:each|by) \w+"
 # Each has the words that ask for an operation, and what does it.
 _OPERATIONS: list[tuple[str, tuple[type[exp.Expr], ...]]] = [
     (_RANKS, (exp.Limit, exp.Fetch, exp.Rank, exp.DenseRank, exp.RowNumber, exp.Max, exp.Min)),
     (_DIVIDES, (exp.Div, exp.Avg)),
-    (r"change[ds]?|difference|minus|gr[eo]w\w*|(?:in|de)creas\w+|r[io]se|f[ae]ll", (exp.Sub,)),
-    (r"cumulative\w*|running", (exp.Window,)),
+    (_SUBTRACTS, (exp.Sub,)),
+    (_ACCUMULATES, (exp.Window,)),
     (r"than|above|below|at (?:least|most)|(?:over|under) \d+|exceed\w*", (*RANGES, exp.Between)),
     (r"no|not|never|without|except|excluding", (exp.Not, exp.NEQ, exp.Is, exp.Except)),
     (r"how many|number of", (exp.Count, exp.Sum, exp.Avg, exp.CountIf)),
@@ -76,6 +81,8 @@ class _Fit:
         for node, stored in self._read:
             if not self._is_asked_for(node, stored):
                 yield f"The query reads {stored}, which the question does not name."
+        for part in self._unasked_parts():
+            yield f"The query has {self._subject.shown(part)}, which the question does not ask for."
         for phrase in self._unused_words():
             yield f'Nothing in the query plainly stands for "{phrase}".'
         for phrase in self._missing_groups():
@@ -124,6 +131,27 @@ class _Fit:
             or (not own and self._own.says("who|whom|everyone"))
         )
 
+    def _unasked_parts(self) -> Iterator[exp.Expr]:
+        """Yield the filters on a value, and the arithmetic, that the question has no word for."""
+        for each in text_filters(self._tree, self._scopes):
+            words = {word for word in _stems(each.literal.name) if word.isalpha()}
+            if words and not words & self._asked and each.literal.name not in self._named_values:
+                yield each.test
+        defined = " ".join(self._subject.context.meanings.values())
+        if "-" not in defined and not self._own.says(f"{_SUBTRACTS}|days|how long|between|vs"):
+            yield from self._tree.find_all(exp.Sub)
+        sums = (w for w in self._tree.find_all(exp.Window) if isinstance(w.this, exp.Sum))
+        if not self._own.says(_ACCUMULATES):
+            yield from (window for window in sums if window.args.get("order"))
+
+    @cached_property
+    def _mentions(self) -> list[Mention]:
+        return mentions(self._subject.request.text, self._subject.catalog)
+
+    @property
+    def _named_values(self) -> set[str]:
+        return {each.value for each in self._mentions}
+
     def _unused_words(self) -> Iterator[str]:
         """Yield the names, values, dates and operations in the question that the query lacks."""
         subject, request = self._subject, self._subject.request
@@ -135,10 +163,16 @@ class _Fit:
             if stem(word) in self._in_schema and not any(stem(word) in each for each in used):
                 yield word
         written = fold(" ".join([*literals, *map(str, self._spans)]))
-        for each in mentions(request.text, subject.catalog):
+        for each in self._mentions:
             if not _stems(each.phrase) <= used and fold(each.value) not in written:
                 yield each.phrase
         yield from (y for y in re.findall(r"\b(?:19|20)\d\d\b", request.text) if y not in written)
+        numbers = {int(each) for each in re.findall(r"\d+", written)}
+        for said in re.findall(rf"\b(?:q[1-4]|{_MONTHS})\b", self._own.folded):
+            month = 3 * int(said[1]) - 2 if said[0] == "q" else _MONTHS.split("|").index(said) + 1
+            # "May" is also a verb, and a range may end with the first day of the next month.
+            if said not in written and said != "may" and not {month, month % 12 + 1} & numbers:
+                yield said
         for words, done_by in _OPERATIONS:
             if (said := self._own.says(words)) and not self._tree.find(*done_by):
                 yield said[0]
@@ -151,7 +185,7 @@ class _Fit:
         for stored in filter(None, map(self._scopes.stored, self._labels)):
             shown = shown.union(*self._words_of(stored))
         # One LIMIT cannot keep the best of each group.
-        is_cut = self._tree.args.get("limit") and says(_RANKS)
+        is_cut = len(self._result.rows) == 1 or (self._tree.args.get("limit") and says(_RANKS))
         for found in re.finditer(r"\b(each|every|per|by) (?=(\w+)( \w+)?)", self._own.folded):
             words = _stems(found[2], found[3] or "") & (self._in_schema | _stems(*_UNITS))
             is_measure = stem(found[2]) in terms or (found[1] == "per" and says(_DIVIDES))
@@ -167,6 +201,13 @@ class _Fit:
             yield f"The answer is by {self._spans[0].unit}, which the question does not ask for."
         if rows > 1 and says("how many|how much") and not says(_EACH):
             yield "The question asks for one figure, and the answer has several rows."
+        figures = figures_in(self._result).values() if rows <= _MOST_READ else ()
+        if figures and all(_says_nothing(figure.values) for figure in figures):
+            yield "Its figures are all zero or all alike, as those of a wrong query often are."
         is_total = any(map(is_aggregate, self._tree.walk()))
         if is_total and not self._labels and says("^(?:which|who|list|name)"):
             yield "The question asks which, and the answer names nothing."
+
+
+def _says_nothing(values: list[float | None]) -> bool:
+    return not any(values) or (len(values) > 2 and len(set(values)) == 1)

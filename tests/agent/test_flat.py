@@ -5,6 +5,7 @@ from nl2sql.agent.learning import mark_run
 from nl2sql.agent.runs import forked_run, question_run
 from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.knowledge.entries import SavedExample
+from nl2sql.models.chat import Reply
 from nl2sql.settings import Effort, load_settings
 from nl2sql.trace.compatibility import as_public
 from nl2sql.trace.files import read_trace
@@ -56,9 +57,8 @@ async def test_a_flat_query_that_fits_its_question_needs_no_second_call():
     assert (answer.confidence.level, len(model.requests)) == ("high", 1)
 
 
-async def test_the_real_tables_cross_check_the_flat_view_in_the_same_context():
-    unplain = "Which shop did well, all told?"  # Its words do not fit the query, so it is not sure.
-    answer, _, model, _ = await asked(FLAT, REAL, effort="balanced", question=unplain, intent=False)
+async def test_a_flat_query_that_the_model_hesitated_over_is_cross_checked():
+    answer, _, model, _ = await asked(Reply(text=FLAT, logprob=-8), REAL, effort="balanced")
     assert str(answer.agreement) == "2 of 2 candidates agree"
     assert ["CREATE TABLE data" in text_of(each) for each in model.requests] == [True, False]
     assert len({each.context_tokens for each in model.requests}) == 1
@@ -172,7 +172,7 @@ async def test_a_schema_too_large_for_the_prompt_is_pruned_first(tmp_path):
 async def test_the_flat_view_is_read_again_after_the_real_tables_took_its_place(monkeypatch):
     talk = Talk(load_settings())
     await talk.assistant.sources.open([], NOTES)
-    model = ScriptedModel("", FLAT, FLAT, REAL)
+    model = ScriptedModel("", FLAT, Reply(text=FLAT, logprob=-8), REAL)
 
     async def models(*_):
         return model.models
@@ -181,7 +181,7 @@ async def test_the_flat_view_is_read_again_after_the_real_tables_took_its_place(
     monkeypatch.setattr(talk.assistant.models, "ready", models)
     await talk.assistant.warm_up()
     await talk.assistant.ask(Request(QUESTION), Effort.FAST)
-    await talk.assistant.ask(Request(f"{QUESTION} Count products too."), Effort.BALANCED)
+    await talk.assistant.ask(Request(QUESTION), Effort.BALANCED)
     await until(lambda: len(model.requests) == 5)
     assert ["TABLE data" in text_of(each) for each in model.requests] == [*[True] * 3, False, True]
 

@@ -29,6 +29,22 @@ SAILED = "ships s JOIN voyages v ON v.ship_id = s.ship_id"
             "SELECT substr(CAST(built AS TEXT), 1, 4) AS year, sum(tonnage) FROM ships GROUP BY 1",
             "is by year",
         ),
+        (
+            "Which ships have a flag?",
+            "SELECT ship_name FROM ships WHERE flag = 'Malta'",
+            "has flag",
+        ),
+        ("What is the tonnage?", "SELECT sum(tonnage) - 5 FROM ships", "has sum(tonnage) - 5"),
+        (
+            "What tonnage was built in July 2010?",
+            "SELECT sum(tonnage) FROM ships WHERE CAST(built AS TEXT) LIKE '2010%'",
+            'for "july"',
+        ),
+        (
+            "How many ships are over 900 tonnage?",
+            "SELECT count(*) FROM ships WHERE tonnage > 900",
+            "all zero",
+        ),
         ("Which ships are there?", "SELECT count(*) FROM ships", "names nothing"),
         ("Wie viele Schiffe gibt es?", "SELECT count(*) FROM ships", "Only a question in English"),
     ],

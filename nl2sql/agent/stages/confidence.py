@@ -8,8 +8,9 @@ from nl2sql.printable import counted
 from nl2sql.trace.answer import Agreement, Confidence
 from nl2sql.trace.events import UNKNOWN_WORDS
 
-# The sum of a reply's log probabilities must reach this. docs/accuracy.md has the measurements.
-_SURE_LOGPROB = -1.5
+# The sum of a reply's log probabilities must reach these. docs/accuracy.md has the measurements.
+_SURE_LOGPROB = -2
+_LEAST_FLAT_LOGPROB = -3
 _ENOUGH_WITHOUT_FIT = 3  # candidates that agree
 
 
@@ -52,10 +53,11 @@ def _support(candidate: Candidate, agreement: Agreement) -> str | None:
         return f"{agreement}."
     if candidate.attempt or agreement.of > 1:
         return None
-    # On the flat view a reply's probability tells nothing, and the model has less to get wrong.
-    if candidate.flat_sql:
+    logprob = candidate.logprob
+    # On the flat view the model has less to get wrong, so only a low probability counts.
+    if candidate.flat_sql and (logprob is None or logprob >= _LEAST_FLAT_LOGPROB):
         return "The joins and totals were computed, and not left to the model."
-    is_fluent = candidate.logprob is not None and candidate.logprob >= _SURE_LOGPROB
+    is_fluent = logprob is not None and logprob >= _SURE_LOGPROB
     return "The model wrote the query with little hesitation." if is_fluent else None
 
 
