@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 from recorded import Asked, each_asked
@@ -34,6 +35,9 @@ class Judged:
 
     def rules(self, outcome: str) -> set[str]:
         return {verdict.rule for verdict in self.checked.verdicts if verdict.outcome == outcome}
+
+    def has(self, outcome: str, rule: str) -> bool:
+        return rule in self.rules(outcome)
 
     @property
     def is_clean(self) -> bool:
@@ -60,7 +64,8 @@ class Contest:
         """Yield whether a query is right, for each pair with no doubt that agrees by its rows."""
         for first, second in combinations((q for q in self.queries if q.is_clean), 2):
             one, other = first.checked.result, second.checked.result
-            if (first.checked.misfit == "") == fits and rows_match(one, other, False, True):
+            is_of_kind = (first.checked.misfit == "") == fits
+            if is_of_kind and one and other and rows_match(one, other, False, True):
                 yield first.is_right
 
 
@@ -131,11 +136,8 @@ def report(name: str, contests: Sequence[Contest]) -> None:
     every = [query for contest in contests for query in contest.queries]
     for outcome in ("doubt", "mended", "skipped"):
         for rule in sorted(set().union(*(query.rules(outcome) for query in every))):
-            among(
-                f"wrong after {outcome} {rule}",
-                lambda q, outcome=outcome, rule=rule: rule in q.rules(outcome),
-                lambda q: not q.is_right,
-            )
+            label = f"wrong after {outcome} {rule}"
+            among(label, partial(Judged.has, outcome=outcome, rule=rule), lambda q: not q.is_right)
     print(
         f"  median time of the checks: {statistics.median(q.seconds for q in every) * 1e3:.1f} ms"
     )
