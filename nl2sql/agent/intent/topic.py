@@ -23,7 +23,7 @@ _MOST_COMPARED = 12
 _ASKS_FOR_DATA = re.compile(
     r"\b(?:how many|how much|number of|count|list|show|which|our|we|total|average|each|per|all"
     r"|return|give|find|get|display|(?:names?|ids?) (?:of|and)|sorted|most|least|fewest|highest"
-    r"|lowest|(?:after|before|since) \d{4})\b"
+    r"|lowest|common|how (?:big|large|long|tall|high|old|often)|(?:after|before|since) \d{4})\b"
 )
 _ASKS_FOR_PROSE = re.compile(
     r"^(?:why|how (?:can|do|does|to|should|would|could)|explain|write|translate|should)\b"
@@ -95,6 +95,7 @@ def find_mismatch(question: str, match: WordMatch, value_count: int) -> Mismatch
         return None
     folded = fold(question)
     asks_for_data = _ASKS_FOR_DATA.search(folded) or MEASURES & {*map(stem, words)}
+    asks_for_data = asks_for_data or quoted_phrases(question)
     is_prose = bool(_ASKS_FOR_PROSE.search(folded))
     knows_no_word = not known_count
     # Any match may be what the question is about, and then only a model can tell.
