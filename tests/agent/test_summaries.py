@@ -43,3 +43,9 @@ def test_no_summary_holds_a_number_from_nowhere(summary_of, rows, asked, claimed
     known = {*rows, len(rows), asked}
     assert numbers_in(told) <= known and (len(rows) == 1 or len(rows) in numbers_in(told))
     assert told.startswith("It is") or not set(claimed) <= {*rows, asked}
+
+
+def test_a_count_of_different_keys_has_a_share_if_each_is_in_one_group(summary_of):
+    sql = "SELECT status, count(DISTINCT {}) AS n FROM orders GROUP BY 1"
+    assert "of their total" in summary_of("Orders by status?", sql.format("order_id"))
+    assert "of their total" not in summary_of("Customers by status?", sql.format("customer_id"))

@@ -51,12 +51,20 @@ def sentence(tmp_path_factory):
         ),
         (
             "SELECT strftime(day, '%Y-%m'), sum(price) AS revenue FROM sales GROUP BY 1",
-            "Over 3 months, the revenue was highest in January 2025 (1,200.50 €) and lowest in "
+            "Over 3 months, the revenue is highest in January 2025 (1,200.50 €) and lowest in "
             "March 2025 (99.50 €).",
         ),
         (
             "SELECT sale_id, price FROM sales ORDER BY price DESC",
             "Of 4 rows, sale id 1 has the highest price, 1,200.50 €.",
+        ),
+        (
+            "SELECT city, count(*) AS orders FROM sales GROUP BY 1",
+            "Of 3 rows, Lyon has the most orders, 2, which is 50.0% of their total.",
+        ),
+        (
+            "SELECT city, count(DISTINCT weight_kg) AS sizes FROM sales GROUP BY 1",
+            "Of 3 rows, Lyon has the most sizes, 2.",
         ),
         ("SELECT DISTINCT city FROM sales ORDER BY 1", "3 rows: Graz, Lyon and Porto."),
         ("SELECT min(day) FROM sales", "The answer is 2025-01-05."),
@@ -64,7 +72,7 @@ def sentence(tmp_path_factory):
         ("SELECT city FROM sales WHERE false", "The query returned no rows."),
         (
             "SELECT city, 0 * count(*) AS n FROM sales GROUP BY 1",
-            "The result is 0 in all 3 rows.",
+            "In all 3 rows, the result is 0.",
         ),
         (
             "SELECT city, -(city = 'Graz')::INT AS gap FROM sales GROUP BY 1 ORDER BY 1",

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.words import name_words, spaced
-from nl2sql.checks.analysis.grouping import definition_of
+from nl2sql.catalog.words import name_words, singular, spaced
+from nl2sql.checks.analysis.conditions import slot
+from nl2sql.checks.analysis.grouping import definition_of, determined_slots, group_terms
 from nl2sql.checks.analysis.periods import spans_of
 from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, Row, number_in
 from nl2sql.sources.scopes import Scopes, from_entries
@@ -33,6 +34,12 @@ class Figure:
     unit: str = ""
     scale: int = 1  # 100 for a fraction that is shown as a percentage
     adds_up: bool = False  # whether a sum of its rows means anything
+
+    @property
+    def is_plural(self) -> bool:
+        """Tell whether its name is one such as "late orders"."""
+        last = self.name.rpartition(" ")[2]
+        return singular(last) != last and " of " not in self.name
 
     def written(self, row: int) -> str:
         """Write one row's number as a report would."""
@@ -67,7 +74,10 @@ def figures_in(
         if is_computed or not any(map(_OF_A_LABEL.fullmatch, name_words(heading)[-1:])):
             name = _name_of(heading, output)
             unit, scale = _unit_of(name, values, parts, scopes)
-            found[index] = Figure(name, values, cells, unit, scale, _adds_up(parts))
+            name = re.sub(" (?:percent|pct)$", "", name) if unit == "%" else name
+            found[index] = Figure(
+                name, values, cells, unit, scale, _adds_up(parts, scopes, catalog)
+            )
     return found
 
 
@@ -80,12 +90,25 @@ def _parts_of(node: exp.Expr, scopes: Scopes, depth: int = 0) -> list[exp.Expr]:
     return parts
 
 
-def _adds_up(parts: list[exp.Expr]) -> bool:
+def _adds_up(parts: list[exp.Expr], scopes: Scopes | None, catalog: Catalog | None) -> bool:
     calls = [part for part in parts if isinstance(part, exp.AggFunc)]
-    is_plain = not any(isinstance(p, exp.Window | exp.Distinct) for p in parts) and not any(
-        isinstance(part, exp.Div) and not part.expression.is_number for part in parts
-    )
-    return is_plain and bool(calls) and all(isinstance(c, exp.Sum | exp.Count) for c in calls)
+    if not (scopes and catalog and calls) or any(isinstance(part, exp.Window) for part in parts):
+        return False
+    if any(isinstance(part, exp.Div) and not part.expression.is_number for part in parts):
+        return False
+    distincts = (part for part in parts if isinstance(part, exp.Distinct))
+    is_apart = all(_is_in_one_group(each.expressions[0], scopes, catalog) for each in distincts)
+    return is_apart and all(isinstance(call, exp.Sum | exp.Count) for call in calls)
+
+
+def _is_in_one_group(counted: exp.Expr, scopes: Scopes, catalog: Catalog) -> bool:
+    """Tell whether each value that is counted is in just one group, as an order is in one store."""
+    select, own = counted.parent_select, slot(counted, scopes)
+    if not select or not own:
+        return False
+    known = determined_slots({own}, select, scopes, catalog.keys)
+    grouped = (c for term in group_terms(select, scopes) for c in term.find_all(exp.Column))
+    return all(slot(column, scopes) in known for column in grouped)
 
 
 def _name_of(heading: str, output: exp.Expr | None) -> str:

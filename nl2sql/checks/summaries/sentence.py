@@ -47,14 +47,14 @@ def usual_sentence(result: QueryResult, sql: str, catalog: Catalog) -> str | Non
         return _of_names(names) if is_list and not any(", " in n for n in names[:4]) else None
     if len(result.rows) == 1:
         said = listed(
-            f"the {f.name} is {f.written(0)}" for f in figures.values() if f.cells != [None]
+            f"{_stating(f)} {f.written(0)}" for f in figures.values() if f.cells != [None]
         )
         return f"For {names[0]}, {said}." if names[0] else f"{said[0].upper()}{said[1:]}."
     if not any(names):
         return None
     figure, is_ascending = _main_figure(figures, tree, catalog)
     if len(set(figure.values) - {None}) == 1 and None not in figure.values:
-        return f"The {figure.name} is {figure.written(0)} in all {len(names):,} rows."
+        return f"In all {len(names):,} rows, {_stating(figure)} {figure.written(0)}."
     periods, spans = spans_of(result)
     if len(periods) + len(figures) == len(result.columns):
         unit = next(span.unit for span in spans if span)
@@ -106,13 +106,17 @@ def _main_figure(
 
 def _is_cut(tree: exp.Expr) -> bool:
     """Tell whether a query may have dropped groups, so that its rows are not the whole."""
-    return bool(tree.find(exp.Limit, exp.Fetch, exp.Having, exp.Qualify, exp.Window))
+    return bool(tree.find(exp.Limit, exp.Fetch, exp.Having, exp.Qualify, exp.Rank, exp.RowNumber))
 
 
 def _extreme(figure: Figure, pick: Callable[[list[float]], float]) -> list[int]:
     """Return the rows that have the highest or the lowest value."""
     wanted = pick([value for value in figure.values if value is not None])
     return [row for row, value in enumerate(figure.values) if value == wanted]
+
+
+def _stating(figure: Figure) -> str:
+    return f"the {figure.name} {'are' if figure.is_plural else 'is'}"
 
 
 def _some(names: Sequence[str]) -> str:
@@ -126,8 +130,8 @@ def _of_periods(figure: Figure, names: list[str], count: str) -> str:
         for rows in (_extreme(figure, max), _extreme(figure, min))
     )
     if sum(value is not None for value in figure.values) == 1:
-        return f"The {figure.name} is known only for {high}."
-    return f"Over {count}, the {figure.name} was highest in {high} and lowest in {low}."
+        return f"Of {count}, {_stating(figure)} known only for {high}."
+    return f"Over {count}, {_stating(figure)} highest in {high} and lowest in {low}."
 
 
 def _of_things(
@@ -136,7 +140,8 @@ def _of_things(
     rows = _extreme(figure, min if is_ascending else max)
     who, first = _some([names[row] for row in rows]), rows[0]
     verb, each = ("has", "") if len(rows) == 1 else ("have", " each")
-    end = "lowest" if is_ascending else "highest"
+    ends = ("most", "fewest") if figure.is_plural else ("highest", "lowest")
+    end = ends[is_ascending]
     said = (
         f"Of {'these ' if is_cut else ''}{len(names):,} rows, {who} {verb} the {end} {figure.name}"
     )
