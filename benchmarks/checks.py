@@ -113,7 +113,11 @@ def report(name: str, contests: Sequence[Contest]) -> None:
     share("right: vote", lambda contest: [contest.is_won])
     among("right before mends", bool, lambda q: q.was_right)
     among("right after mends", bool, lambda q: q.is_right)
-    among("right queries that a mend made wrong", lambda q: q.was_right, lambda q: not q.is_right)
+    among(
+        "right queries that a mend made wrong",
+        lambda q: q.was_right,
+        lambda q: q.rules("mended") and not q.is_right,
+    )
     among(
         "wrong queries with a doubt",
         lambda q: q.checked.result and not q.is_right,

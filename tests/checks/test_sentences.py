@@ -1,9 +1,13 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from nl2sql.catalog.catalog import build_catalog
+from nl2sql.catalog.catalog import Catalog, build_catalog
+from nl2sql.checks.summaries.claims import Claims
 from nl2sql.checks.summaries.sentence import summary_of
 from nl2sql.settings import load_settings
 from nl2sql.sources.open.opener import open_source
+from nl2sql.sources.rows.result import QueryResult
 
 SALES = """sale_id,day,city,price,weight_kg
 1,2025-01-05,Lyon,"€1,200.50",2
@@ -82,3 +86,30 @@ def sentence(tmp_path_factory):
 )
 def test_the_usual_sentence_is_built_from_the_rows(sentence, sql, said):
     assert sentence(sql) == said
+
+
+COLUMNS = [
+    st.integers(-2, 13) | st.integers(),
+    st.integers(1999, 2003),
+    st.floats(),
+    st.decimals(allow_nan=False),
+    st.dates(),
+    st.text(max_size=5),
+    st.sampled_from(["2024-01", "2024-Q3", "2024-13-01", "2024-04-01", "Lyon", "(", ""]),
+    st.booleans(),
+    st.lists(st.integers(), max_size=2),
+]
+
+
+@given(st.data())
+def test_any_result_gets_a_printable_sentence_and_any_summary_a_verdict(data):
+    kinds = data.draw(st.lists(st.sampled_from(COLUMNS), min_size=1, max_size=3))
+    rows = data.draw(st.lists(st.tuples(*(kind | st.none() for kind in kinds)), max_size=4))
+    names = data.draw(st.permutations(["year", "month", "share", "total", "n"]))[: len(kinds)]
+    result, catalog = QueryResult.of(names, rows), Catalog("duckdb", [], {})
+    sql = f"SELECT {', '.join(f'sum(x) AS {name}' for name in names)} FROM t"
+    said = summary_of(result, sql, catalog)
+    assert said.endswith(".") and said.isprintable()
+    claims = Claims("What is it?", result, len(rows), catalog.values)
+    assert claims.fault_in(f"{said} It is Zanzibar.")
+    assert claims.fault_in(data.draw(st.text("0123456789,. %", max_size=12)) + " Zanzibar")

@@ -81,7 +81,7 @@ def _spans(cells: tuple[Any, ...], words: set[str]) -> list[Span | None]:
     if not re.match(_YEAR, str(next((cell for cell in cells if cell is not None), ""))):
         return []
     filled = [str(cell) for cell in cells if cell is not None]
-    if all(re.fullmatch(rf"{_YEAR}-\d\d-01(?:[T ]00:00.*)?", each) for each in filled):
+    if all(re.fullmatch(rf"{_YEAR}-(?:0[1-9]|1[0-2])-01(?:[T ]00:00.*)?", each) for each in filled):
         months = {int(each[5:7]) for each in filled}
         named = (_UNITS[unit] for unit in _UNITS if unit in words)
         alike = (step for step in _UNITS.values() if all(m % step == 1 % step for m in months))

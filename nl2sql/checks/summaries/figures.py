@@ -39,7 +39,7 @@ class Figure:
     def is_plural(self) -> bool:
         """Tell whether its name is one such as "late orders"."""
         last = self.name.rpartition(" ")[2]
-        return singular(last) != last and " of " not in self.name
+        return singular(last) != last and not re.search(r" of |^(?:num|avg|average) ", self.name)
 
     def written(self, row: int) -> str:
         """Write one row's number as a report would."""

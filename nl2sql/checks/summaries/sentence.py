@@ -148,7 +148,7 @@ def _of_things(
     said += f", {figure.written(first)}{each}"
     values = [value or 0 for value in figure.values]
     has_share = any(other.unit == "%" for other in figures)
-    if figure.adds_up and not has_share and min(values) >= 0 and len(rows) == 1:
+    if figure.adds_up and not has_share and min(values) >= 0 and any(values) and len(rows) == 1:
         said += f", which is {values[first] / sum(values):.1%} of their total"
     return f"{said}."
 
