@@ -94,8 +94,9 @@ def find_mismatch(question: str, match: WordMatch, value_count: int) -> Mismatch
     if not unknown or not is_english(question):
         return None
     folded = fold(question)
-    asks_for_data = _ASKS_FOR_DATA.search(folded) or MEASURES & {*map(stem, words)}
-    asks_for_data = asks_for_data or quoted_phrases(question)
+    asks_for_data = (
+        _ASKS_FOR_DATA.search(folded) or MEASURES & {*map(stem, words)} or quoted_phrases(question)
+    )
     is_prose = bool(_ASKS_FOR_PROSE.search(folded))
     knows_no_word = not known_count
     # Any match may be what the question is about, and then only a model can tell.
