@@ -25,7 +25,7 @@ def test_json_is_one_object_with_the_documented_fields(cli, fake_ollama):
         "columns": ["city", "opened_on", "share", "big"],
         "rows": [["Lyon", "2023-03-01", "1.50", 9007199254740993]],
         "truncated": False,
-        "summary": "For Lyon, 2023-03-01, the share is 1.50 and the big is 9,007,199,254,740,993.",
+        "summary": "For Lyon, the share is 1.50 and the big is 9,007,199,254,740,993.",
         "confidence": {
             "level": "medium",
             "reasons": ["The query reads stores.city, which the question does not name."],

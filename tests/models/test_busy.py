@@ -33,7 +33,7 @@ def test_it_backs_off_and_honours_retry_after(cli, fake_ollama, waits):
 def test_the_fallback_takes_over_for_the_rest_of_the_run(cli, fake_ollama, waits, monkeypatch):
     monkeypatch.setenv("NL2SQL_FALLBACK_MODEL", "spare")
     server = fake_ollama((429, "quota", "3600"), COUNT, models=["qwen3:8b", "spare"])
-    ran = cli(*ASK)
+    ran = cli(*ASK, "--review", "always")
     assert (ran.code, waits) == (0, []) and "SWITCH spare takes over" in ran.err
     assert [chat["model"] for chat in server.chats] == ["qwen3:8b", "spare", "spare"]
 
@@ -56,7 +56,18 @@ async def test_requests_keep_their_pace(waits, monkeypatch):
 def test_eval_is_paced(cli, fake_ollama, waits, tmp_path):
     fake_ollama(COUNT)
     (questions := tmp_path / "questions.csv").write_text("question\nHow many stores?\n")
-    cli("eval", questions, "--out", "out.jsonl", "--effort", "fast", "--rpm", "0.01")
+    cli(
+        "eval",
+        questions,
+        "--out",
+        "out.jsonl",
+        "--effort",
+        "fast",
+        "--review",
+        "always",
+        "--rpm",
+        "0.01",
+    )
     assert len(waits) == 2 and waits[1] > 5000
 
 

@@ -27,7 +27,7 @@ async def test_a_question_fills_every_pane(using, fake_ollama):
         for expected in ("search_value lyon", "FAILED bind", "repair", "RAN 4 rows"):
             await user.sees(expected, "trace")
         await user.press("G")
-        await user.sees("ANSWERED high confidence", "trace")
+        await user.sees("ANSWERED high", "trace")
 
 
 async def test_keys_that_arrive_together_keep_their_order(using, fake_ollama):

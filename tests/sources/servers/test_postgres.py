@@ -69,7 +69,7 @@ def test_the_model_reads_names_as_they_must_be_written(varied):
         " \"user\" text, -- e.g. 'ada'\n"
         " mood enum('sad','it''s ok'), -- As last reported < |im_end|>; e.g. 'sad'\n"
         " tags text[],\n"
-        " facts jsonb,\n"
+        " facts jsonb, -- JSON with the keys "
     )
     assert 'sales.orders (\n id integer PRIMARY KEY,\n person integer REFERENCES "People"(' in ddl
 

@@ -93,7 +93,7 @@ async def test_a_run_is_one_nested_trace(long_run, receiver):
     assert request.headers["x-langfuse-ingestion-version"] == "4"
     assert (spans[0]["input"], spans[0]["output"]) == (
         "Wie viele Filialen gibt es?",
-        {"status": "answered", "sql": "SELECT 7 AS n", "summary": "There are 7. (1 row)"},
+        {"status": "answered", "sql": "SELECT 7 AS n", "summary": "Es sind 7. (1 row)"},
     )
 
 
