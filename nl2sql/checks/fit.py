@@ -11,9 +11,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from nl2sql.catalog.mentions import mentions
 from nl2sql.catalog.stored_forms import units_per_second
-from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, fold, spaced, stem
 from nl2sql.checks.analysis.conditions import RANGES, sides, text_filters
 from nl2sql.checks.analysis.grouping import aggregates, bare_columns, is_aggregate
@@ -133,9 +131,10 @@ class _Fit:
 
     def _unasked_parts(self) -> Iterator[exp.Expr]:
         """Yield the filters on a value, and the arithmetic, that the question has no word for."""
+        named = {each.value for each in self._subject.named_values}
         for each in text_filters(self._tree, self._scopes):
             words = {word for word in _stems(each.literal.name) if word.isalpha()}
-            if words and not words & self._asked and each.literal.name not in self._named_values:
+            if words and not words & self._asked and each.literal.name not in named:
                 yield each.test
         defined = " ".join(self._subject.context.meanings.values())
         if "-" not in defined and not self._own.says(f"{_SUBTRACTS}|days|how long|between|vs"):
@@ -143,14 +142,6 @@ class _Fit:
         sums = (w for w in self._tree.find_all(exp.Window) if isinstance(w.this, exp.Sum))
         if not self._own.says(_ACCUMULATES):
             yield from (window for window in sums if window.args.get("order"))
-
-    @cached_property
-    def _mentions(self) -> list[Mention]:
-        return mentions(self._subject.request.text, self._subject.catalog)
-
-    @property
-    def _named_values(self) -> set[str]:
-        return {each.value for each in self._mentions}
 
     def _unused_words(self) -> Iterator[str]:
         """Yield the names, values, dates and operations in the question that the query lacks."""
@@ -163,7 +154,7 @@ class _Fit:
             if stem(word) in self._in_schema and not any(stem(word) in each for each in used):
                 yield word
         written = fold(" ".join([*literals, *map(str, self._spans)]))
-        for each in self._mentions:
+        for each in subject.named_values:
             if not _stems(each.phrase) <= used and fold(each.value) not in written:
                 yield each.phrase
         yield from (y for y in re.findall(r"\b(?:19|20)\d\d\b", request.text) if y not in written)

@@ -57,8 +57,8 @@ class Probes:
 
     def other_rows(self, query: exp.Expr, result: QueryResult) -> QueryResult | None:
         """Return the rows of a changed query, if they are not those of `result`."""
-        found = self.result(query, _MOST_COMPARED)
-        if not found or found.truncated or result.truncated:
+        found = None if result.truncated else self.result(query, _MOST_COMPARED)
+        if not found or found.truncated:
             return None
         return None if digest(found, "") == digest(result, "") else found
 

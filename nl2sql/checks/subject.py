@@ -10,7 +10,9 @@ from sqlglot import exp
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.ddl import as_name
 from nl2sql.catalog.joins import KeyGraph
+from nl2sql.catalog.mentions import mentions
 from nl2sql.catalog.periods import Period
+from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import (
     COMMON_WORDS,
     OPERATION_WORDS,
@@ -90,6 +92,11 @@ class Subject:
     def request(self) -> Request:
         """Return what is asked, for the doubts that read the question."""
         return Request(self.spelt_out, self.tree, self.scopes)
+
+    @cached_property
+    def named_values(self) -> list[Mention]:
+        """Return the stored values that the request names."""
+        return mentions(self.request.text, self.catalog)
 
     @cached_property
     def is_in_english(self) -> bool:

@@ -13,7 +13,7 @@ from nl2sql.semantics.definitions import Definition, bind_definitions
 from nl2sql.semantics.view import FlatView
 from nl2sql.sources.query_error import EXPENSIVE
 from nl2sql.trace.answer import Answer, Decomposition, Turn
-from nl2sql.trace.events import Grounded, RowSample, RunOptions, RunStarted
+from nl2sql.trace.events import UNKNOWN_WORDS, Grounded, RowSample, RunOptions, RunStarted
 
 
 @dataclass
@@ -60,6 +60,11 @@ class RunState:
         return FlatView(catalog, definitions, kept or None)
 
     @property
+    def doubts_of_question(self) -> list[Doubt]:
+        """Return the doubts about the question itself that are shown beside its answer."""
+        return [doubt for doubt in self.grounded.doubts if doubt.rule != UNKNOWN_WORDS]
+
+    @property
     def earlier(self) -> list[Turn]:
         """Return the answers that the question builds on."""
         return self.start.thread.built_on(self.grounded)
@@ -80,7 +85,7 @@ class Candidate:
     flat_sql: str | None = None  # what the model wrote, if that was on the flat view
     data_notes: Sequence[str] = ()
     misfit: str | None = None  # "" if it fits its question, and None if that was not checked
-    logprob: float | None = None  # of the reply that held it, if that was the model's first try
+    logprob: float | None = None  # of the reply that held it, where the server gave it
 
     @property
     def is_expensive(self) -> bool:

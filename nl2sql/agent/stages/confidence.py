@@ -25,9 +25,8 @@ def confidence_in(
 
     `rivals` is the number of candidates that gave other rows, and have no doubt.
     """
-    asked = [doubt for doubt in state.grounded.doubts if doubt.rule != UNKNOWN_WORDS]
-    if count := len([*asked, *candidate.doubts, *doubts]):
-        return Confidence(level="low", reasons=[f"It has {counted(count, 'doubt')}."])
+    if shown := [*state.doubts_of_question, *candidate.doubts, *doubts]:
+        return _doubted(shown)
     if rivals >= agreement.agree:
         reason = f"{counted(rivals, 'other candidate')} with no doubt gave other rows."
         return Confidence(level="low", reasons=[reason])
@@ -64,10 +63,14 @@ def _support(candidate: Candidate, agreement: Agreement) -> str | None:
 def confidence_in_analysis(state: RunState, doubts: Sequence[Doubt]) -> Confidence:
     """Return how sure the analysis of a change is, which no model has a part in."""
     if doubts:
-        return Confidence(level="low", reasons=[f"It has {counted(len(doubts), 'doubt')}."])
+        return _doubted(doubts)
     if limits := _limits_of_question(state):
         return Confidence(level="medium", reasons=limits)
     return Confidence(level="high", reasons=["A fixed analysis computed it, with no model."])
+
+
+def _doubted(doubts: Sequence[Doubt]) -> Confidence:
+    return Confidence(level="low", reasons=[f"It has {counted(len(doubts), 'doubt')}."])
 
 
 def _limits_of_question(state: RunState) -> list[str]:

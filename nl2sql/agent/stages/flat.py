@@ -97,8 +97,9 @@ async def _attempt(
         checked = await actions.check(number, attempt, expanded.sql, request.edited, compiled=True)
         if checked.edited and not request.edited:
             return checked  # The user replaced the compiled SQL, which the flat query no longer is.
-        stated, logprob = expanded.assumptions, None if attempt else draft.logprob
-        return replace(checked, flat_sql=request.sql, assumptions=stated, logprob=logprob)
+        return replace(
+            checked, flat_sql=request.sql, assumptions=expanded.assumptions, logprob=draft.logprob
+        )
     if not re.search(rf"\b{FLAT_TABLE}\b", request.sql, re.I):
         # Notes with SQL in them may lead a model to write on the real tables after all.
         return await actions.check(number, attempt, request.sql, request.edited)

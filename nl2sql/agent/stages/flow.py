@@ -1,7 +1,8 @@
 """Put the stages of a run in their order. There is one flow for each kind of run."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 from nl2sql.agent.intent.undefined import meanings_taken
 from nl2sql.agent.replies.sql_text import find_sql
@@ -25,8 +26,8 @@ from nl2sql.checks.describe import how_computed
 from nl2sql.checks.summaries.sentence import summary_of
 from nl2sql.checks.verdict import Doubt
 from nl2sql.models.provider import Models
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.trace.answer import Answer, Confidence
-from nl2sql.trace.events import UNKNOWN_WORDS
 
 
 async def answer_question(
@@ -43,10 +44,9 @@ async def answer_question(
     grounded, asked = state.grounded, answer.clarification
     history = state.start.thread.clarified
     assumptions = [*grounded.assumptions, *state.assumptions, *map(str, grounded.periods)]
-    shown = [doubt for doubt in grounded.doubts if doubt.rule != UNKNOWN_WORDS]
     return answer.model_copy(
         update={
-            "doubts": [*shown, *answer.doubts],
+            "doubts": [*state.doubts_of_question, *answer.doubts],
             "assumptions": list(dict.fromkeys(assumptions)),
             "clarification": asked and asked.model_copy(update={"history": history}),
             "decomposition": state.plan,
@@ -60,13 +60,12 @@ async def _with_model(state: RunState, actions: Actions, models: Models, writer:
     chosen, objections = await Reviewer(state, actions, writer, models.main, vote).review(chosen)
     # That one candidate declined is worth knowing, unless several others agree.
     declines = [] if chosen.is_firm else [d for c in vote.declined[:1] for d in c.doubts]
-    answer = await _answer(state, actions, vote, chosen, [*objections, *declines])
+    by_model = partial(summarize, state, actions, models.main, writer.turns(), chosen)
+    summarizer = by_model if state.options.summary else None
+    answer = await _answer(state, actions, vote, chosen, [*objections, *declines], summarizer)
     state.assumptions += chosen.candidate.assumptions
     state.assumptions += meanings_taken(state.grounded, chosen.candidate.sql, state.catalog)
-    if not state.options.summary:
-        return answer
-    summary = await summarize(state, actions, models.main, writer.turns(), chosen)
-    return answer.model_copy(update={"summary": summary})
+    return answer
 
 
 async def vote_on_recorded(state: RunState, actions: Actions, replies: Sequence[str]) -> Answer:
@@ -84,18 +83,27 @@ async def vote_on_recorded(state: RunState, actions: Actions, replies: Sequence[
 
 
 async def _answer(
-    state: RunState, actions: Actions, vote: Vote, chosen: Contender, doubts: list[Doubt]
+    state: RunState,
+    actions: Actions,
+    vote: Vote,
+    chosen: Contender,
+    doubts: list[Doubt],
+    summarizer: Callable[[QueryResult], Awaitable[str]] | None = None,
 ) -> Answer:
     """Show the chosen rows, and return them as the answer with `doubts` beside its own."""
     result = await vote.show(chosen, provisional=False)
     sql, dialect = chosen.candidate.sql, state.catalog.dialect
     others = vote.alternatives_to(chosen)
+    if summarizer:
+        summary = await summarizer(result)
+    else:
+        summary = await asyncio.to_thread(summary_of, result, sql, state.catalog)
     return Answer(
         status="answered",
         question=state.question,
         sql=sql,
         flat_sql=chosen.candidate.flat_sql,
-        summary=await asyncio.to_thread(summary_of, result, sql, state.catalog),
+        summary=summary,
         confidence=None if chosen.candidate.edited else vote.confidence_in(state, chosen, doubts),
         data_notes=[*chosen.candidate.data_notes],
         doubts=[*chosen.candidate.doubts, *doubts],

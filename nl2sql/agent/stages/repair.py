@@ -102,8 +102,9 @@ class _Attempts:
         if (verdict := candidate.verdicts[-1]).rule == READ_ONLY:
             raise Concluded(Answer.stopped_by(verdict, self._state.question, candidate.sql))
         await self._writer.grounder.widen(candidate.sql)
-        logprob = None if attempt else draft.logprob
-        return replace(candidate, edited=self._was_edited, assumptions=stated, logprob=logprob)
+        return replace(
+            candidate, edited=self._was_edited, assumptions=stated, logprob=draft.logprob
+        )
 
     def _is_final(self, candidate: Candidate) -> bool:
         if candidate.rows or candidate.is_expensive or candidate.verdicts[-1].rule == LOCK_LIMIT:

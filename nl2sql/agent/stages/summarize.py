@@ -17,6 +17,7 @@ from nl2sql.checks.summaries.sentence import first_row_summary, usual_sentence
 from nl2sql.checks.verdict import Outcome
 from nl2sql.errors import ModelError
 from nl2sql.models.chat import ChatModel, Message, Reply, Sampling
+from nl2sql.sources.rows.result import QueryResult
 from nl2sql.trace.events import SUMMARY
 
 _SAMPLING = Sampling(temperature=0, max_tokens=90)
@@ -30,11 +31,15 @@ class Summary(BaseModel):  # noqa: D101
 
 
 async def summarize(
-    state: RunState, actions: Actions, model: ChatModel, turns: Sequence[Message], chosen: Contender
+    state: RunState,
+    actions: Actions,
+    model: ChatModel,
+    turns: Sequence[Message],
+    chosen: Contender,
+    result: QueryResult,
 ) -> str:
     """Return a sentence that is built from the rows, or the model's if that is needed and holds."""
     number, count, sql = chosen.candidate.number, chosen.rows.count, chosen.candidate.sql
-    result = await actions.all_rows(sql, chosen.rows)
     usual = await asyncio.to_thread(usual_sentence, result, sql, state.catalog)
     if usual and not is_foreign(state.question):  # Ours are in English.
         return usual

@@ -36,8 +36,8 @@ def row_limit(select: exp.Expr) -> int | None:
     """Return the number of rows that a query keeps, if it plainly says."""
     limit = select.args.get("limit")
     count = limit and (limit.args.get("expression") or limit.args.get("count"))
-    has_options = limit and (options := limit.args.get("limit_options")) and options.args
-    is_plain = not has_options or not any(map(options.args.get, ("percent", "with_ties")))
+    options = limit and limit.args.get("limit_options")
+    is_plain = not options or not any(map(options.args.get, ("percent", "with_ties")))
     return int(count.name) if count and count.is_int and is_plain else None
 
 

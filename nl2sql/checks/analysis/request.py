@@ -61,6 +61,11 @@ class Request:
         parts = re.split(r"[;\n]", self.hint)
         return " ".join(part for part in parts if Wording(part).has_phrase(phrase))
 
+    def is_hinted(self, phrase: str) -> bool:
+        """Tell whether the hint explains a phrase by a column that the query reads."""
+        hint = Wording(self.hint_on(phrase))
+        return any(hint.names(column.name) for column in self._scopes.columns)
+
     @cached_property
     def codes(self) -> list[tuple[StoredColumn, str]]:
         """Return the filters on values that it does not name, which may stand for other words."""

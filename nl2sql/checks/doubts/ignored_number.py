@@ -9,7 +9,6 @@ import re
 
 from nl2sql.catalog.words import fold
 from nl2sql.checks.analysis.periods import spans_of
-from nl2sql.checks.analysis.wording import Wording
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
@@ -48,4 +47,4 @@ def _is_explained(subject: Subject, digits: str) -> bool:
     hint = subject.request.hint_on(digits)
     if re.search(rf"(?:[=<>]|between|and)\W*{digits}\b", hint, re.I):
         return False
-    return any(Wording(hint).names(column.name) for column in subject.scopes.columns)
+    return subject.request.is_hinted(digits)

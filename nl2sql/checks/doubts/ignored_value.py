@@ -12,7 +12,7 @@ from rapidfuzz import fuzz
 from sqlglot import exp
 
 from nl2sql.catalog.ddl import quoted
-from nl2sql.catalog.mentions import mentions, quoted_phrases
+from nl2sql.catalog.mentions import quoted_phrases
 from nl2sql.catalog.values import Mention
 from nl2sql.catalog.words import fold, name_words
 from nl2sql.checks.analysis.conditions import sides
@@ -32,7 +32,7 @@ def ignored_value(subject: Subject, result: QueryResult) -> Verdict | None:
         return any(a in b or (len(b) > 2 and b in a) for a in map(fold, spellings) for b in written)
 
     request = subject.request
-    found = mentions(request.text, subject.catalog)
+    found = subject.named_values
     for phrase, group in groupby(found, key=lambda mention: mention.phrase):
         places = list(group)
         first = places[0]
@@ -66,9 +66,7 @@ def _is_in_a_name(subject: Subject, phrase: str) -> bool:
 def _is_coded(subject: Subject, phrase: str, places: list[Mention]) -> bool:
     """Tell whether a hint explains the phrase, or a filter on another column may be its code."""
     hint = Wording(subject.request.hint_on(phrase))
-    if any(hint.names(column.name) for column in subject.scopes.columns) and not any(
-        hint.names(each.column) for each in places
-    ):
+    if subject.request.is_hinted(phrase) and not any(hint.names(each.column) for each in places):
         return True
     homes = {f"{each.table}.{each.column}" for each in places}
     return any(

@@ -8,7 +8,6 @@ Doubt:    The question names ships.flag, but the query ignores it.
 import re
 
 from nl2sql.catalog.words import COMMON_WORDS, OPERATION_WORDS, name_words
-from nl2sql.checks.analysis.wording import Wording
 from nl2sql.checks.subject import Subject
 from nl2sql.checks.verdict import Verdict
 from nl2sql.sources.rows.result import QueryResult
@@ -44,5 +43,4 @@ def _is_asked_for(subject: Subject, name: str) -> bool:
     asked = phrase if len(words) > 1 else rf"(?:{_BEFORE}) {phrase}(?= (?:{_AFTER})\b|$)"
     if not request.wording.says(asked) or request.is_described(name):
         return False
-    hint = Wording(request.hint_on(" ".join(words)))
-    return not any(hint.names(column.name) for column in subject.scopes.columns)
+    return not request.is_hinted(" ".join(words))
