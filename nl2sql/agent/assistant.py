@@ -15,7 +15,7 @@ from nl2sql.agent.front_end import FrontEnd, Unattended
 from nl2sql.agent.model_keeper import ModelKeeper
 from nl2sql.agent.own_sql import answer_own_sql, may_run
 from nl2sql.agent.question import checked_question
-from nl2sql.agent.runs import forked_run, question_run, recorded_run, sql_run
+from nl2sql.agent.runs import forked_run, question_run, recorded_run, saved_run, sql_run
 from nl2sql.agent.runtime.run import Run
 from nl2sql.agent.source_keeper import SourceKeeper
 from nl2sql.agent.warm_up import displaces, warm_up
@@ -114,8 +114,8 @@ class Assistant:
         async def make_run(request: Request) -> Run:
             if request.sql:
                 return sql_run(workspace, request.sql, request)
-            if use_saved and (saved := await workspace.saved_sql(request)):
-                return sql_run(workspace, saved, request, is_saved=True)
+            if use_saved and (saved := await workspace.saved_query(request)):
+                return saved_run(workspace, saved, request)
             models = await self.models.ready()
             return question_run(
                 workspace, request, models, effort or self.models.effort, today, pipeline

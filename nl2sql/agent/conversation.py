@@ -5,7 +5,7 @@ A conversation keeps no state of its own: all that it needs is in the last run's
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nl2sql.agent.question import checked_question
 from nl2sql.catalog.knowledge.entries import question_key
@@ -31,6 +31,7 @@ class Request:
     thread: Thread = field(default_factory=Thread)
     assume: bool = False  # whether to take the likeliest reading, and never ask back
     sql: str | None = None  # the query of a reading that the user picked
+    needs_model: bool = False  # No saved query with other values may answer it.
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,9 @@ class Previous:
         is_declined = answer and answer.status in ("off_topic", "unanswerable")
         if is_declined and question_key(typed) == question_key(self.start.question):
             return self.assuming()  # The user insists, and may know better than our rules.
+        is_swapped = answer and answer.saved and answer.assumptions
+        if is_swapped and question_key(typed) == question_key(self.start.question):
+            return replace(self.again(), needs_model=True)
         thread = Thread(run_id=self.start.run_id, earlier=self._turns())
         return Request(typed, self.start.conversation_id, thread)
 

@@ -15,16 +15,26 @@ from nl2sql.agent.runtime.actions import Actions
 from nl2sql.agent.runtime.replay import Replay
 from nl2sql.agent.runtime.run import Run
 from nl2sql.agent.runtime.state import RunState
-from nl2sql.agent.stages.flow import answer_question, answer_with_sql, vote_on_recorded
+from nl2sql.agent.stages.flow import (
+    answer_question,
+    answer_with_saved,
+    answer_with_sql,
+    vote_on_recorded,
+)
 from nl2sql.agent.stages.ground import Grounder
+from nl2sql.agent.stages.why import explain_change
 from nl2sql.agent.workspace import Workspace
+from nl2sql.catalog.knowledge.entries import Term, terms_in
 from nl2sql.errors import SourceError
 from nl2sql.models.provider import Models
+from nl2sql.parameters.swapping import SavedQuery
+from nl2sql.semantics.definitions import bind_definitions
 from nl2sql.settings import Effort
 from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import (
     Action,
     Event,
+    Grounded,
     ModelRequested,
     Parent,
     RunOptions,
@@ -81,12 +91,33 @@ def sql_run(
     sql: str,
     request: Request | str,
     parent: Parent | None = None,
-    is_saved: bool = False,
 ) -> Run:
     """Return a run of the user's own SQL, under the question or title that `request` gives."""
     request = Request(request) if isinstance(request, str) else request
     start = _start(workspace, request, today=date.today(), parent=parent)
-    return _without_models(workspace, start, partial(answer_with_sql, sql=sql, is_saved=is_saved))
+    return _without_models(workspace, start, partial(answer_with_sql, sql=sql))
+
+
+def saved_run(workspace: Workspace, saved: SavedQuery, request: Request) -> Run:
+    """Return a run of the SQL that the user saved for a question."""
+    start = _start(workspace, request, today=date.today())
+    return _without_models(workspace, start, partial(answer_with_saved, saved=saved))
+
+
+def analysis_run(workspace: Workspace, question: str, terms: Sequence[Term], today: date) -> Run:
+    """Return a run that works out why a figure changed, with these terms alone and no trace."""
+    start = _start(workspace, Request(question), today=today)
+
+    async def flow(run: Run) -> Answer:
+        await workspace.indexed()  # The question may name stored values.
+        catalog = workspace.catalog
+        state = RunState(start, catalog, bind_definitions(terms, catalog).bound)
+        meanings = {phrase: term.meaning for phrase, term in terms_in(question, terms)}
+        state.grounded = Grounded(hints=[], terms=meanings)
+        answer = await explain_change(state, Actions(run, state, workspace.source))
+        return answer or Answer.failed(question, "It does not ask why a figure changed.")
+
+    return Run(start, flow, None)
 
 
 def recorded_run(workspace: Workspace, request: Request, replies: Sequence[str]) -> Run:
@@ -132,7 +163,7 @@ def _without_models(
     stages: Callable[[RunState, Actions], Awaitable[Answer]],
 ) -> Run:
     async def flow(run: Run) -> Answer:
-        state = RunState(start, workspace.catalog)
+        state = RunState(start, workspace.catalog, workspace.last_definitions.bound)
         return await stages(state, Actions(run, state, workspace.source))
 
     return Run(start, flow, _path(workspace, start))

@@ -18,6 +18,7 @@ from nl2sql.catalog.knowledge.staleness import why_stale
 from nl2sql.catalog.knowledge.store import Knowledge, KnowledgeFile
 from nl2sql.catalog.periods import periods_in
 from nl2sql.errors import UsageError
+from nl2sql.parameters.swapping import SavedQuery, swapped
 from nl2sql.semantics.definitions import Definitions
 from nl2sql.settings import Settings
 from nl2sql.sources.open.opener import open_source
@@ -166,17 +167,22 @@ class Workspace:
             )
         return run
 
-    async def saved_sql(self, request: Request) -> str | None:
-        """Return the SQL that the user confirmed for this very question, if it still answers it."""
+    async def saved_query(self, request: Request) -> SavedQuery | None:
+        """Return the SQL that the user confirmed for this question, or for it with other values."""
         question, thread = request.question, request.thread
-        key = question_key(question)
-        saved = next((e for e in self.knowledge.read().examples if e.key == key), None)
-        if not saved or not saved.stands_alone or periods_in(question, date.today()):
+        key, examples = question_key(question), self.knowledge.read().examples
+        if not examples or periods_in(question, date.today()):
             return None
         if thread.is_follow_up or (thread.earlier and points_back(question, self.catalog)):
             return None
-        is_stale = await self.source.use(lambda c: why_stale(saved, self.catalog, c))
-        return None if is_stale else saved.sql
+        if (saved := next((e for e in examples if e.key == key), None)) is None:
+            if request.needs_model:
+                return None
+            return await self.source.use(lambda c: swapped(question, examples, self.catalog, c))
+        is_usable = saved.stands_alone and not await self.source.use(
+            lambda c: why_stale(saved, self.catalog, c)
+        )
+        return SavedQuery(saved.sql) if is_usable else None
 
 
 def _in_brief(left_out: Sequence[str]) -> list[str]:

@@ -6,11 +6,11 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel, ConfigDict
 
-_COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _STEPS = {"last": -1, "previous": -1, "this": 0, "current": 0, "next": 1}
 _DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
-_COUNT = rf"\d{{1,3}}|{'|'.join(_COUNTS)}"
+_COUNT = rf"\d{{1,3}}|{'|'.join(NUMBER_WORDS)}"
 _UNIT = "day|week|month|quarter|year"
 _PHRASE = re.compile(
     rf"""\b(?:
@@ -63,8 +63,8 @@ def _days(parts: dict[str, str], today: date) -> tuple[date, date]:
         return _calendar_unit(parts.get("so_far", "year"), today, 0)[0], today
     unit, count = parts.get("units") or parts["rolling"], _number(parts.get("count", "1"))
     if parts.get("side") == "next":
-        return today + timedelta(1), _moved(today, unit, count)
-    return _moved(today, unit, -count) + timedelta(1), today
+        return today + timedelta(1), moved(today, unit, count)
+    return moved(today, unit, -count) + timedelta(1), today
 
 
 def _calendar_unit(unit: str, today: date, steps: int) -> tuple[date, date]:
@@ -73,10 +73,11 @@ def _calendar_unit(unit: str, today: date, steps: int) -> tuple[date, date]:
         start = date(today.year, today.month - (today.month - 1) % months, 1)
     else:
         start = today - timedelta(today.weekday() if unit == "week" else 0)
-    return _moved(start, unit, steps), _moved(start, unit, steps + 1) - timedelta(1)
+    return moved(start, unit, steps), moved(start, unit, steps + 1) - timedelta(1)
 
 
-def _moved(day: date, unit: str, count: int) -> date:
+def moved(day: date, unit: str, count: int) -> date:
+    """Return the day that is `count` units later. A day that its month lacks becomes the last."""
     if unit not in _MONTHS_IN:
         return day + timedelta(count * (7 if unit == "week" else 1))
     year, month = divmod(day.year * 12 + day.month - 1 + count * _MONTHS_IN[unit], 12)
@@ -84,4 +85,4 @@ def _moved(day: date, unit: str, count: int) -> date:
 
 
 def _number(text: str) -> int:
-    return max(int(text), 1) if text.isdigit() else _COUNTS.index(text) + 1
+    return max(int(text), 1) if text.isdigit() else NUMBER_WORDS.index(text) + 1

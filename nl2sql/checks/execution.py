@@ -79,6 +79,16 @@ def check_query(
     return Checked(subject.sql, verdicts, result, data_notes=notes, misfit=sentence_of(misfit))
 
 
+def data_notes_on(
+    connection: Connection, catalog: Catalog, question: str, sql: str, result: QueryResult
+) -> list[str]:
+    """Return the notes on the data for a query that has run, and is neither mended nor doubted."""
+    probes = Probes(connection, catalog)
+    subject = Subject(question, sql, guard(sql, catalog.dialect), catalog, probes)
+    found = (_try_rule(rule.__name__, partial(rule, subject, result)) for rule in DATA_NOTES)
+    return [one_line(each) for each in found if isinstance(each, str)]
+
+
 def _progress(subject: Subject) -> int:
     """Score how far a query gets: 0 if the guard stops it, 1 if it fails later, 2 if it runs."""
     if not subject.error:

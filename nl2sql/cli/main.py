@@ -3,17 +3,19 @@
 import io
 import os
 import sys
+from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 from typer.core import TyperGroup
 
 from nl2sql import __version__
-from nl2sql.cli.commands import ask, doctor, knowledge, results, schema, serve, sql, trace
+from nl2sql.cli.commands import ask, doctor, knowledge, report, results, schema, serve, sql, trace
 from nl2sql.cli.commands.app import open_app
 from nl2sql.cli.commands.eval import evaluate
 from nl2sql.cli.console import complain
 from nl2sql.errors import Nl2sqlError, SourceError, UsageError
+from nl2sql.folders import Folders
 from nl2sql.sources.servers.address import without_password
 
 app = typer.Typer(
@@ -29,6 +31,8 @@ app.command()(sql.sql)
 app.command()(schema.schema)
 app.command()(knowledge.mark)
 app.command()(knowledge.knowledge)
+app.command()(report.pin)
+app.command()(report.report)
 app.command("eval")(evaluate)
 app.command()(results.results)
 app.add_typer(trace.app, name="trace")
@@ -70,3 +74,9 @@ def main(arguments: list[str] | None = None) -> None:
     except BrokenPipeError:
         # The reader, such as `head`, has what it wants. Python would complain again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        from nl2sql.crash_log import EXIT_CODE, report_crash
+
+        home = os.environ.get("NL2SQL_HOME")  # Reading the settings may be what failed.
+        complain(report_crash(error, Folders.under(Path(home) if home else None)))
+        sys.exit(EXIT_CODE)

@@ -1,4 +1,4 @@
-"""Let Ctrl+C and SIGTERM stop a command cleanly."""
+"""Let Ctrl+C, SIGTERM and a closed terminal stop a command cleanly."""
 
 import asyncio
 import signal
@@ -12,10 +12,18 @@ Answered = tuple[Answer, list[Kind]]  # with the kinds of its columns
 
 
 def interrupt_on_terminate() -> None:
-    """Have SIGTERM stop the command in the same way as Ctrl+C."""
+    """Have SIGTERM, and the closing of the terminal, stop the command in the same way as Ctrl+C."""
     # A shell starts a background job with SIGINT ignored, which would swallow SIGTERM too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    for number in ending_signals():
+        signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
+
+
+def ending_signals() -> list[signal.Signals]:
+    """Return SIGTERM, and the signal of a closed terminal unless `nohup` has that ignored."""
+    hang_up = getattr(signal, "SIGHUP", None)  # Windows has none.
+    is_heard = hang_up and signal.getsignal(hang_up) != signal.SIG_IGN
+    return [signal.SIGTERM, hang_up] if hang_up and is_heard else [signal.SIGTERM]
 
 
 def until_stopped(work: Coroutine[Any, Any, Answered], question: str) -> Answered:

@@ -34,6 +34,7 @@ EVALUATION = "evaluation-"  # starts the conversation id of an evaluation's runs
 INTENT, REVIEW, SUMMARY = "intent", "review", "summary"
 # This doubt about a question is too often false to be shown as one. It only steers the run.
 UNKNOWN_WORDS = "unknown-words"
+SAVED = "saved"  # the rule of the verdict that a question has a saved query
 FLAT = "flat-view"  # the rule of verdicts on a flat query, before it is SQL on the real tables
 
 
@@ -338,6 +339,7 @@ class RunFinished(_Timed):
 
     kind: Literal["run_finished"] = "run_finished"
     answer: Answer  # with at most KEPT_ROWS rows
+    unfinished: Reply | None = None  # what a model had written, if the run ended in its reply
 
 
 Action = ModelRequested | ToolRequested | ExpandRequested | CheckRequested

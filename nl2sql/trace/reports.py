@@ -22,7 +22,10 @@ def plain_report(events: list[Event]) -> str:
     lines = [f"Run {start.run_id}", run_facts(start), ""]
     for number, step in enumerate(steps_of(events), 1):
         label = one_line(step.heading, 60)
-        body = "" if step.kind == "model" else step.body  # The steps after it show what it wrote.
+        # The steps after a model's reply show what it wrote.
+        body = "" if step.kind == "model" and step.finished else step.body
+        if isinstance(step.event, RunFinished):
+            body = "\n".join([body, *step.event.answer.explanation])
         lines.append(f"{number:3} {step.kind:6} {label:60} {duration(step.seconds):>6}".rstrip())
         if body and body not in label:
             lines.append(textwrap.indent(body, " " * 13))

@@ -14,6 +14,7 @@ from nl2sql.sources.rows.result import as_text
 from nl2sql.trace.events import (
     INTENT,
     REVIEW,
+    SAVED,
     SUMMARY,
     Action,
     ActionFinished,
@@ -68,6 +69,7 @@ TONE_OF: dict[str, Tone] = {
     "refused": "bad",
     "skipped": "muted",
 }
+STOPPED = "STOPPED"  # the word of a model call that its run did not wait for
 _BY_CHECK = ["", "A check chose this call, and the model reads its result."]
 # A verdict of any other rule belongs to its candidate's stage.
 _VERDICT_STAGES = {INTENT: None, REVIEW: task_of("review").stage, SUMMARY: task_of("explain").stage}
@@ -107,7 +109,8 @@ class Step:
     @property
     def is_pending(self) -> bool:
         """Return whether the step waits for a model or a tool."""
-        return isinstance(self.event, Action) and self.finished is None and not self._is_query
+        is_open = isinstance(self.event, Action) and self.finished is None
+        return is_open and not self._is_query and self.word != STOPPED
 
     @property
     def _is_query(self) -> bool:
@@ -147,9 +150,13 @@ def steps_of(events: Sequence[Event]) -> list[Step]:
 
 def steps_with_next_event(events: Sequence[Event]) -> Iterator[tuple[Step, Event | None]]:
     """Yield the step that each event begins, with the event after it."""
+    is_saved = any(isinstance(e, VerdictGiven) and e.verdict.rule == SAVED for e in events[:2])
     for event, following in zip(events, [*events[1:], None], strict=False):
         if step := _step_of(event, following):
-            yield step, following
+            yield (
+                replace(step, word="SAVED") if is_saved and step.kind == "sql" else step,
+                following,
+            )
 
 
 def verdict_steps(request: CheckRequested, finished: CheckFinished) -> list[Step]:
@@ -174,6 +181,11 @@ def _step_of(event: Event, following: Event | None) -> Step | None:
             title = f"{event.candidate}: {', '.join(event.plan.tables)}"
             return _for_candidate(
                 event.candidate, Step("plan", title, event, _text(str(event.plan)))
+            )
+        case ModelRequested() if isinstance(following, RunFinished):
+            said = following.unfinished.text if following.unfinished else ""
+            return replace(
+                _model_step(event, None), content=_text(said), word=STOPPED, tone="warning"
             )
         case ModelRequested():
             return _model_step(event, following if isinstance(following, ModelReplied) else None)
@@ -352,7 +364,7 @@ def _end_step(event: RunFinished) -> Step:
         "end",
         sure.heading.lower() if sure else "",
         event,
-        [Passage([*filter(None, said), *answer.explanation, *doubts, *notes, *others])],
+        [Passage([*filter(None, said), *doubts, *notes, *others])],
         word=answer.status.upper().replace("_", " "),
         tone=TONE_OF.get(sure.level if sure else answer.status, "warning"),
         seconds=event.seconds,

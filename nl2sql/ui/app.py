@@ -1,11 +1,14 @@
 """Make the Textual app, and start and end its one screen."""
 
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from textual.app import App
 from textual.binding import Binding
+from textual.worker import WorkerFailed
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.settings import Settings, load_settings
@@ -15,7 +18,7 @@ from nl2sql.trace.files import started
 from nl2sql.ui.commands.startup import show_trace, start_up
 from nl2sql.ui.commands.table import checked_keymap
 from nl2sql.ui.main_screen import MainScreen
-from nl2sql.ui.palette import Palette
+from nl2sql.ui.palette import open_palette
 from nl2sql.ui.remembered import Remembered, recall
 from nl2sql.ui.themes import load_themes
 
@@ -25,10 +28,10 @@ class Nl2sqlApp(App[None], inherit_bindings=False):
 
     CSS_PATH = "app.tcss"
     TITLE = "nl2sql"
-    COMMANDS = {Palette}
+    ENABLE_COMMAND_PALETTE = False  # Ours is one of the dialogs, which can lie over another.
     BINDINGS = [
         Binding("ctrl+q", "quit", id="quit", priority=True),
-        Binding("ctrl+p", "command_palette", id="palette", priority=True),
+        Binding("ctrl+p", "palette", id="palette", priority=True),
     ]
 
     def __init__(
@@ -38,15 +41,19 @@ class Nl2sqlApp(App[None], inherit_bindings=False):
         notes: Path | None = None,
         trace: list[Event] | None = None,
         problems: Sequence[str] = (),
+        remembered: Remembered | None = None,
     ) -> None:
         """With `trace`, the app opens on that run, and touches no database or model unasked."""
         super().__init__()
         self.animation_level = "none"
+        self.crash: BaseException | None = None  # the first fault that nothing handled
         self._trace = trace
         self._keys = checked_keymap(settings)
         themes, self._problems = load_themes(settings.folders)
         self._problems += problems
-        self.main = MainScreen(self, settings, list(names), notes, list(themes))
+        self.main = MainScreen(
+            self, settings, list(names), notes, list(themes), remembered or Remembered()
+        )
         for theme in themes.values():
             self.register_theme(theme)
         if settings.theme not in themes:
@@ -66,9 +73,33 @@ class Nl2sqlApp(App[None], inherit_bindings=False):
         else:
             main.attempt(lambda p: start_up(p.state, p.jobs, main.warm_up, p.ask_box, p.notify))
 
-    async def action_quit(self) -> None:
+    def action_palette(self) -> None:
+        open_palette(self, self.main)
+
+    async def action_quit(self, code: int = 0) -> None:
         await self.main.jobs.stop_and_wait()
-        self.exit()
+        self.exit(return_code=code)
+
+    def end_by_signal(self, number: int) -> None:
+        """Quit as Ctrl+Q does, so that a run that is going ends its trace as cancelled."""
+        if not os.isatty(1):
+            # The terminal is gone. Textual's writer would die at its next write, and block us.
+            for descriptor in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        if self._loop is None:
+            sys.exit(128 + number)
+        self._loop.call_soon_threadsafe(self.call_later, self.action_quit, 128 + number)
+
+    def _handle_exception(self, error: Exception) -> None:
+        self.crash = self.crash or (error.error if isinstance(error, WorkerFailed) else error)
+        super()._handle_exception(error)
+
+    def _print_error_renderables(self) -> None:
+        """Print nothing, since Textual's report of a crash holds the value of every variable."""
+        self._exit_renderables.clear()
+
+    def _fatal_error(self) -> None:
+        self._close_messages_no_wait()
 
     async def on_unmount(self) -> None:
         self.main.warm_up.stop()
@@ -91,4 +122,5 @@ def make_app(
         problems.append(str(error))
     if trace:
         names = started(trace).source_names
-    return Nl2sqlApp(load_settings(remembered.settings, **flags), names, notes, trace, problems)
+    settings = load_settings(remembered.settings, **flags)
+    return Nl2sqlApp(settings, names, notes, trace, problems, remembered)

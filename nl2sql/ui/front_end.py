@@ -74,8 +74,7 @@ class ScreenFrontEnd(FrontEnd):
         try:
             return await self._app.push_screen_wait(dialog) == 1
         finally:
-            if self._app.screen is dialog:  # Its run was stopped.
-                self._app.pop_screen()
+            dialog.dismiss()  # It is still open if its run was stopped.
 
     async def settle(self, ambiguity: Ambiguity) -> Choice | None:
         self._notify.progress(None)

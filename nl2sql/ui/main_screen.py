@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Collection
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,7 @@ from nl2sql.ui.panes.layout import Panes
 from nl2sql.ui.panes.schema import Fact, SchemaPane
 from nl2sql.ui.panes.status import hint_line, status_line
 from nl2sql.ui.panes.trace import TracePane
+from nl2sql.ui.remembered import Remembered
 from nl2sql.ui.state import AppState
 from nl2sql.ui.warm_up import WarmUp
 from nl2sql.ui.widgets.entry_box import EntryBox
@@ -53,6 +55,7 @@ class MainScreen(Screen[None]):
         names: list[str],
         notes: Path | None,
         theme_names: list[str],
+        remembered: Remembered,
     ) -> None:
         super().__init__()
         self.theme_names = theme_names
@@ -61,7 +64,8 @@ class MainScreen(Screen[None]):
         self.runs = self.state.runs
         self.jobs = Jobs(self, self.notifier)
         self.warm_up = WarmUp(self.state)
-        self.panes: Panes = Panes()
+        self.panes: Panes = Panes(remembered.panes)
+        self.state.report = remembered.report
         self.ask_box: AskBox = AskBox()
         self._parts = Parts(
             app, self.state, self.runs, self.jobs, self.notifier, self.panes, self.ask_box
@@ -69,7 +73,6 @@ class MainScreen(Screen[None]):
         self._status, self._hints = Static(id="status"), Static(id="hints")
         self._flashed = ""
         self._is_stale = False
-        self._turned_for: object = None
 
     def compose(self) -> ComposeResult:
         yield self._status
@@ -78,7 +81,7 @@ class MainScreen(Screen[None]):
         yield self._hints
 
     def on_mount(self) -> None:
-        self.panes.conversation.terms_key = key_of("knowledge", self.state.settings.keys)
+        self.panes.conversation.key_of = partial(key_of, rebound=self.state.settings.keys)
         self.panes.conversation.start_over(is_demo=not self.state.names)
         self._flash_timer = self.set_interval(_FLASH_SECONDS, lambda: self._flash(""))
         self.set_interval(1, lambda: self.redraw_lines() if self.runs.live else None)
@@ -138,10 +141,7 @@ class MainScreen(Screen[None]):
         panes.results.show(view)
         panes.trace.show(view, is_paused)
         panes.detail.show(view)
-        if view and view.is_at_end and view.moment.chosen and self._turned_for is not view:
-            self._turned_for = view
-            if panes.is_small and not is_paused and not runs.step_mode:
-                panes.turn_to(panes.results, focus=False)
+        panes.place()
         self.redraw_lines()
 
     def _used_names(self) -> Collection[tuple[str, str | None]]:
@@ -160,7 +160,7 @@ class MainScreen(Screen[None]):
             hint_line(
                 self.runs,
                 self.ask_box,
-                self.panes.current.hints,
+                self.panes.current.own_keys,
                 lambda name: key_of(name, keys),
                 width,
             ),
@@ -228,4 +228,4 @@ class MainScreen(Screen[None]):
             self.panes.turn_to(self.panes.column)
         else:
             table = message.entry[0]
-            self.attempt(lambda p: questions.preview(table, p.state, p.jobs))
+            self.attempt(lambda p: questions.preview(table, p.state, p.jobs, p.panes))

@@ -1,4 +1,4 @@
-"""Keep what the user chose in the palette for the next start."""
+"""Keep what the user chose in the app for the next start."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +9,7 @@ from nl2sql.errors import UsageError
 from nl2sql.folders import Folders, make_private
 from nl2sql.settings import Effort
 from nl2sql.storage import write_text
+from nl2sql.ui.panes.arrangement import PaneSizes
 
 
 class Remembered(BaseModel):
@@ -20,6 +21,8 @@ class Remembered(BaseModel):
     ollama_model: str | None = None
     source: list[str] = []  # opened when no source is named; none for the demo
     recent_sources: list[list[str]] = []
+    panes: PaneSizes = PaneSizes()
+    report: str | None = None  # the file that was pinned to last
 
     @property
     def settings(self) -> dict[str, Any]:

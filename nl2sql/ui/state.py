@@ -5,7 +5,8 @@ import functools
 import gc
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,10 +27,17 @@ if TYPE_CHECKING:
     from nl2sql.agent.workspace import Workspace
     from nl2sql.models.provider import Provider
 
+_LOADED_LATER = (
+    "nl2sql.catalog.usage",
+    "nl2sql.agent.assistant",
+    "nl2sql.presentation.sql_layout",
+    "nl2sql.ui.panes.chart_drawing",
+)
+
 
 @functools.cache
 def _import_libraries() -> None:
-    for module in ("nl2sql.catalog.usage", "nl2sql.agent.assistant"):
+    for module in _LOADED_LATER:
         importlib.import_module(module)
     gc.freeze()  # Scanning their objects would stall a key for 100 ms, every dozen keys.
     # Short collections, and few full ones: a large result would set off several, of 100 ms each.
@@ -62,6 +70,7 @@ class AppState:
         )
         self.runs = RunTracker(settings, self.courier, notify)
         self._front_end = ScreenFrontEnd(app, notify, self.runs, self._remember_stand_in)
+        self.report: str | None = None  # the file that answers are pinned to
         self._assistant: Assistant | None = None
         self._first_names = list(names)
         self._notes = notes
@@ -136,6 +145,17 @@ class AppState:
         self.settings = self.settings.model_copy(update=in_settings)
         self._notify.changed()
         remember(self.settings.folders, **choices)
+
+    def use_report(self, path: Path) -> None:
+        """Pin to this report from now on, and after the next start."""
+        self.report = str(path)
+        with suppress(Nl2sqlError):  # Then its name is asked for again next time.
+            self.remember(report=self.report)
+
+    @property
+    def confirm_cost(self) -> Callable[[str], Awaitable[bool]]:
+        """Return the callback that asks the user whether an expensive query may run."""
+        return self._front_end.confirm_cost
 
     def _remember_stand_in(self, missing: str, stand_in: str) -> None:
         try:

@@ -10,6 +10,7 @@ from nl2sql.agent.own_sql import ConfirmCost
 from nl2sql.agent.runtime.debugger import Debugger
 from nl2sql.agent.runtime.replay import Replay
 from nl2sql.errors import Nl2sqlError
+from nl2sql.models.chat import Delta, Reply
 from nl2sql.sources.rows.result import Kind
 from nl2sql.trace.answer import Answer
 from nl2sql.trace.events import (
@@ -65,6 +66,7 @@ class Run:
         self._subscribers: list[Callable[[Update], None]] = []
         self._task: asyncio.Task[Answer] | None = None
         self._cancelled = False
+        self._streamed: list[Delta] = []  # the pieces of the reply that is being written
 
     @property
     def kinds(self) -> list[Kind]:
@@ -105,8 +107,16 @@ class Run:
             summary = answer.summary or answer.reason
             answer = answer.model_copy(update={"run_id": self.start.run_id, "summary": summary})
             kept = answer.model_copy(update={"rows": answer.rows[:KEPT_ROWS]})
-            self.emit(RunFinished(answer=kept, seconds=time.perf_counter() - began))
+            seconds = time.perf_counter() - began
+            self.emit(RunFinished(answer=kept, seconds=seconds, unfinished=self._unfinished()))
         return answer
+
+    def _unfinished(self) -> Reply | None:
+        text, thinking = (
+            "".join(piece.text for piece in self._streamed if piece.is_thinking == is_thinking)
+            for is_thinking in (False, True)
+        )
+        return Reply(text=text, thinking=thinking) if text or thinking else None
 
     async def perform(self, proposed: A, do: Callable[[A], Awaitable[R]]) -> tuple[A, R]:
         """Announce an action, wait for the debugger, take it, and record how it came out."""
@@ -128,12 +138,15 @@ class Run:
         stamp = {"seq": len(self.events), "at": time.time(), "replayed": replayed}
         event = event.model_copy(update=stamp)
         self.events.append(event)
+        self._streamed.clear()
         self._store(event)
         self.debugger.observe(event)
         self.tell(event)
 
     def tell(self, update: Update) -> None:
         """Give an update to the subscribers without storing it."""
+        if isinstance(update, Delta):
+            self._streamed.append(update)
         for subscriber in self._subscribers:
             subscriber(update)
 

@@ -53,11 +53,14 @@ class RunState:
     @cached_property
     def flat_view(self) -> FlatView:
         """Return the flat view of the tables that grounding kept, with what it proposed."""
-        catalog, grounded = self.catalog, self.grounded
-        proposed = [Term(term=word, meaning=sql) for word, sql in grounded.proposed.items()]
-        definitions = [*self.definitions, *bind_definitions(proposed, catalog).bound]
-        kept = [table for each in grounded.kept if (table := catalog.table(each.table))]
-        return FlatView(catalog, definitions, kept or None)
+        kept = [table for each in self.grounded.kept if (table := self.catalog.table(each.table))]
+        return FlatView(self.catalog, self.definitions_in_force, kept or None)
+
+    @property
+    def definitions_in_force(self) -> list[Definition]:
+        """Return the user's definitions, and those that grounding proposed for this question."""
+        proposed = [Term(term=word, meaning=sql) for word, sql in self.grounded.proposed.items()]
+        return [*self.definitions, *bind_definitions(proposed, self.catalog).bound]
 
     @property
     def doubts_of_question(self) -> list[Doubt]:

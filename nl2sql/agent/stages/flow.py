@@ -26,8 +26,10 @@ from nl2sql.checks.describe import how_computed
 from nl2sql.checks.summaries.sentence import summary_of
 from nl2sql.checks.verdict import Doubt
 from nl2sql.models.provider import Models
+from nl2sql.parameters.swapping import SavedQuery
 from nl2sql.sources.rows.result import QueryResult
 from nl2sql.trace.answer import Answer, Confidence
+from nl2sql.trace.events import SAVED
 
 
 async def answer_question(
@@ -93,7 +95,7 @@ async def _answer(
     """Show the chosen rows, and return them as the answer with `doubts` beside its own."""
     result = await vote.show(chosen, provisional=False)
     sql, dialect = chosen.candidate.sql, state.catalog.dialect
-    others = vote.alternatives_to(chosen)
+    others = vote.alternatives_to(chosen, state.catalog)
     if summarizer:
         summary = await summarizer(result)
     else:
@@ -110,25 +112,31 @@ async def _answer(
         agreement=chosen.agreement,
         alternatives=others,
         clarification=None if chosen.is_firm else offered_readings(sql, others, dialect),
-        explanation=how_computed(sql, dialect),
+        explanation=how_computed(sql, dialect, state.catalog, state.definitions_in_force),
         follows=next(reversed(state.earlier), None),
     ).with_rows(result)
 
 
-async def answer_with_sql(
-    state: RunState, actions: Actions, sql: str, is_saved: bool = False
-) -> Answer:
-    """Answer with SQL that the user wrote, picked or saved. No model is called."""
-    if is_saved:
-        message = "You confirmed this question before, so its saved SQL runs with no model."
-        actions.judge(1, "meaning", "passed", "saved", message)
+async def answer_with_sql(state: RunState, actions: Actions, sql: str) -> Answer:
+    """Answer with SQL that the user wrote or picked. No model is called."""
     candidate = await actions.check(1, 0, sql, edited=True)
     if candidate.rows is None:
-        answer = Answer.stopped_by(candidate.verdicts[-1], state.question, sql)
-        return answer.model_copy(update={"saved": is_saved})
+        return Answer.stopped_by(candidate.verdicts[-1], state.question, sql)
     vote = Vote(state.question, actions)
     await vote.add(candidate)
     answer = await _answer(state, actions, vote, vote.contender(candidate), [])
-    confirmed = Confidence(level="high", reasons=["You confirmed this query for this question."])
-    facts = {"agreement": None, "saved": is_saved, "confidence": confirmed if is_saved else None}
+    return answer.model_copy(update={"agreement": None})
+
+
+async def answer_with_saved(state: RunState, actions: Actions, saved: SavedQuery) -> Answer:
+    """Answer with the SQL that the user saved, and say if it has other values than it had."""
+    confirmed = "You confirmed this question before, so its saved SQL runs with no model."
+    swapped = f"{saved.swaps} No model is called."
+    actions.judge(1, "meaning", "passed", SAVED, swapped if saved.swaps else confirmed)
+    answer = await answer_with_sql(state, actions, saved.sql)
+    reason = f"You confirmed this query for {'other values' if saved.swaps else 'this question'}."
+    is_answered = answer.status == "answered"
+    confidence = Confidence(level="high", reasons=[reason]) if is_answered else None
+    assumptions = [saved.swaps] if saved.swaps else []
+    facts = {"saved": True, "confidence": confidence, "assumptions": assumptions}
     return answer.model_copy(update=facts)

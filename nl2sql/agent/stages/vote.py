@@ -14,8 +14,9 @@ from nl2sql.agent.stages.look import look_ahead
 from nl2sql.agent.stages.repair import NO_SQL, write_candidate
 from nl2sql.agent.stages.revise import Reviser
 from nl2sql.agent.stages.write import Method, Writer
+from nl2sql.catalog.catalog import Catalog
 from nl2sql.checks.describe import how_computed
-from nl2sql.checks.summaries.sentence import first_row_summary
+from nl2sql.checks.summaries.sentence import first_row_summary, summary_of
 from nl2sql.checks.verdict import Doubt
 from nl2sql.checks.vote import BallotBox
 from nl2sql.errors import ModelError
@@ -106,7 +107,7 @@ class Vote:
         rivals = sum(not self.candidates[number - 1].doubts for number in losing)
         return confidence_in(state, chosen.candidate, chosen.agreement, rivals, doubts)
 
-    def alternatives_to(self, chosen: Contender) -> list[Alternative]:
+    def alternatives_to(self, chosen: Contender, catalog: Catalog) -> list[Alternative]:
         """Return the best candidate of each group that lost to `chosen`."""
         losing = [group for group in self.groups if chosen.candidate.number not in group]
         leaders = [self.contender(self.candidates[group[0] - 1]) for group in losing]
@@ -114,7 +115,7 @@ class Vote:
             Alternative(
                 sql=leader.candidate.sql,
                 candidates=sorted(group),
-                summary=first_row_summary(leader.rows.as_result(), leader.rows.count),
+                summary=_summary_of_loser(leader, catalog),
                 doubts=leader.candidate.doubts,
             )
             for group, leader in zip(losing, leaders, strict=True)
@@ -219,6 +220,13 @@ def answer_without_rows(question: str, vote: Vote) -> Answer:
             "Rephrase the question with names from the schema, or try a higher effort."
         )
     return Answer(status="failed", question=question, sql=last.sql or None, error=error)
+
+
+def _summary_of_loser(loser: Contender, catalog: Catalog) -> str:
+    kept = loser.rows.as_result()
+    if len(kept.rows) < loser.rows.count:  # A sentence on some of the rows might be false of all.
+        return first_row_summary(kept, loser.rows.count)
+    return summary_of(kept, loser.candidate.sql, catalog)
 
 
 def offered_readings(sql: str, others: Sequence[Alternative], dialect: str) -> Clarification | None:

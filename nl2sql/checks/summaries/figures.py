@@ -3,20 +3,29 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import name_words, singular, spaced
 from nl2sql.checks.analysis.conditions import slot
-from nl2sql.checks.analysis.grouping import definition_of, determined_slots, group_terms
+from nl2sql.checks.analysis.grouping import (
+    definition_of,
+    determined_slots,
+    group_terms,
+    resolved_term,
+)
 from nl2sql.checks.analysis.periods import spans_of
-from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, Row, number_in
+from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, Row, number_in, with_places
+from nl2sql.sources.schema import Column
 from nl2sql.sources.scopes import Scopes, from_entries
 
 _OF_A_LABEL = re.compile(
-    r"id|key|code|no|nr|number|zip|postcode|phone|rank|year|yr|quarter|month|week|weekday|hour"
+    r"id|key|code|no|nr|number|zip|zipcode|postcode|phone|rank|sku|isbn|ean"
+    r"|year|yr|quarter|month|week|weekday|hour"
 )
+_YEARS = frozenset(map(str, range(1000, 2200)))
 _OF_A_PERCENTAGE = re.compile(r"\b(?:share|proportion|fraction|pct|percent|percentage|growth)\b")
 _OF_A_FRACTION = re.compile(r"\b(?:rate|margin|change)\b")
 _AGGREGATES = {"sum": "total", "avg": "average", "min": "lowest", "max": "highest"}
@@ -49,9 +58,9 @@ class Figure:
         elif 0 < abs(value) < 1:
             text = f"{value:.3g}"
         elif self.unit == "%":
-            text = f"{value:,.1f}".removesuffix(".0")
+            text = with_places(value, 1).removesuffix(".0")
         else:
-            text = f"{value:,.2f}".removesuffix(".00")
+            text = with_places(value, 2).removesuffix(".00")
         return text + (self.unit if self.unit == "%" else f" {self.unit}".rstrip())
 
 
@@ -71,7 +80,9 @@ def figures_in(
         output = outputs[index] if scopes and len(outputs) == len(result.columns) else None
         parts = _parts_of(output, scopes) if output and scopes else []
         is_computed = any(isinstance(part, exp.Sum | exp.Count | exp.Avg) for part in parts)
-        if is_computed or not any(map(_OF_A_LABEL.fullmatch, name_words(heading)[-1:])):
+        stored = _stored_column(heading, output, scopes)
+        is_key = stored is not None and (stored.primary_key or stored.references is not None)
+        if is_computed or not (is_key or _is_label(heading, cells)):
             name = _name_of(heading, output)
             unit, scale = _unit_of(name, values, parts, scopes)
             name = re.sub(" (?:percent|pct)$", "", name) if unit == "%" else name
@@ -79,6 +90,34 @@ def figures_in(
                 name, values, cells, unit, scale, _adds_up(parts, scopes, catalog)
             )
     return found
+
+
+def main_figure(
+    figures: dict[int, Figure], tree: exp.Expr, catalog: Catalog
+) -> tuple[int, Literal["ascending", "descending"] | None]:
+    """Return the figure that the rows are sorted by and in which order, or else the last one."""
+    order = tree.args.get("order")
+    if order and isinstance(tree, exp.Select):
+        key = order.expressions[0]
+        term = resolved_term(key.this, Scopes(tree, catalog.table))
+        for index, output in enumerate(tree.selects):
+            if index in figures and output.unalias() == term:
+                return index, "descending" if key.args.get("desc") else "ascending"
+    return max(figures), None
+
+
+def _stored_column(heading: str, output: exp.Expr | None, scopes: Scopes | None) -> Column | None:
+    """Return the stored column that is shown as it is. After `SELECT *`, its name must tell."""
+    if scopes and output:
+        return found.column if (found := scopes.stored(output.unalias())) else None
+    return next(filter(None, (t.column(heading) for t in scopes.tables)), None) if scopes else None
+
+
+def _is_label(heading: str, cells: Row) -> bool:
+    """Tell whether a column's numbers only name things, as years and ids do."""
+    words = name_words(heading)
+    is_year = all(str(cell).removesuffix(".0") in _YEARS for cell in cells if cell is not None)
+    return any(map(_OF_A_LABEL.fullmatch, words[-1:])) or (is_year and "year" in "".join(words))
 
 
 def _parts_of(node: exp.Expr, scopes: Scopes, depth: int = 0) -> list[exp.Expr]:
@@ -145,8 +184,11 @@ def _unit_of(
     stored = [each.column for part in parts if scopes and (each := scopes.stored(part))]
     # An average of a stored percentage is on whatever scale that is.
     is_of_shares = any(_OF_A_PERCENTAGE.search(spaced(column.name)) for column in stored)
+    is_mean_of_flags = is_small and all(
+        any(isinstance(part, kind) for part in parts) for kind in (exp.Avg, exp.Predicate)
+    )
     if (
-        has_quotient
+        (has_quotient or is_mean_of_flags)
         and not is_of_shares
         and is_named
         and (is_small or _OF_A_PERCENTAGE.search(name))

@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import spaced
-from nl2sql.checks.analysis.grouping import resolved_term
 from nl2sql.checks.analysis.periods import spans_of
 from nl2sql.checks.describe import listed
-from nl2sql.checks.summaries.figures import Figure, figures_in
+from nl2sql.checks.summaries.figures import Figure, figures_in, main_figure
 from nl2sql.printable import counted
 from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.rows.result import QueryResult, as_cell
-from nl2sql.sources.scopes import Scopes
 
 _MOST_NAMED = 3
 _MOST_ROWS = 5000
@@ -52,7 +51,8 @@ def usual_sentence(result: QueryResult, sql: str, catalog: Catalog) -> str | Non
         return f"For {names[0]}, {said}." if names[0] else f"{said[0].upper()}{said[1:]}."
     if not any(names):
         return None
-    figure, is_ascending = _main_figure(figures, tree, catalog)
+    main, order = main_figure(figures, tree, catalog)
+    figure, is_ascending = figures[main], order == "ascending"
     if len(set(figure.values) - {None}) == 1 and None not in figure.values:
         return f"In all {len(names):,} rows, {_stating(figure)} {figure.written(0)}."
     periods, spans = spans_of(result)
@@ -88,20 +88,6 @@ def row_names(result: QueryResult, figures: Sequence[int]) -> list[str]:
     names = [glue.join(label(row, index) for index in shown) for row in result.rows]
     whens = [str(span or "no date") for span in spans] or [""] * len(names)
     return [" in ".join(filter(None, pair)) for pair in zip(names, whens, strict=True)]
-
-
-def _main_figure(
-    figures: dict[int, Figure], tree: exp.Expr, catalog: Catalog
-) -> tuple[Figure, bool]:
-    """Return the figure that the rows are sorted by, or else the last, and whether it ascends."""
-    order = tree.args.get("order")
-    if order and isinstance(tree, exp.Select):
-        key = order.expressions[0]
-        term = resolved_term(key.this, Scopes(tree, catalog.table))
-        for index, output in enumerate(tree.selects):
-            if index in figures and output.unalias() == term:
-                return figures[index], not key.args.get("desc")
-    return figures[max(figures)], False
 
 
 def _is_cut(tree: exp.Expr) -> bool:
@@ -163,8 +149,12 @@ def first_row_summary(result: QueryResult, count: int) -> str:
     """Write a summary of any result, from the count of its rows and the first of them."""
     if not result.rows:
         return "The query returned no rows."
-    pairs = list(zip(result.columns, result.rows[0], strict=True))[:4]
-    first = ", ".join(f"{_short(name, 40)} is {_short(as_cell(v), 60)}" for name, v in pairs)
+    figures = figures_in(replace(result, rows=result.rows[:1]))
+    first = ", ".join(
+        f"{_short(name, 40)} is "
+        + _short(figures[index].written(0) if index in figures else as_cell(value), 60)
+        for index, (name, value) in enumerate(zip(result.columns[:4], result.rows[0], strict=False))
+    )
     if count == 1 and not result.truncated:
         return f"1 row: {first}."
     cut = ", cut at the row cap" if result.truncated else ""

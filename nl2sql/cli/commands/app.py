@@ -1,10 +1,12 @@
 """Define `nl2sql [SOURCE]...`, which opens the full-screen app."""
 
+import signal
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from nl2sql.cli.console import complain
 from nl2sql.cli.options import (
     SOURCE_HELP,
     EffortFlag,
@@ -16,6 +18,9 @@ from nl2sql.cli.options import (
 )
 from nl2sql.errors import UsageError
 from nl2sql.settings import load_settings
+
+if TYPE_CHECKING:
+    from nl2sql.ui.app import Nl2sqlApp
 
 
 @with_source_flags
@@ -38,7 +43,21 @@ def open_app(
 
     from nl2sql.ui.app import make_app
 
-    make_app(names, notes, effort=effort, review=review, model=model, **source_flags).run()
+    run_app(make_app(names, notes, effort=effort, review=review, model=model, **source_flags))
+
+
+def run_app(app: "Nl2sqlApp") -> None:
+    """Run the app until it is quit, its terminal is closed, or it crashes."""
+    from nl2sql.cli.signals import ending_signals
+    from nl2sql.crash_log import EXIT_CODE, report_crash
+
+    for number in ending_signals():
+        signal.signal(number, lambda number, _: app.end_by_signal(number))
+    app.run()
+    if app.crash:
+        complain(report_crash(app.crash, app.main.state.settings.folders))
+        raise typer.Exit(EXIT_CODE)
+    raise typer.Exit(app.return_code or 0)
 
 
 def require_terminal(instead: str) -> None:

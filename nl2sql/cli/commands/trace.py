@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nl2sql.cli.commands.app import require_terminal
+from nl2sql.cli.commands.app import require_terminal, run_app
 from nl2sql.cli.console import say
 from nl2sql.cli.options import TableOrJson
 from nl2sql.errors import Nl2sqlError, UsageError
@@ -85,7 +85,7 @@ def open_run(run: RunName) -> None:
 
     from nl2sql.ui.app import make_app
 
-    make_app([], trace=events).run()
+    run_app(make_app([], trace=events))
 
 
 @app.command()

@@ -26,6 +26,7 @@ STANDARD_INPUT = "-"
 
 # Hidden files start so, and so do those in which Office notes who has a workbook open.
 _NOT_DATA = (".", "~$")
+_UNTELLING_FOLDERS = frozenset({"csv", "csvs", "data", "files", "json", "parquet", "tsv", "xlsx"})
 
 
 def check_source(name: str, settings: Settings) -> None:
@@ -105,7 +106,7 @@ def named_path(name: str) -> NamedFiles:
     if path.is_file():
         return NamedFiles(path, stem(path))
     if path.is_dir():
-        named = NamedFiles(path, path.resolve().name or str(path), is_group=True)
+        named = NamedFiles(path, _folder_title(path), is_group=True)
     else:
         folder = next(parent for parent in path.parents if parent.is_dir())
         start = stem(path).split("*")[0].split("?")[0].split("[")[0].strip("_-. ")
@@ -113,6 +114,13 @@ def named_path(name: str) -> NamedFiles:
     if not named.files():
         raise SourceError(f"'{name}' holds no database or data file. Name {KINDS}.")
     return named
+
+
+def _folder_title(path: Path) -> str:
+    """Return a folder's name, or that of its parent where its own says only what it holds."""
+    folders = (path.resolve(), *path.resolve().parents)
+    telling = (each.name for each in folders if each.name.casefold() not in _UNTELLING_FOLDERS)
+    return next(telling) or folders[0].name or str(path)
 
 
 def named_stream(name: str, folder: Path) -> NamedFiles:

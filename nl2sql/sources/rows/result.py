@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Any, Literal
 
 # A kind says what a column holds, since JSON alone cannot tell a decimal or a date from text.
@@ -89,6 +89,13 @@ def as_cell(value: Any) -> str:
     return as_text(float(f"{value:.15g}") if is_fraction else value)
 
 
+def with_places(number: float | Decimal, places: int) -> str:
+    """Write a number with thousands separators. A half rounds up, as in SQL and spreadsheets."""
+    exact = Decimal(f"{number:.15g}" if isinstance(number, float) else number)
+    with localcontext(rounding=ROUND_HALF_UP):
+        return f"{exact:z,.{places}f}"
+
+
 def number_in(value: Any, kind: Kind) -> int | float | Decimal | None:
     """Return the number that a plain value stands for, or None if it is not one.
 
@@ -108,7 +115,14 @@ def filtered_and_sorted(
     """
     rows = result.rows
     if wanted := wanted.casefold():
-        rows = [row for row in rows if any(wanted in as_text(value).casefold() for value in row)]
+        # A number is shown with separators that its value does not have.
+        digits = wanted.replace(",", "") if re.fullmatch(r"-?\d[\d,.]*", wanted) else wanted
+        forms = [digits if kind in NUMERIC_KINDS else wanted for kind in result.kinds]
+        rows = [
+            row
+            for row in rows
+            if any(form in as_text(v).casefold() for form, v in zip(forms, row, strict=True))
+        ]
     if sorted_by is None:
         return rows
     column, descending = sorted_by

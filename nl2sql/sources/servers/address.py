@@ -136,6 +136,11 @@ def _decoded(text: str) -> str:
         return text
 
 
+def names_a_server(name: str, settings: Settings) -> bool:
+    """Tell whether a name has the form of a server's, without looking that up."""
+    return name in settings.connections or name.startswith(_FROM_VARIABLE) or "://" in name
+
+
 def address_of(name: str, settings: Settings) -> Address | None:
     """Return the address of the server that a name stands for, or None if it is not a server's."""
     if name in settings.connections:

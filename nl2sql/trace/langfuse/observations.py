@@ -240,6 +240,9 @@ def _add_model_call(
         observation.metadata["tools"] = ", ".join(tool.name for tool in prefix.tools)
     # Zeros are spelt out, or Langfuse would count the tokens of the text itself.
     observation.usage = {"input": 0, "output": 0}
+    if isinstance(following, RunFinished) and following.unfinished:
+        begun = Message(role="assistant", content=following.unfinished.text)
+        observation.output = _chat((*asked, begun), shown)[-1]
     if not isinstance(following, ModelReplied):
         return
     reply = following.reply

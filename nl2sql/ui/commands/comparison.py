@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, zip_longest
 
+from rich.cells import cell_len
 from textual.app import App
 from textual.content import Content
 
 from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.printable import counted, one_line
-from nl2sql.sources.rows.result import QueryResult, as_cell
+from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, Row, as_cell
 from nl2sql.trace.comparison import Version, candidates_of, outcome_of, rows_only_in
 from nl2sql.trace.files import TraceError, find_trace, read_trace
-from nl2sql.ui.content import QUIET, lines, sql_diff, text
+from nl2sql.ui.content import QUIET, cell, lines, sql_diff, text
 from nl2sql.ui.dialogs.menu import pick
 from nl2sql.ui.dialogs.reader import Reader
 from nl2sql.ui.messages import Notifier
@@ -20,6 +21,7 @@ from nl2sql.ui.run_view import RunView
 from nl2sql.ui.state import AppState
 
 _SHOWN_ROWS = 12
+_WIDEST_CELL = 30
 
 
 async def compare(app: App[None], state: AppState, notify: Notifier) -> None:
@@ -37,7 +39,8 @@ async def compare(app: App[None], state: AppState, notify: Notifier) -> None:
         return
     first, second = pairs[picked]
     results = [await _whole(state, view, version) for version in (first, second)]
-    rows = await asyncio.to_thread(lambda: lines(_differences(first, second, *results)))
+    room = min(app.size.width * 9 // 10, 110) - 5  # A row that wrapped would break the columns.
+    rows = await asyncio.to_thread(lambda: lines(_differences(first, second, *results, room=room)))
     key = text(f"[-only in {first.name}-] {{+only in {second.name}+}}", QUIET)
     content = lines([key, sql_diff(first.sql, second.sql), rows], gap=1)
     app.push_screen(Reader(f"Compare {labels[picked]}", content))
@@ -70,7 +73,12 @@ async def _whole(state: AppState, view: RunView, version: Version) -> QueryResul
 
 
 def _differences(
-    first: Version, second: Version, ours: QueryResult | None, theirs: QueryResult | None
+    first: Version,
+    second: Version,
+    ours: QueryResult | None,
+    theirs: QueryResult | None,
+    *,
+    room: int,
 ) -> Iterator[Content]:
     if not (first.rows and second.rows and ours and theirs):
         failed = " or ".join(version.name for version in (first, second) if version.rows is None)
@@ -83,14 +91,31 @@ def _differences(
     if is_cut or len(ours.rows) < first.rows.count or len(theirs.rows) < second.rows.count:
         yield text("Only the first rows of each are at hand, so this may mislead.", "$warning")
     sides = ((first, ours, theirs, "-", "$error"), (second, theirs, ours, "+", "$success"))
-    for version, own, other, sign, style in sides:
-        rows = rows_only_in(own, other)
+    missing = [rows_only_in(own, other) for _, own, other, _, _ in sides]
+    listed = [ours.columns, theirs.columns, *(r for rows in missing for r in rows[:_SHOWN_ROWS])]
+    # Both sides share their widths, so that a value stands under the one it is compared with.
+    widths = [
+        min(max(cell_len(one_line(as_cell(value))) for value in column), _WIDEST_CELL)
+        for column in zip_longest(*listed, fillvalue="")
+    ]
+    for (version, own, _, sign, style), rows in zip(sides, missing, strict=True):
         yield text(
             f"{len(rows):,} of {counted(len(own.rows), 'row')} only in {version.name}", "bold"
         )
-        if rows:
-            yield text(one_line("  " + " │ ".join(own.columns), 300), QUIET)
-        for row in rows[:_SHOWN_ROWS]:
-            yield text(one_line(f"{sign} {' │ '.join(map(as_cell, row))}", 300), style)
+        for line in _aligned(own, rows[:_SHOWN_ROWS], widths, sign, style):
+            yield line.truncate(max(room, 1), ellipsis=True)
         if len(rows) > _SHOWN_ROWS:
             yield text(f"  and {len(rows) - _SHOWN_ROWS:,} more", QUIET)
+
+
+def _aligned(
+    result: QueryResult, rows: list[Row], widths: list[int], sign: str, style: str
+) -> Iterator[Content]:
+    """Yield some rows of a result under its headings, with numbers to the right."""
+    for row in [result.columns, *rows] if rows else ():
+        mark, look = ("  ", QUIET) if row is result.columns else (f"{sign} ", style)
+        cells = (
+            cell(as_cell(value), width, look, right=kind in NUMERIC_KINDS)
+            for value, width, kind in zip(row, widths, result.kinds, strict=False)
+        )
+        yield text(mark, look) + text(" │ ", QUIET).join(cells)

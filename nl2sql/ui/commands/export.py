@@ -1,6 +1,7 @@
 """Take things out of the app: to the clipboard, or to a file."""
 
 import asyncio
+from pathlib import Path
 
 from textual.app import App
 
@@ -49,6 +50,15 @@ def copy_link(app: App[None], runs: RunTracker, notify: Notifier) -> None:
     _to_clipboard(app, notify, link, "the link")
 
 
+async def free_path(app: App[None], dialog: NameEditor[Path]) -> Path | None:
+    """Return the path that the user names, once they have agreed to overwrite any file there."""
+    path = await app.push_screen_wait(dialog)
+    if path and path.exists():
+        labels = ["Keep it, and export nothing", "Overwrite it"]
+        return path if await pick(app, "Export", f"{path} exists.", labels) == 1 else None
+    return path
+
+
 async def export(app: App[None], state: AppState, jobs: Jobs, notify: Notifier) -> None:
     """Write the answer's whole result to a file that the user names."""
     view = state.runs.require_view()
@@ -62,14 +72,11 @@ async def export(app: App[None], state: AppState, jobs: Jobs, notify: Notifier) 
 
     from nl2sql.sources.export import export_target
 
-    about = "Every row is written, past the row cap. End the name in .csv, .json, .parquet or .md."
+    endings = ".csv, .xlsx, .json, .parquet or .md"
+    about = f"Every row is written, past the row cap. End the name in {endings}."
     dialog = NameEditor("Export", about, "result.csv", lambda name: export_target(name, source))
-    if (path := await app.push_screen_wait(dialog)) is None:
+    if (path := await free_path(app, dialog)) is None:
         return
-    if path.exists():
-        labels = ["Keep it, and export nothing", "Overwrite it"]
-        if await pick(app, "Export", f"{path} exists.", labels) != 1:
-            return
 
     def on_rows(count: int) -> None:
         message = f"Exporting: {counted(count, 'row')} so far"

@@ -34,7 +34,7 @@ async def edit_and_fork(app: App[None], state: AppState, jobs: Jobs, panes: Pane
     """Let the user edit the selected step, and go on from there as a new run."""
     view = state.runs.require_view()
     if not view.start.prefixes:
-        return await edit_sql(app, state, jobs)
+        return await edit_sql(app, state, jobs, panes)
     edit = await app.push_screen_wait(_editor(view))
     if edit is not None:
         await _make_way(state.runs, jobs)
@@ -106,7 +106,7 @@ def _some_sql(typed: str) -> str:
     return typed.strip()
 
 
-async def edit_sql(app: App[None], state: AppState, jobs: Jobs) -> None:
+async def edit_sql(app: App[None], state: AppState, jobs: Jobs, panes: Panes) -> None:
     """Let the user write SQL, starting from the query on show, and run it with no model."""
     view = state.runs.view
     current = (view and view.moment.sql) or ""
@@ -118,16 +118,16 @@ async def edit_sql(app: App[None], state: AppState, jobs: Jobs) -> None:
     is_edit = view is not None and bool(current) and view.is_of_a_question
     parent = Parent(run_id=view.start.run_id, seq=view.step.seq) if view and is_edit else None
 
-    async def work() -> None:
+    async def answered() -> Answer:
         from nl2sql.agent.conversation import Previous
 
         title = (
             Previous.of(view.events).again() if view and is_edit else " ".join(sql.split())[:200]
         )
         assistant = await state.assistant_on(view.start.source_names if view else None)
-        await assistant.run_sql(sql, title, parent)
+        return await assistant.run_sql(sql, title, parent)
 
-    jobs.start(work)
+    start_answering(answered, state.runs, jobs, panes)
 
 
 async def _make_way(runs: RunTracker, jobs: Jobs) -> None:

@@ -8,7 +8,7 @@ from textual.app import App
 from nl2sql.errors import UsageError
 from nl2sql.printable import counted
 from nl2sql.trace.files import trace_path
-from nl2sql.ui.dialogs.editor import Editor
+from nl2sql.ui.dialogs.editor import Editor, some_text
 from nl2sql.ui.dialogs.knowledge_list import KnowledgeList, Listed
 from nl2sql.ui.dialogs.menu import pick
 from nl2sql.ui.jobs import Jobs
@@ -55,7 +55,7 @@ async def _correct(
     from nl2sql.agent.learning import example_of
 
     wrong, file = (run.answer and run.answer.sql) or "", _file(state)
-    sql = await app.push_screen_wait(Editor("What is right?", _CORRECTION, wrong, _some))
+    sql = await app.push_screen_wait(Editor("What is right?", _CORRECTION, wrong, some_text))
     if sql is None or sql == wrong:
         return
 
@@ -136,7 +136,7 @@ async def _edited(app: App[None], old: "Entry | None") -> "Entry | None":
     labels = ("The question", "Its SQL") if is_example else ("The term", "What it means")
     texts = []
     for label, now in zip(labels, old.texts if old else ("", ""), strict=True):
-        if (typed := await app.push_screen_wait(Editor("Edit", label, now, _some))) is None:
+        if (typed := await app.push_screen_wait(Editor("Edit", label, now, some_text))) is None:
             return None
         texts.append(typed)
     if isinstance(old, SavedExample):
@@ -149,9 +149,3 @@ def _file(state: AppState) -> "KnowledgeFile":
     from nl2sql.catalog.knowledge.store import KnowledgeFile
 
     return KnowledgeFile(state.settings, state.runs.require_view().start.source_names)
-
-
-def _some(typed: str) -> str:
-    if not typed.strip():
-        raise UsageError("It is empty. Type something, or press Esc.")
-    return typed.strip()

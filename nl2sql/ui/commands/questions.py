@@ -52,10 +52,11 @@ def start_answering(
             panes.turn_to(panes.conversation, focus=False)
 
     jobs.start(work)
-    panes.turn_to(panes.conversation, focus=False)
+    is_hidden = panes.is_hidden(panes.conversation)
+    panes.turn_to(panes.results if is_hidden else panes.conversation, focus=False)
 
 
-def preview(table: Table, state: AppState, jobs: Jobs) -> None:
+def preview(table: Table, state: AppState, jobs: Jobs, panes: Panes) -> None:
     """Show a table's first rows, in a run that leaves no trace."""
     sql = f"SELECT * FROM {table.sql_name} LIMIT {_PREVIEWED_ROWS}"
     names = state.runs.source_names
@@ -63,8 +64,18 @@ def preview(table: Table, state: AppState, jobs: Jobs) -> None:
     async def work() -> None:
         assistant = await state.assistant_on(names)
         await assistant.run_sql(sql, f"Preview {table.full_name}", keep=False)
+        if not panes.results.display:
+            panes.turn_to(panes.results, focus=False)
 
     jobs.start(work)
+
+
+def explain(runs: RunTracker, panes: Panes) -> None:
+    """Unfold or fold the steps by which the answer was computed."""
+    runs.require_view()
+    panes.conversation.fold_or_unfold()
+    if not panes.conversation.display:
+        panes.turn_to(panes.conversation)
 
 
 def stop(runs: RunTracker, jobs: Jobs, notify: Notifier) -> None:

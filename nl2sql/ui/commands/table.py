@@ -20,6 +20,7 @@ from nl2sql.ui.commands import (
     knowledge,
     navigation,
     questions,
+    reports,
     sources,
 )
 from nl2sql.ui.content import QUIET, cell, lines, text
@@ -111,17 +112,74 @@ COMMANDS = {
     "leave": Command(
         PANES, "escape", "Leave a box or a zoom", lambda p: navigation.leave(p.panes, p.ask_box)
     ),
-    "schema": Command(PANES, "1", "Go to Schema", lambda p: p.panes.turn_to(p.panes.schema)),
-    "conversation": Command(
-        PANES, "2", "Go to Conversation", lambda p: p.panes.turn_to(p.panes.conversation)
+    "schema": Command(
+        PANES, "1", "Go to Schema", lambda p: navigation.go_to(p.panes.schema, p.panes, p.state)
     ),
-    "results": Command(PANES, "3", "Go to Results", lambda p: p.panes.turn_to(p.panes.results)),
-    "trace": Command(PANES, "4", "Go to Trace", lambda p: p.panes.turn_to(p.panes.trace)),
+    "conversation": Command(
+        PANES,
+        "2",
+        "Go to Conversation",
+        lambda p: navigation.go_to(p.panes.conversation, p.panes, p.state),
+    ),
+    "results": Command(
+        PANES, "3", "Go to Results", lambda p: navigation.go_to(p.panes.results, p.panes, p.state)
+    ),
+    "trace": Command(
+        PANES, "4", "Go to Trace", lambda p: navigation.go_to(p.panes.trace, p.panes, p.state)
+    ),
     "ask": Command(PANES, "i", "Go to Ask", lambda p: p.ask_box.take_focus()),
     "filter": Command(
         PANES, "slash", "Filter the pane", lambda p: navigation.start_filter(p.panes)
     ),
     "zoom": Command(PANES, "z", "Zoom the pane", lambda p: navigation.zoom(p.panes)),
+    "wider": Command(
+        PANES,
+        "greater_than_sign",
+        "Make the pane wider",
+        lambda p: navigation.resize(p.panes, p.state, wider=1),
+    ),
+    "narrower": Command(
+        PANES,
+        "less_than_sign",
+        "Make the pane narrower",
+        lambda p: navigation.resize(p.panes, p.state, wider=-1),
+    ),
+    "taller": Command(
+        PANES,
+        "full_stop",
+        "Make the pane taller",
+        lambda p: navigation.resize(p.panes, p.state, taller=1),
+    ),
+    "shorter": Command(
+        PANES,
+        "comma",
+        "Make the pane shorter",
+        lambda p: navigation.resize(p.panes, p.state, taller=-1),
+    ),
+    "hide_pane": Command(
+        PANES, "H", "Hide the pane", lambda p: navigation.hide(p.panes, p.state, p.notify)
+    ),
+    "reset_layout": Command(
+        PANES,
+        "equals_sign",
+        "Reset the panes' layout",
+        lambda p: navigation.reset_layout(p.panes, p.state),
+    ),
+    "explain": Command(
+        PANES, "f", "Unfold how it was computed", lambda p: questions.explain(p.runs, p.panes)
+    ),
+    "pin": Command(
+        PANES,
+        "P",
+        "Pin the answer to a report",
+        lambda p: reports.pin_answer(p.app, p.state, p.panes, p.notify),
+    ),
+    "report": Command(
+        PANES,
+        "W",
+        "Edit and export the report",
+        lambda p: reports.edit_report(p.app, p.state, p.jobs, p.notify),
+    ),
     "copy": Command(
         PANES,
         "y",
@@ -138,7 +196,10 @@ COMMANDS = {
         lambda p: export.export(p.app, p.state, p.jobs, p.notify),
     ),
     "edit_sql": Command(
-        PANES, "E", "Edit the SQL and run it", lambda p: forks.edit_sql(p.app, p.state, p.jobs)
+        PANES,
+        "E",
+        "Edit the SQL and run it",
+        lambda p: forks.edit_sql(p.app, p.state, p.jobs, p.panes),
     ),
     "knowledge": Command(
         PANES, "T", "Terms and examples", lambda p: knowledge.show_knowledge(p.app, p.state)
@@ -239,7 +300,11 @@ _OTHER_KEYS = {
     "right": (PANES, "right,l", "Right; unfold; next tab"),
     "first": (PANES, "home,g", "First line"),
     "last": (PANES, "end,G", "Last line"),
-    "chart": ("Results", "t", "Table or chart"),
+    "chart": ("Results", "t", "Table, chart or both"),
+    "chart_kind": ("Results", "v", "Next kind of chart"),
+    "chart_x": ("Results", "X", "Next column along the chart"),
+    "chart_values": ("Results", "V", "Next column of values"),
+    "chart_series": ("Results", "S", "Next column to split into series"),
     "sort": ("Results", "o", "Sort by this column: up, down, off"),
 }
 KEYS = {name: (c.group, c.keys, c.label) for name, c in COMMANDS.items() if c.keys} | _OTHER_KEYS

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.screen import ModalScreen
@@ -21,9 +22,29 @@ class Dialog(ModalScreen[T | None]):
 
     def __init__(self, title: str) -> None:
         super().__init__()
+        self._outcome: list[T | None] = []  # It holds the result from the first dismissal on.
         self.frame = Vertical(id="frame")
         self.frame.border_title = text(title)
         self.frame.border_subtitle = text(f"{self.hints}  {self.way_back}".strip())
+
+    def dismiss(self, result: T | None = None) -> AwaitComplete:
+        """Close with the first result that is given.
+
+        Textual closes whichever screen is on top, each time. But keys that were typed ahead can
+        dismiss a dialog twice, or after another has opened over it.
+        """
+        if self._outcome:
+            return AwaitComplete.nothing()
+        self._outcome = [result]
+        return self._close_if_on_top()
+
+    def on_screen_resume(self) -> None:
+        self._close_if_on_top()
+
+    def _close_if_on_top(self) -> AwaitComplete:
+        if self._outcome and self.app.screen_stack[-1:] == [self]:
+            return super().dismiss(self._outcome[0])
+        return AwaitComplete.nothing()
 
     def compose(self) -> ComposeResult:
         with self.frame:

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from nl2sql.errors import Nl2sqlError
+from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.printable import printable
 from nl2sql.trace.answer import Clarification
 from nl2sql.ui.content import text
@@ -15,6 +15,13 @@ from nl2sql.ui.dialogs.dialog import Dialog
 from nl2sql.ui.widgets.entry_box import EntryBox
 
 T = TypeVar("T")
+
+
+def some_text(typed: str) -> str:
+    """Return what was typed, or refuse it if it is empty."""
+    if not typed.strip():
+        raise UsageError("It is empty. Type something, or press Esc.")
+    return typed.strip()
 
 
 class Editor(Dialog[T]):

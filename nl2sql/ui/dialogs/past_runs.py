@@ -94,7 +94,8 @@ class PastRuns(Dialog[Path]):
         self.runs.action_select()
 
     def on_line_list_selected(self, event: LineList.Selected) -> None:
-        self.dismiss(Path(self.runs.paths[event.index]))
+        if event.index < len(self.runs.paths):  # A search may have ended since the key.
+            self.dismiss(Path(self.runs.paths[event.index]))
 
     def action_move(self, by: int) -> None:
         self.runs.action_move(by)

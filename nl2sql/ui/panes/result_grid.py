@@ -1,15 +1,18 @@
 """Draw a result's rows as a table, formatting only the cells that are in view."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 from textual.binding import Binding
 from textual.content import Content
 
 from nl2sql.printable import one_line
-from nl2sql.sources.rows.result import NUMERIC_KINDS, QueryResult, Row, as_cell
+from nl2sql.sources.rows.result import QueryResult, Row
 from nl2sql.ui.content import CURSOR, QUIET, cell, text
 from nl2sql.ui.widgets.line_list import LineList
+
+if TYPE_CHECKING:
+    from nl2sql.presentation.columns import ColumnStyle, StyledResult
 
 NULL = "∅ NULL"
 
@@ -34,12 +37,19 @@ class ResultGrid(LineList):
         self.sorted_by: tuple[int, bool] | None = None  # a column, and whether descending
         self._first_column = 0
         self._widths: list[int] = []
+        self._styles: list[ColumnStyle] = []
 
-    def show(self, result: QueryResult) -> None:
-        self.result, self.sorted_by = result, None
+    def show(self, shown: "StyledResult | None") -> None:
+        self.result = shown.result if shown else QueryResult([], [], [])
+        self._styles, self.sorted_by = shown.styles if shown else [], None
         self.column = self._first_column = 0
-        self._widths = [cell_len(one_line(name, _WIDEST_TEXT)) + 2 for name in result.columns]
-        self.set_rows(result.rows)
+        self._widths = [cell_len(one_line(s.heading, _WIDEST_TEXT)) + 2 for s in self._styles]
+        self.set_rows(self.result.rows)
+
+    @property
+    def whole_width(self) -> int:
+        """Return the width at which no column is cut, with room for the scrollbar."""
+        return sum(self._widths) + 3 * len(self._widths) - 2
 
     def set_rows(self, rows: list[Row]) -> None:
         self.rows = rows
@@ -48,9 +58,8 @@ class ResultGrid(LineList):
 
     def _widen(self, rows: list[Row]) -> None:
         for row in rows:
-            self._widths = [
-                max(w, cell_len(_shown(v))) for w, v in zip(self._widths, row, strict=True)
-            ]
+            cells = map(_shown, row, self._styles)
+            self._widths = list(map(max, self._widths, map(cell_len, cells)))
 
     def action_move(self, by: int) -> None:
         super().action_move(by)
@@ -79,14 +88,15 @@ class ResultGrid(LineList):
         return joined.stylize_before("bold on $panel") if index < 0 else joined
 
     def _cell(self, index: int, position: int, width: int) -> Content:
-        right = self.result.kinds[position] in NUMERIC_KINDS
+        style = self._styles[position]
+        right = style.is_to_the_right
         if index < 0:
             arrow = {(position, False): " ▲", (position, True): " ▼"}.get(
                 self.sorted_by or (-1, True)
             )
-            return cell(self.result.columns[position] + (arrow or ""), width, right=right)
+            return cell(style.heading + (arrow or ""), width, right=right)
         value = self.rows[index][position]
-        return cell(_shown(value), width, f"italic {QUIET}" if value is None else "", right)
+        return cell(_shown(value, style), width, f"italic {QUIET}" if value is None else "", right)
 
     def action_column(self, by: int) -> None:
         self.column = max(min(self.column + by, len(self._widths) - 1), 0)
@@ -100,5 +110,5 @@ class ResultGrid(LineList):
         self.post_message(self.Moved(self.cursor))
 
 
-def _shown(value: Any) -> str:
-    return NULL if value is None else one_line(as_cell(value), _WIDEST_TEXT + 1)
+def _shown(value: Any, style: "ColumnStyle") -> str:
+    return NULL if value is None else one_line(style.written(value), _WIDEST_TEXT + 1)

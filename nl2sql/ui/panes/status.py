@@ -72,20 +72,27 @@ def hint_line(
         return [Hint(key_of(command), label) for command, label in labels.items()]
 
     hints = named(stop="stop") if runs.live else []
-    is_paused = runs.is_paused
+    is_paused, finished = runs.is_paused, runs.view and runs.view.moment.finished
+    of_answer = named(knowledge="terms")
+    if finished and finished.answer.status == "answered":
+        marks = Hint(f"{key_of('mark_right')} {key_of('mark_wrong')}", "mark")
+        of_answer[:0] = [marks, *named(pin="pin")]
     if ask.is_in_use:
         hints += named(step_anywhere="step", continue_anywhere="continue") if is_paused else []
-        hints += [Hint("enter", "ask"), Hint("tab", "panes")]
-        hints += [Hint("↑", "recall"), Hint("@", "names")]
+        hints += [Hint("enter", "ask")]
+        # Letters type into the box, so the first of these keys comes after Esc.
+        first, *rest = of_answer
+        hints += [Hint(f"{key_of('leave')}, then {first.key}", first.label), *rest]
+        hints += [Hint("tab", "panes"), Hint("↑", "recall"), Hint("@", "names")]
         hints += named(step_mode="step mode", past_runs="runs", add_source="open")
         last = named(palette="commands", quit="quit")
     else:
         hints += named(step="step", **{"continue": "continue"}) if is_paused else []
-        hints += pane_hints
+        hints += [*pane_hints, *of_answer, *named(report="report")]
         if runs.view:
             hints += [Hint(f"{key_of('back')} {key_of('forward')}", "back/forward")]
             hints += named(fork="edit and fork", compare="diff", copy="copy", export="export")
-        hints += named(filter="filter", zoom="zoom", ask="ask")
+        hints += named(filter="filter", zoom="zoom", hide_pane="hide", ask="ask")
         last = named(palette="commands", help="help")
     while hints and sum(len(key) + len(label) + 3 for key, label in hints + last) > width:
         hints.pop()

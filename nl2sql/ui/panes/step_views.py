@@ -81,6 +81,8 @@ def _model_call(view: RunView, step: Step, request: ModelRequested) -> Iterator[
             yield text(step.body)
         for call in reply.tool_calls:
             yield text(f"Calls {call.name} {json.dumps(call.arguments, ensure_ascii=False)}")
+    elif step.body:  # Its run was stopped in the reply.
+        yield text(step.body)
     elif view.is_at_end and (view.streamed or view.streamed_thinking):
         yield text(view.streamed) if view.streamed else text(view.streamed_thinking, QUIET)
     else:
@@ -117,6 +119,8 @@ def _thinking(view: RunView) -> Content:
     thinking = view.streamed_thinking if view.is_at_end else ""
     if (found := _last_call(view)) and isinstance(found[0].finished, ModelReplied):
         thinking = found[0].finished.reply.thinking
+    elif found and isinstance(last := view.events[-1], RunFinished) and last.unfinished:
+        thinking = last.unfinished.thinking
     return text(thinking) if thinking else text("The model did not think aloud here.", QUIET)
 
 

@@ -39,6 +39,11 @@ class Pane(Vertical):
     hints: Sequence[Hint] = ()  # the pane's own keys, for the bottom line
 
     @property
+    def own_keys(self) -> Sequence[Hint]:
+        """Return the hints that apply now."""
+        return self.hints
+
+    @property
     def target(self) -> Widget:
         """Return the widget that takes the pane's keys."""
         raise NotImplementedError

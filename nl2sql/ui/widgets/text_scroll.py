@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.geometry import Size
+from textual.widget import Widget
 from textual.widgets import Static
 
 
@@ -20,11 +20,28 @@ class KeyScroll(VerticalScroll):
 
 
 class FollowingScroll(KeyScroll):
-    """This container stays at its end as it grows. `scroll_end` alone can precede the layout."""
+    """This container keeps to its end as it grows or shrinks, until the user scrolls away."""
 
-    def watch_virtual_size(self, before: Size, _: Size) -> None:
-        if self.scroll_y >= before.height - self.container_size.height:
-            self.scroll_end(animate=False)
+    _top: Widget | None = None
+    _followed: float | None = None  # where it last scrolled to by itself
+
+    def follow(self, top: Widget | None = None) -> None:
+        """Scroll to the end, but no further than the first line of `top`."""
+        self._top, self._followed = top, None
+        self.call_after_refresh(self._catch_up)  # The layout comes first.
+
+    def _catch_up(self) -> None:
+        end = self.max_scroll_y
+        if self._followed in (None, self.scroll_y) or self.scroll_y >= end:
+            self._followed = min(self._top.virtual_region.y, end) if self._top else end
+            self.scroll_to(y=self._followed, animate=False, immediate=True)
+            self._followed = self.scroll_y
+
+    def watch_virtual_size(self) -> None:
+        self.call_after_refresh(self._catch_up)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._catch_up)
 
 
 class TextScroll(KeyScroll):

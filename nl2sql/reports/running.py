@@ -1,0 +1,266 @@
+"""Run a report's sections on today's data, through the guard and with no model."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from typing import NamedTuple
+
+from nl2sql.agent.own_sql import ConfirmCost, check_own_sql
+from nl2sql.agent.workspace import Workspace
+from nl2sql.catalog.knowledge.entries import Term
+from nl2sql.checks.execution import data_notes_on
+from nl2sql.checks.summaries.sentence import summary_of
+from nl2sql.errors import Nl2sqlError, UsageError
+from nl2sql.parameters.changing import Changed, Value, Written, unit_of, value_from, with_values
+from nl2sql.parameters.periods import days_from, is_relative
+from nl2sql.presentation.charts import Chart, suggested_chart
+from nl2sql.presentation.columns import StyledResult, styled
+from nl2sql.presentation.plots import CannotPlot, Plot, plot_of
+from nl2sql.presentation.sql_layout import laid_out
+from nl2sql.printable import counted
+from nl2sql.reports.pinning import listed_values
+from nl2sql.reports.report_file import NO_CHART, Report, Section
+from nl2sql.sources.rows.result import QueryResult
+
+TODAY = "today"  # Every report has this parameter, from which "last month" is worked out.
+DOUBT = "Doubt"
+
+_MOST_BARS = 60
+
+
+class Remark(NamedTuple):
+    """A remark is something that a reader should know beside a section's figures."""
+
+    label: str
+    text: str
+
+    @property
+    def is_warning(self) -> bool:
+        return self.label.startswith(DOUBT) or self.text.startswith("Low confidence")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An outcome is what one section gave: its rows with a sentence, or else an `error`."""
+
+    question: str
+    sql: str
+    remarks: list[Remark] = field(default_factory=list)
+    summary: str = ""
+    shown: StyledResult | None = None
+    chart: Chart | None = None
+    plot: Plot | None = None
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Edition:
+    """An edition is a report as it came out of one run."""
+
+    title: str
+    source: str
+    ran_at: datetime
+    values: Mapping[str, Value]
+    notices: Sequence[str]  # on how the source was read
+    outcomes: list[Outcome]
+
+    @property
+    def failed(self) -> list[int]:
+        """Return the numbers of the sections that did not run."""
+        return [number for number, each in enumerate(self.outcomes, 1) if each.error]
+
+    @property
+    def facts(self) -> str:
+        """Return the sentences that say when it ran, on what, and whether all of it did."""
+        values = f", with {listed_values(self.values)}" if self.values else ""
+        ran = f"Run on {self.source} at {self.ran_at:%Y-%m-%d %H:%M %Z}{values}."
+        total = counted(len(self.outcomes), "section")
+        return f"{ran} {len(self.failed)} of {total} failed." if self.failed else ran
+
+
+def values_from(report: Report, settings: Sequence[str]) -> dict[str, Value]:
+    """Read settings such as `year=2018`, and refuse any that the report cannot take."""
+    known, typed = report.parameters, {}
+    for setting in settings:
+        given, mark, value = (part.strip() for part in setting.partition("="))
+        name = next((n for n in [*known, TODAY] if n.casefold() == given.casefold()), None)
+        if not mark or name is None:
+            has = f"It has {listed_values(known)}." if known else "It has none to set."
+            problem = f"The report has no parameter '{given}'" if mark else "Write NAME=VALUE"
+            raise UsageError(f"{problem}. {has}")
+        typed[name] = value
+    values: dict[str, Value] = {}
+    if TODAY in typed:
+        days = days_from(typed.pop(TODAY), date.today())
+        if days is None or days.unit != "day":
+            raise UsageError(f"{TODAY} takes a day, such as 2018-03-31.")
+        values[TODAY] = str(days)
+    today = _today(values)
+    return values | {
+        name: value_from(name, text, known[name], today) for name, text in typed.items()
+    }
+
+
+def _today(values: Mapping[str, Value]) -> date:
+    return date.fromisoformat(str(values[TODAY])) if TODAY in values else date.today()
+
+
+async def run_report(
+    report: Report,
+    workspace: Workspace,
+    values: Mapping[str, Value],
+    confirm: ConfirmCost | None = None,
+    on_section: Callable[[int], None] = lambda _: None,
+) -> Edition:
+    """Run every section with these values. One that fails says why, and the rest still run."""
+    ran_at, outcomes = datetime.now().astimezone(), []
+    for number, section in enumerate(report.sections, 1):
+        on_section(number)
+        outcomes.append(await _Running(section, workspace, values, confirm).outcome())
+    in_force = report.parameters | dict(values)
+    if any(unit_of(name) in ("quarter", "month", "day") for name in values):
+        # A month that is set brings its own year, and the other way round.
+        in_force = {name: v for name, v in in_force.items() if name in values or not unit_of(name)}
+    elif "year" in values:
+        in_force = {
+            n: v for n, v in in_force.items() if unit_of(n) in (None, "year") or is_relative(v)
+        }
+    source = workspace.source
+    return Edition(_title(report, values), source.name, ran_at, in_force, source.notices, outcomes)
+
+
+def _title(report: Report, values: Mapping[str, Value]) -> str:
+    """Return the title with each value that was set in the place of the one that it had."""
+    news: dict[str, str] = {}
+    for name, old in report.parameters.items():
+        if name in values and unit_of(name):
+            before, after = (days_from(each, _today(values)) for each in (old, values[name]))
+            if before and after and not is_relative(old):
+                news |= {str(before): str(after), before.in_words: after.in_words}
+        elif name in values and isinstance(old, str):
+            news[old] = str(values[name])
+    pattern = "|".join(map(re.escape, sorted(news, key=len, reverse=True)))
+    return re.sub(rf"(?<!\w)(?:{pattern})(?!\w)", lambda m: news.get(m[0], m[0]), report.title)
+
+
+class _Running:
+    """This takes one section from its stored SQL to its outcome."""
+
+    def __init__(
+        self,
+        section: Section,
+        workspace: Workspace,
+        values: Mapping[str, Value],
+        confirm: ConfirmCost | None,
+    ) -> None:
+        self._section, self._workspace, self._confirm = section, workspace, confirm
+        self._values, self._today = values, _today(values)
+        self._now = Changed(section.question, section.sql)
+
+    async def outcome(self) -> Outcome:
+        try:
+            self._now = await self._with_values()
+            analysed = await self._analysed() if self._section.analysis else None
+            outcome = analysed or await self._queried()
+        except Nl2sqlError as error:
+            outcome = Outcome(self._now.question, self._now.sql, self._pinned(), error=str(error))
+        return replace(outcome, remarks=[*outcome.remarks, *self._note()])
+
+    async def _with_values(self) -> Changed:
+        section, catalog, today = self._section, self._workspace.catalog, self._today
+        written_on = section.pinned_on or date.today()
+        written = Written(section.question, section.sql, section.parameters, written_on)
+        return await self._workspace.source.use(
+            lambda connection: with_values(written, self._values, catalog, today, connection)
+        )
+
+    async def _queried(self) -> Outcome:
+        source, catalog, now = self._workspace.source, self._workspace.catalog, self._now
+        checked = await check_own_sql(source, now.sql, self._confirm, catalog)
+        if (result := checked.result) is None:
+            raise Nl2sqlError(checked.verdicts[-1].message)
+        notes = await source.use(lambda c: data_notes_on(c, catalog, now.question, now.sql, result))
+        summary = await asyncio.to_thread(summary_of, result, now.sql, catalog)
+        remarks = [*self._pinned(), *(Remark("About the data", note) for note in notes)]
+        if self._section.analysis:
+            said = "The change could not be analysed again, so this is the split that was pinned."
+            remarks.append(Remark("About the data", said))
+        return await asyncio.to_thread(self._drawn, now.sql, result, summary, remarks)
+
+    async def _analysed(self) -> Outcome | None:
+        """Work out anew why a figure changed, since another split may tell more by now."""
+        from nl2sql.agent.runs import analysis_run  # Most reports need none of the stages.
+
+        terms = [
+            Term(term=t, meaning=m)
+            for t, m in self._section.terms.items()
+            if t.strip() and m.strip()
+        ]
+        run = analysis_run(self._workspace, self._now.question, terms, self._today)
+        run.confirm = self._confirm
+        answer = await run.execute()
+        if answer.status != "answered" or not answer.sql:
+            return None
+        remarks = [
+            Remark("Confidence", str(answer.confidence)),
+            *(Remark(DOUBT, doubt.message) for doubt in answer.doubts),
+            *(Remark("Assumed", each) for each in answer.assumptions),
+        ]
+        sql = laid_out(answer.sql, self._workspace.catalog.dialect)
+        return self._drawn(sql, answer.as_result(run.kinds), answer.reason, remarks)
+
+    def _drawn(self, sql: str, result: QueryResult, summary: str, remarks: list[Remark]) -> Outcome:
+        shown = styled(result, sql, self._workspace.catalog)
+        chart, plot = self._chart(shown), None
+        if result.truncated:
+            cut = f"The result was cut at {counted(len(result.rows), 'row')}, the row limit."
+            remarks.append(Remark(DOUBT, cut))
+        try:
+            plot = (
+                plot_of(shown, chart).with_most_bars(_MOST_BARS) if chart and result.rows else None
+            )
+        except CannotPlot as error:
+            remarks.append(Remark("No chart", str(error)))
+        return Outcome(self._now.question, sql, remarks, summary, shown, chart, plot)
+
+    def _chart(self, shown: StyledResult) -> Chart | None:
+        chart = self._section.chart
+        if not isinstance(chart, Chart):
+            return None if chart == NO_CHART else suggested_chart(shown)
+
+        def now(name: str) -> str:
+            return self._now.renamed.get(name, name)
+
+        series = chart.series and now(chart.series)
+        return Chart(kind=chart.kind, x=now(chart.x), y=list(map(now, chart.y)), series=series)
+
+    @property
+    def _when(self) -> str:
+        """Return words for what was said of the pinned answer, if this run's is another."""
+        section = self._section
+        if self._now.sql == section.sql:
+            return ""
+        is_about_now = any(map(is_relative, section.parameters.values()))
+        return (
+            f" of {section.pinned_on}"
+            if is_about_now
+            else f" for {listed_values(section.parameters)}"
+        )
+
+    def _pinned(self) -> list[Remark]:
+        """Return what was known of the answer when it was pinned, and what its values are now."""
+        section = self._section
+        remarks = [Remark("When pinned", section.confidence)] if section.confidence else []
+        remarks += [Remark(f"{DOUBT}{self._when}", each) for each in section.doubts]
+        remarks += [Remark(DOUBT, each) for each in self._now.not_stored]
+        remarks += [Remark(f"Assumed{self._when}", each) for each in section.assumptions]
+        for name, old in section.parameters.items():
+            value = self._values.get(name, old)
+            if unit_of(name) and is_relative(value) and (days := days_from(value, self._today)):
+                remarks.append(Remark("Assumed", f'"{value}" is {days.first} to {days.last}.'))
+        return remarks
+
+    def _note(self) -> list[Remark]:
+        return [Remark(f"Note{self._when}", self._section.note)] if self._section.note else []
