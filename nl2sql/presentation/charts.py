@@ -21,6 +21,7 @@ _MOST_SUGGESTED_BARS = 40
 _MOST_LABEL_COLUMNS = 3  # A result with more lists records, and compares nothing.
 _FEWEST_POINTS = {"line": 3, "scatter": 5, "histogram": 10}
 _LOOKED_AT_ROWS = 5000
+_MOST_SEARCHED_COLUMNS = 12
 _OF_TIME = frozenset({"year", "quarter", "month", "week", "day", "hour"})
 
 
@@ -79,13 +80,16 @@ def likeliest_chart(shown: StyledResult) -> Chart | None:
             return Chart(kind="scatter", x=names[others[0]], y=[names[shown.main]])
         return Chart(kind="histogram", x=names[shown.main])
     periods = spans_of(shown.result)[0]
-    times = [index for index in labels if index in periods or _is_time(shown, index)]
+    times = [index for index in labels[:_MOST_SEARCHED_COLUMNS] if is_time(shown, index)]
     is_timeline = bool(times) and not shown.is_ranked
     own = [index for index in times if index in periods] or times[:1] if is_timeline else []
     texts = [index for index in labels if shown.styles[index].kind == "text"]
     own = own or (texts or labels)[:1]
     # Of a name and its id, the name makes the better legend.
-    splits = sorted(set(labels) - set(own), key=lambda index: (index not in texts, index))
+    splits = sorted(
+        set(labels[:_MOST_SEARCHED_COLUMNS]) - set(own),
+        key=lambda index: (index not in texts, index),
+    )
     series = None
     if not _tells_apart(shown, own):
         fitting = (index for index in splits if _tells_apart(shown, [*own, index]))
@@ -160,8 +164,11 @@ def _varying_labels(shown: StyledResult) -> list[int]:
     return [i for i in labels if any(row[i] != rows[0][i] for row in rows)] or labels[:1]
 
 
-def _is_time(shown: StyledResult, index: int) -> bool:
+def is_time(shown: StyledResult, index: int) -> bool:
+    """Tell whether a column holds dates, or years, months or other parts of them."""
     style = shown.styles[index]
+    if index in spans_of(shown.result)[0]:
+        return True
     if style.is_to_the_right:
         return bool(_OF_TIME.intersection(name_words(style.name)))
     cells = [row[index] for row in shown.result.rows[:20] if row[index] is not None]

@@ -86,6 +86,7 @@ class StyledResult:
     styles: list[ColumnStyle]
     main: int | None = None  # the figure that matters most
     is_ranked: bool = False  # The query sorts the rows by that figure.
+    is_sorted: bool = False  # It sorts them by anything at all.
 
     @property
     def figures(self) -> list[int]:
@@ -118,7 +119,7 @@ def styled(result: QueryResult, sql: str, catalog: Catalog) -> StyledResult:
     if not figures:
         return StyledResult(result, styles)
     main, order = main_figure(figures, tree, catalog)
-    return StyledResult(result, styles, main, is_ranked=order is not None)
+    return StyledResult(result, styles, main, order is not None, bool(tree.args.get("order")))
 
 
 def _heading(name: str, output: exp.Expr | None, figure: Figure | None, dialect: str) -> str:

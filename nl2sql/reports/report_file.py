@@ -105,7 +105,9 @@ class ReportFile:
                 document["sources"] = [self._as_stored(name) for name in sources]
             if not document.get("sections"):
                 document.pop("sections", None)
-            document.setdefault("sections", tomlkit.aot()).append(_fields(section))
+            tables = document.setdefault("sections", tomlkit.aot())
+            tables.append(_fields(section))
+            tables[-1].trivia.indent = "\n"
 
     def replace(self, old: Section, new: Section) -> None:
         with self._editing() as (document, report):

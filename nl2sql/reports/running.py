@@ -15,14 +15,14 @@ from nl2sql.checks.summaries.sentence import summary_of
 from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.parameters.changing import Changed, Value, Written, unit_of, value_from, with_values
 from nl2sql.parameters.periods import days_from, is_relative
-from nl2sql.presentation.charts import Chart, suggested_chart
+from nl2sql.presentation.charts import Chart, column_names, is_time, suggested_chart
 from nl2sql.presentation.columns import StyledResult, styled
 from nl2sql.presentation.plots import CannotPlot, Plot, plot_of
 from nl2sql.presentation.sql_layout import laid_out
 from nl2sql.printable import counted
 from nl2sql.reports.pinning import listed_values
 from nl2sql.reports.report_file import NO_CHART, Report, Section
-from nl2sql.sources.rows.result import QueryResult
+from nl2sql.sources.rows.result import QueryResult, filtered_and_sorted
 
 TODAY = "today"  # Every report has this parameter, from which "last month" is worked out.
 DOUBT = "Doubt"
@@ -145,6 +145,19 @@ def _title(report: Report, values: Mapping[str, Value]) -> str:
     return re.sub(rf"(?<!\w)(?:{pattern})(?!\w)", lambda m: news.get(m[0], m[0]), report.title)
 
 
+def _in_a_set_order(shown: StyledResult) -> StyledResult:
+    """Sort the rows of a query that asks for no order, which could differ at each run."""
+    result = shown.result
+    if shown.is_sorted or (chart := suggested_chart(shown)) is None:
+        return shown
+    x = column_names(result).index(chart.x)
+    is_ranking = chart.kind == "bar" and not chart.series and not is_time(shown, x)
+    labels = [(i, False) for i in range(len(result.columns)) if i not in shown.figures]
+    for order in [*reversed(labels), *([(shown.main or 0, True)] if is_ranking else [])]:
+        result = replace(result, rows=filtered_and_sorted(result, "", order))
+    return replace(shown, result=result, is_ranked=is_ranking)
+
+
 class _Running:
     """This takes one section from its stored SQL to its outcome."""
 
@@ -204,7 +217,7 @@ class _Running:
         if answer.status != "answered" or not answer.sql:
             return None
         remarks = [
-            Remark("Confidence", str(answer.confidence)),
+            Remark("This run", str(answer.confidence)),
             *(Remark(DOUBT, doubt.message) for doubt in answer.doubts),
             *(Remark("Assumed", each) for each in answer.assumptions),
         ]
@@ -212,7 +225,7 @@ class _Running:
         return self._drawn(sql, answer.as_result(run.kinds), answer.reason, remarks)
 
     def _drawn(self, sql: str, result: QueryResult, summary: str, remarks: list[Remark]) -> Outcome:
-        shown = styled(result, sql, self._workspace.catalog)
+        shown = _in_a_set_order(styled(result, sql, self._workspace.catalog))
         chart, plot = self._chart(shown), None
         if result.truncated:
             cut = f"The result was cut at {counted(len(result.rows), 'row')}, the row limit."

@@ -29,6 +29,7 @@ _STYLE = Style(
     major_guide_stroke_dasharray="none",
     opacity="1",
     stroke_opacity="1",
+    stroke_width="2",
     colors=COLOURS,
     value_colors=("#3a424d",) * len(COLOURS),
     font_family=_FONT,
@@ -103,7 +104,6 @@ def _points(plot: Plot, options: dict[str, Any]) -> Any:
             allow_interruptions=True,
             show_dots=not is_line or has_gaps or len(plot.positions) <= _MOST_DOTS,
             dots_size=3 if len(plot.positions) <= _MOST_DOTS else 1.5,
-            stroke_style={"width": 2},
         )
     return chart
 

@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_left
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -139,7 +140,7 @@ def _write_table(sheet: _Sheet, shown: StyledResult) -> None:
     for index, style in enumerate(shown.styles):
         align = "right" if style.is_to_the_right else "left"
         workbook.text(sheet.sheet, top, index, style.title, align=align, **HEADING)
-        look = _number_format(style)
+        look = {"align": align, **_number_format(style)}
         for number, row in enumerate(shown.result.rows[:room], top + 1):
             workbook.cell(sheet.sheet, number, index, row[index], style.kind, **look)
     sheet.row += min(len(shown.result.rows), room) + 1
@@ -162,20 +163,36 @@ def _write_chart(sheet: _Sheet, outcome: Outcome, top: int) -> None:
             "values": [sheet.name, top + 1, column, top + len(plot.labels), column],
         }
         chart.add_series(cells | _series_look(plot, colour))
-    label_axis = {"name": _axis_name(plot.x_title), "label_position": "low"}
-    value_axis: dict[str, Any] = {"name": _axis_name(plot.y_title), **_number_format(plot.y)}
-    value_axis["major_gridlines"] = {"visible": True, "line": {"color": "#DDE1E6"}}
+    labels, numbers = _axes(plot, has_dates=across < left and plot.x.kind in ("date", "timestamp"))
     if plot.kind == "bar":  # Its bars lie on their sides, and the first is to be at the top.
-        chart.set_y_axis(label_axis | {"reverse": True})
-        chart.set_x_axis(value_axis | {"label_position": "high", "crossing": "max"})
+        chart.set_y_axis(labels | {"reverse": True, "crossing": "max"})
+        chart.set_x_axis(numbers)
     else:
-        chart.set_x_axis(label_axis)
-        chart.set_y_axis(value_axis)
+        chart.set_x_axis(labels)
+        chart.set_y_axis(numbers)
     chart.set_title({"none": True})
     chart.set_legend({"position": "bottom"} if plot.series[1:] else {"none": True})
     chart.set_size({"width": 75 * _CHART_COLUMNS, "height": 20 * _CHART_ROWS})
     sheet.sheet.insert_chart(top, left, chart, {"description": one_line(plot.title, 200)})
     sheet.workbook.text(sheet.sheet, top + _CHART_ROWS, left, plot.left_out, **_QUIET)
+
+
+def _axes(plot: Plot, has_dates: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the settings of the axis of labels, and of the axis of values."""
+    labels: dict[str, Any] = {"name": _axis_name(plot.x_title), "label_position": "low"}
+    if has_dates:
+        has_days = plot.x.kind == "date" or plot.x.is_midnight
+        labels["num_format"] = "yyyy-mm-dd" if has_days else "yyyy-mm-dd hh:mm"
+        labels["date_axis" if has_days and plot.kind == "line" else "text_axis"] = True
+    is_large = max(map(abs, plot.values), default=0) * plot.y.scale >= 10 and plot.y.places
+    numbers: dict[str, Any] = {
+        "name": _axis_name(plot.y_title),
+        "major_gridlines": {"visible": True, "line": {"color": "#DDE1E6"}},
+        **_number_format(replace(plot.y, places=0) if is_large else plot.y),
+    }
+    if plot.kind in ("bar", "histogram") and min(plot.values, default=0) >= 0:
+        numbers["min"] = 0  # Excel would start higher where the bars are alike.
+    return labels, numbers
 
 
 def _axis_name(title: str) -> str:

@@ -1,13 +1,13 @@
 """Build the sentence that sums up a result from its rows, with no model."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.words import spaced
+from nl2sql.catalog.words import name_words, singular, spaced
 from nl2sql.checks.analysis.periods import spans_of
 from nl2sql.checks.describe import listed
 from nl2sql.checks.summaries.figures import Figure, figures_in, main_figure
@@ -15,6 +15,7 @@ from nl2sql.printable import counted
 from nl2sql.sources.guard.read_only import guard
 from nl2sql.sources.query_error import QueryError
 from nl2sql.sources.rows.result import QueryResult, as_cell
+from nl2sql.sources.scopes import Scopes
 
 _MOST_NAMED = 3
 _MOST_ROWS = 5000
@@ -41,6 +42,11 @@ def usual_sentence(result: QueryResult, sql: str, catalog: Catalog) -> str | Non
     names = row_names(result, list(figures))
     if len(result.columns) - len(figures) > _MOST_LABELS or len(figures) > 2 * _MOST_NAMED:
         return None
+    if not figures and tree.find(exp.AggFunc) and all(row[-1] is None for row in result.rows):
+        where = f" in any of the {len(names):,} rows" if names[1:] else ""
+        heading = result.columns[-1]
+        name = spaced(heading) if re.fullmatch(r"[\w ]+", heading) else "figure"
+        return f"There is no {name}{where}: it is NULL, as when no rows go into it."
     if not figures:
         is_list = len(result.columns) <= 2 and not any(None in row for row in result.rows[:1])
         return _of_names(names) if is_list and not any(", " in n for n in names[:4]) else None
@@ -49,17 +55,36 @@ def usual_sentence(result: QueryResult, sql: str, catalog: Catalog) -> str | Non
             f"{_stating(f)} {f.written(0)}" for f in figures.values() if f.cells != [None]
         )
         return f"For {names[0]}, {said}." if names[0] else f"{said[0].upper()}{said[1:]}."
-    if not any(names):
-        return None
     main, order = main_figure(figures, tree, catalog)
     figure, is_ascending = figures[main], order == "ascending"
     if len(set(figure.values) - {None}) == 1 and None not in figure.values:
         return f"In all {len(names):,} rows, {_stating(figure)} {figure.written(0)}."
+    if not any(names):
+        low, high = (figure.written(_extreme(figure, pick)[0]) for pick in (min, max))
+        return f"Over {len(names):,} rows, {_stating(figure)} between {low} and {high}."
     periods, spans = spans_of(result)
     if len(periods) + len(figures) == len(result.columns):
         unit = next(span.unit for span in spans if span)
         return _of_periods(figure, names, counted(len(names), unit))
-    return _of_things(figure, names, list(figures.values()), is_ascending, _is_cut(tree))
+    among = (
+        f"{'these ' if _is_cut(tree) else ''}{len(names):,} {_noun(result, figures, tree, catalog)}"
+    )
+    return _of_things(figure, names, list(figures.values()), is_ascending, among)
+
+
+def _noun(result: QueryResult, figures: Collection[int], tree: exp.Expr, catalog: Catalog) -> str:
+    """Return "stores" if each row is one store, and otherwise "rows"."""
+    labels = [name for index, name in enumerate(result.columns) if index not in figures]
+    things = {tuple(w for w in name_words(name) if w not in ("name", "id")) for name in labels}
+    for table in Scopes(tree, catalog.table).tables:
+        plural = spaced(table.name)
+        if (
+            things == {name_words(table.name)}
+            and plural.endswith("s")
+            and singular(plural) != plural
+        ):
+            return plural
+    return "rows"
 
 
 def row_names(result: QueryResult, figures: Sequence[int]) -> list[str]:
@@ -121,17 +146,14 @@ def _of_periods(figure: Figure, names: list[str], count: str) -> str:
 
 
 def _of_things(
-    figure: Figure, names: list[str], figures: list[Figure], is_ascending: bool, is_cut: bool
+    figure: Figure, names: list[str], figures: list[Figure], is_ascending: bool, among: str
 ) -> str:
     rows = _extreme(figure, min if is_ascending else max)
     who, first = _some([names[row] for row in rows]), rows[0]
     verb, each = ("has", "") if len(rows) == 1 else ("have", " each")
     ends = ("most", "fewest") if figure.is_plural else ("highest", "lowest")
     end = ends[is_ascending]
-    said = (
-        f"Of {'these ' if is_cut else ''}{len(names):,} rows, {who} {verb} the {end} {figure.name}"
-    )
-    said += f", {figure.written(first)}{each}"
+    said = f"Of {among}, {who} {verb} the {end} {figure.name}, {figure.written(first)}{each}"
     values = [value or 0 for value in figure.values]
     has_share = any(other.unit == "%" for other in figures)
     if figure.adds_up and not has_share and min(values) >= 0 and any(values) and len(rows) == 1:

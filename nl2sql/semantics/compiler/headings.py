@@ -49,6 +49,8 @@ def _heading(flat: FlatSelect, node: exp.Expr) -> str:
         return "days"
     inner = _heading(flat, argument) if isinstance(argument, exp.Expr) else ""
     field = flat.field(argument) if isinstance(argument, exp.Expr) else None
+    if function == "SUM" and inner.startswith("is_"):  # A flag adds up to a count of its rows.
+        return f"{inner.removeprefix('is_')}_count"
     if field and field.kind == "measure" and (function == "SUM" or not field.amount):
         return inner
     return _WORDS.get(function, "{}").format(inner).strip("_")

@@ -34,7 +34,7 @@ class Dialog(ModalScreen[T | None]):
         dismiss a dialog twice, or after another has opened over it.
         """
         if self._outcome:
-            return AwaitComplete.nothing()
+            return AwaitComplete()
         self._outcome = [result]
         return self._close_if_on_top()
 
@@ -44,7 +44,7 @@ class Dialog(ModalScreen[T | None]):
     def _close_if_on_top(self) -> AwaitComplete:
         if self._outcome and self.app.screen_stack[-1:] == [self]:
             return super().dismiss(self._outcome[0])
-        return AwaitComplete.nothing()
+        return AwaitComplete()
 
     def compose(self) -> ComposeResult:
         with self.frame:

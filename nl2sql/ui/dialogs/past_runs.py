@@ -1,6 +1,7 @@
 """List and search past runs."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 from textual.app import ComposeResult
@@ -76,7 +77,7 @@ class PastRuns(Dialog[Path]):
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._searched.clear()
-        self.run_worker(self._search(event.value.casefold().split()), exclusive=True)
+        self.run_worker(partial(self._search, event.value.casefold().split()), exclusive=True)
 
     async def _search(self, words: list[str]) -> None:
         found = []

@@ -1,6 +1,7 @@
 """Show a table's facts, or a column's values, under the schema tree."""
 
 import asyncio
+from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -57,7 +58,7 @@ class ColumnPane(Pane):
             heading = lines([heading, text(column.comment, QUIET) if column.comment else None])
             self._body.show(heading)
             if source:
-                self.run_worker(self._load(heading, table, column, source))
+                self.run_worker(partial(self._load, heading, table, column, source))
 
     async def _load(self, heading: Content, table: Table, column: Column, source: "Source") -> None:
         from nl2sql.catalog.profile import profile_column

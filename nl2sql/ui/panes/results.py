@@ -187,10 +187,10 @@ class ResultsPane(Pane):
             self.grid.sorted_by = None
         else:
             self.grid.sorted_by = descending if now == ascending else ascending
-        self.run_worker(self._filter_and_sort(), exclusive=True)
+        self.run_worker(self._filter_and_sort, exclusive=True)
 
     def on_input_changed(self) -> None:
-        self.run_worker(self._filter_and_sort(), exclusive=True)
+        self.run_worker(self._filter_and_sort, exclusive=True)
 
     async def _filter_and_sort(self) -> None:
         if result := self.result:
