@@ -10,7 +10,6 @@ from nl2sql.agent.learning import example_of
 from nl2sql.agent.question import checked_question
 from nl2sql.agent.stages.why import CHANGE
 from nl2sql.catalog.catalog import Catalog
-from nl2sql.catalog.knowledge.entries import question_key
 from nl2sql.catalog.periods import periods_in
 from nl2sql.errors import UsageError
 from nl2sql.parameters.changing import Value
@@ -48,8 +47,7 @@ def pin(
     question = checked_question(asked if question is None else question)
     report = file.read_if_there() or Report()
     require_same_source(file, report, start.source_names)
-    key = question_key(question)
-    old = next((each for each in report.sections if question_key(each.question) == key), None)
+    old = report.section_for(question)
     section = _section(events, question, [each for each in report.sections if each is not old])
     note = (old.note if old else "") if note is None else note.strip()
     section = section.model_copy(update={"note": note, "chart": chart or section.chart})

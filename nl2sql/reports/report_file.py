@@ -12,6 +12,7 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
+from nl2sql.catalog.knowledge.entries import question_key
 from nl2sql.errors import UsageError
 from nl2sql.parameters.changing import Value
 from nl2sql.presentation.charts import Chart
@@ -57,6 +58,11 @@ class Report(BaseModel):
     title: str = ""
     sources: list[str] = []  # none for the demo
     sections: list[Section] = Field(default=[], max_length=MOST_SECTIONS)
+
+    def section_for(self, question: str) -> Section | None:
+        """Return the section that has this question, whatever its letter case."""
+        key = question_key(question)
+        return next((each for each in self.sections if question_key(each.question) == key), None)
 
     @property
     def parameters(self) -> dict[str, Value]:
@@ -232,6 +238,7 @@ def _item(value: Any) -> Any:
         return items.multiline(len(str(value)) > _LONGEST_LIST)
     # On one line a carriage return is escaped. On several it would be read back as a line end.
     if isinstance(value, str) and "\n" in value and "\r" not in value:
-        lines = tomlkit.string(valid_text(value), multiline=True).as_string()
-        return tomlkit.value(f'"""\n{lines[3:]}')
+        # TOML drops the line break after the opening quotes.
+        lines = tomlkit.string(valid_text(value), multiline=True).as_string()[3:]
+        return tomlkit.value('"""\n' + lines.removeprefix("\n"))
     return valid_text(value) if isinstance(value, str) else value

@@ -1,6 +1,5 @@
 """Make the Textual app, and start and end its one screen."""
 
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -82,10 +81,6 @@ class Nl2sqlApp(App[None], inherit_bindings=False):
 
     def end_by_signal(self, number: int) -> None:
         """Quit as Ctrl+Q does, so that a run that is going ends its trace as cancelled."""
-        if not os.isatty(1):
-            # The terminal is gone. Textual's writer would die at its next write, and block us.
-            for descriptor in (1, 2):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         if self._loop is None:
             sys.exit(128 + number)
         self._loop.call_soon_threadsafe(self.call_later, self.action_quit, 128 + number)

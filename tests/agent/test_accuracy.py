@@ -76,4 +76,4 @@ async def test_with_doubts_off_none_is_raised(scripted_run):
 async def test_the_readings_that_lost_are_kept_beside_the_answer(scripted_run):
     run, _ = await scripted_run(FOUR, SIX, FOUR, review(), effort="balanced")
     [lost] = (await run.execute()).alternatives
-    assert (lost.sql, str(lost)) == (SIX, "Candidate 2 lost. 1 row: count_star() is 6.")
+    assert (lost.sql, str(lost)) == (SIX, "Candidate 2 lost. The number of suppliers is 6.")

@@ -26,7 +26,10 @@ async def test_a_confirmed_question_runs_its_sql_with_no_model(talking):
 
 @pytest.mark.parametrize(
     ("saved", "asked"),
-    [(ASKED, ASKED.replace("2025", "2024")), ("Count orders last year", "Count orders last year")],
+    [
+        (ASKED, ASKED.replace("in 2025", "before 2025")),
+        ("Count orders last year", "Count orders last year"),
+    ],
 )
 async def test_a_near_or_dated_question_only_sees_it_as_an_example(talking, saved, asked):
     talk = await talking(doubts=False)

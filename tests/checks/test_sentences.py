@@ -60,7 +60,7 @@ def sentence(tmp_path_factory):
         ),
         (
             "SELECT sale_id, price FROM sales ORDER BY price DESC",
-            "Of 4 rows, sale id 1 has the highest price, 1,200.50 €.",
+            "Of 4 sales, sale id 1 has the highest price, 1,200.50 €.",
         ),
         (
             "SELECT city, count(*) AS orders FROM sales GROUP BY 1",
@@ -72,7 +72,10 @@ def sentence(tmp_path_factory):
         ),
         ("SELECT DISTINCT city FROM sales ORDER BY 1", "3 rows: Graz, Lyon and Porto."),
         ("SELECT min(day) FROM sales", "The answer is 2025-01-05."),
-        ("SELECT sum(price) AS s FROM sales WHERE false", "1 row: s is NULL."),
+        (
+            "SELECT sum(price) AS takings FROM sales WHERE false",
+            "There is no takings figure: it is NULL, as when no rows go into it.",
+        ),
         ("SELECT city FROM sales WHERE false", "The query returned no rows."),
         (
             "SELECT city, 0 * count(*) AS n FROM sales GROUP BY 1",

@@ -47,14 +47,14 @@ async def test_a_number_asks_an_offered_question(using, fake_ollama):
     assert DEMO_QUESTIONS[1] in server.chats[0]["messages"][-1]["content"]
 
 
-async def test_a_small_screen_shows_one_pane_and_turns_to_the_rows(using, fake_ollama):
+async def test_a_small_screen_shows_the_answer_above_its_rows(using, fake_ollama):
     fake_ollama(CITIES)
     async with using(size=(80, 24), effort="fast") as user:
         assert "[2 Conversation]" in user.screen and "suppliers" not in user.screen
         await user.enter("Which cities?")
-        assert "[3 Results]" in user.screen and "Kraków" in user.screen
+        assert "4 rows: Amsterdam" in user.pane("conversation") and "Lyon" in user.pane("results")
         assert user.main.ask_box.has_focus
-        for expected in ("suppliers", CITIES, "Kraków", "RAN"):
+        for expected in ("suppliers", "FROM stores", "Kraków", "RAN"):
             await user.press("tab")
             await user.sees(expected)
             assert "Ask >" in user.screen and "(read-only)" in user.status
@@ -72,7 +72,7 @@ async def test_the_screen_answers_keys_during_a_run_and_ctrl_c_stops_it(
         await user.enter("Slow?")
         await user.sees(sign)
         await user.press("escape", "escape", "1", "l")
-        await user.sees("category_name", "schema")
+        await user.sees("category_id", "schema")
         assert user.main.jobs.is_busy
         await user.press("ctrl+c")
         await user.sees("cancelled", "conversation")

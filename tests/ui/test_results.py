@@ -1,9 +1,5 @@
 from pathlib import Path
 
-import pytest
-
-from nl2sql.sources.rows.result import QueryResult
-from nl2sql.ui.panes.chart import series_of
 from tests.support.waiting import until
 
 
@@ -12,9 +8,9 @@ async def test_a_hundred_thousand_rows_sort_filter_and_say_that_they_are_cut(usi
         await user.run_sql("SELECT range AS n, 'row ' || range AS label FROM range(100001)")
         assert "100,000 rows · CUT" in user.screen
         await user.press("3", "G")
-        await user.sees("99999 │ row 99999", "results")
+        await user.sees("99,999 │ row 99999", "results")
         await user.press("o", "o")
-        await user.sees("label 99999 │ row 99999 99998", "results")
+        await user.sees("label 99,999 │ row 99999 99,998", "results")
         await user.press("slash", *"w 7777", "enter")
         await user.sees("11 of 100,000 rows")
         await user.press("l", "y")
@@ -38,38 +34,49 @@ async def test_the_users_sql_passes_the_guard(using):
         assert "REFUSED Refused (read-only)" in user.pane("conversation")
 
 
-@pytest.mark.parametrize(
-    ("sql", "drawn"),
-    [
-        ("SELECT status, count(*) AS n FROM orders GROUP BY 1", "delivered 779 ████"),
-        (
-            "SELECT date_trunc('month', ordered_on)::DATE, count(*) FROM orders GROUP BY 1",
-            "2025-12-01",
-        ),
-        ("SELECT city FROM stores", "A chart needs"),
-    ],
-)
-async def test_the_chart_tab(using, sql, drawn):
+async def test_numbers_read_as_in_a_report_and_keep_their_exact_value(using):
     async with using() as user:
-        await user.run_sql(sql)
-        await user.press("3", "t")
-        await user.sees(drawn, "results")
+        await user.run_sql(
+            "SELECT 2017 AS year, count(*), sum(quantity) / 7 AS mean FROM order_lines"
+        )
+        assert user.pane("results").startswith(
+            "year │ number of order lines │ mean 2017 │ 2,268 │ "
+        )
+        exact = user.main.panes.results.result.rows[0][2]
+        assert user.pane("results").endswith(f"{exact:.2f}")
+        await user.press("3", "l", "y")
+        assert user.app.clipboard == "2268"
+        await user.press("slash", *"2,268", "enter", "l", "enter")
+        await user.sees(repr(exact))
 
 
-@pytest.mark.parametrize(
-    ("labels", "is_line"),
-    [
-        (["2025-03", "2025-01", "2025-02"], True),
-        ([2023, 2024, 2025], True),
-        ([7, 8, 9], False),
-        (["a", "b", "c"], False),
-        (["2025-01-01", "2025-01-01", "2025-01-02"], False),
-    ],
+BY_MONTH = (
+    "SELECT strftime(ordered_on, '%Y-%m') AS month, status, count(*) AS orders FROM orders "
+    "GROUP BY ALL ORDER BY 1, 2"
 )
-def test_a_series_in_time_is_a_line_and_anything_else_bars(labels, is_line):
-    series = series_of(QueryResult.of(["x", "y"], [[label, 1] for label in labels]))
-    assert (series.positions is not None) == is_line
-    assert series.labels == sorted(map(str, labels))
+
+
+async def test_a_chart_stands_beside_its_table_and_keys_change_it(using):
+    async with using(size=(160, 44)) as user:
+        await user.run_sql(BY_MONTH)
+        for shown in ("2024-01 │ ", "Orders peak ", "● cancelled", "■ delivered", "Month →"):
+            assert shown in user.pane("results")
+        await user.press("3", "t", "v")
+        await user.sees("Rows peak ", "results")  # a histogram
+        await user.press("v", "X")
+        await user.sees("Orders by status", "results")
+        await user.press("t")
+        assert "Orders by" not in user.pane("results")
+
+
+async def test_a_chart_needs_room_and_numbers(using):
+    async with using(size=(40, 30)) as user:
+        await user.run_sql("SELECT status, count(*) AS n FROM orders GROUP BY 1")
+        assert "█" not in user.pane("results")
+        await user.press("3", "t")
+        await user.sees("delivered 779 │████", "results")
+        await user.run_sql("SELECT city FROM stores")
+        await user.sees("A chart needs", "results")
 
 
 async def test_export_reads_the_runs_source_though_another_was_opened_meanwhile(using):

@@ -22,7 +22,7 @@ def file_of(source):
 
 async def test_the_empty_screen_names_the_key_that_teaches_terms(using):
     async with using(keys={"knowledge": "ctrl+g"}) as user:
-        await user.sees('terms, such as "revenue", press Esc, then ^g.', "conversation")
+        await user.sees('^g to teach it your terms, such as "revenue"', "conversation")
 
 
 async def test_one_key_keeps_a_proposal(using, fake_ollama, export):

@@ -45,7 +45,7 @@ def usual_sentence(result: QueryResult, sql: str, catalog: Catalog) -> str | Non
     if not figures and tree.find(exp.AggFunc) and all(row[-1] is None for row in result.rows):
         where = f" in any of the {len(names):,} rows" if names[1:] else ""
         heading = result.columns[-1]
-        name = spaced(heading) if re.fullmatch(r"[\w ]+", heading) else "figure"
+        name = f"{spaced(heading)} figure" if re.fullmatch(r"[\w ]+", heading) else "figure"
         return f"There is no {name}{where}: it is NULL, as when no rows go into it."
     if not figures:
         is_list = len(result.columns) <= 2 and not any(None in row for row in result.rows[:1])

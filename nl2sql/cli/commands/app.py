@@ -1,6 +1,5 @@
 """Define `nl2sql [SOURCE]...`, which opens the full-screen app."""
 
-import signal
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -48,11 +47,10 @@ def open_app(
 
 def run_app(app: "Nl2sqlApp") -> None:
     """Run the app until it is quit, its terminal is closed, or it crashes."""
-    from nl2sql.cli.signals import ending_signals
+    from nl2sql.cli.signals import when_ended
     from nl2sql.crash_log import EXIT_CODE, report_crash
 
-    for number in ending_signals():
-        signal.signal(number, lambda number, _: app.end_by_signal(number))
+    when_ended(app.end_by_signal)
     app.run()
     if app.crash:
         complain(report_crash(app.crash, app.main.state.settings.folders))

@@ -13,6 +13,7 @@ from nl2sql.agent.question import checked_question
 from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.models.chat import Progress
 from nl2sql.printable import counted, one_line
+from nl2sql.trace.events import RunFinished
 from nl2sql.ui.commands.export import free_path
 from nl2sql.ui.dialogs.editor import Editor, NameEditor, some_text
 from nl2sql.ui.dialogs.menu import pick
@@ -51,14 +52,21 @@ async def pin_answer(app: App[None], state: AppState, panes: Panes, notify: Noti
     if (file := _usual_file(state, check) or await _named_file(app, state, check)) is None:
         return
     title = f"Pin to {file.path.name}"
-    if not view.is_of_a_question:
+    finished = view.events[-1]
+    if not (view.start.prefixes or (isinstance(finished, RunFinished) and finished.answer.saved)):
+        # The user's own SQL may answer another question than the one that it started from.
         about = "What does this query show? A year or a name in it becomes a parameter."
-        if (
-            typed := await app.push_screen_wait(Editor(title, about, "", checked_question))
-        ) is None:
+        dialog = Editor(title, about, question if view.is_of_a_question else "", checked_question)
+        if (typed := await app.push_screen_wait(dialog)) is None:
             return
         question = typed
-    about = f"{one_line(question, 200)}\nAdd a note for its readers, or just press Enter."
+    report = file.read_if_there()
+    again = (
+        " It replaces the section with this question."
+        if report and report.section_for(question)
+        else ""
+    )
+    about = f"{one_line(question, 200)}\nAdd a note for its readers, or just press Enter.{again}"
     if (note := await app.push_screen_wait(Editor(title, about, "", str.strip))) is not None:
         news = pin(file, events, question, note or None, chart)
         state.use_report(file.path)

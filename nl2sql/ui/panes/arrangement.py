@@ -37,8 +37,8 @@ class Needs:
 
 def side_widths(size: Size, sizes: PaneSizes) -> tuple[int, int]:
     """Return the widths of the schema and of the trace, which are 0 where they are hidden."""
-    left = _cells(sizes.schema_width, size.width, clamp(size.width * 20 // 100, 22, 32))
-    right = _cells(sizes.trace_width, size.width, clamp(size.width * 30 // 100, 34, 60))
+    left = _cells(sizes.schema_width, size.width, clamp(size.width * 21 // 100, 22, 32))
+    right = _cells(sizes.trace_width, size.width, clamp(size.width * 35 // 100, 34, 60))
     room = size.width - _NARROWEST_MIDDLE
     right = 0 if "trace" in sizes.hidden else clamp(right, _NARROWEST, room - _NARROWEST)
     left = 0 if "schema" in sizes.hidden else clamp(left, _NARROWEST, room - right)

@@ -133,7 +133,8 @@ def _query(moment: Moment, width: int) -> Iterator[Content]:
         yield sql(moment.sql, moment.failure.span)
     elif moment.sql:
         query, turn = _laid_out(moment.sql, moment.start.dialect, width), _follows(moment)
-        yield sql_diff(turn.sql, query) if is_shown and turn else sql(query)
+        is_changed = is_shown and turn and turn.sql.split() != moment.sql.split()
+        yield sql_diff(turn.sql, query) if turn and is_changed else sql(query)
     if moment.failure and not moment.finished:
         yield text(moment.failure.message, "$error")
     if moment.finished and (begun := moment.finished.unfinished):

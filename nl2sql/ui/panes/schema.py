@@ -247,4 +247,5 @@ class SchemaPane(Pane):
         self.post_message(self.EntryHighlighted(self._tree.entry))
 
     def on_line_list_selected(self, event: LineList.Selected) -> None:
-        self.post_message(self.EntrySelected(self._tree.entries[event.index]))
+        if event.index < len(self._tree.entries):  # A filter may have changed since the key.
+            self.post_message(self.EntrySelected(self._tree.entries[event.index]))
