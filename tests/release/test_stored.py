@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from nl2sql.catalog.knowledge.store import KnowledgeFile
 from nl2sql.evaluation.reply_cache import ReplyCache
 from nl2sql.evaluation.results import result_file
+from nl2sql.reports.report_file import ReportFile
 from nl2sql.settings import load_settings
 from nl2sql.sources.files.ambiguity import answers_file, recall
 from nl2sql.trace.files import read_trace
@@ -72,6 +74,13 @@ def test_a_files_reading_and_langfuses_records_open(settings, home):
     assert recall(settings, Path("sales.csv")) == {"date_order:sold": "dmy"}
     assert Records(home, Ticket).read("ticket").send_values is False
     assert Records(home, Receipt).read("receipt").state == "scored"
+
+
+def test_a_report_opens_whole_and_runs(settings, cli):
+    path = STORED.with_name("reports") / "1.toml"
+    assert holds(ReportFile(path, settings).read().model_dump(), tomllib.loads(path.read_text()))
+    assert cli("report", path, "--set", "year=2024", "--out", "out.md").code == 0
+    assert "Why did revenue drop in 2024?" in Path("out.md").read_text()
 
 
 def test_corrected_keys_open():

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Input
+from textual.worker import Worker
 
 from nl2sql.folders import shipped
 from nl2sql.printable import counted
@@ -77,7 +78,8 @@ class PastRuns(Dialog[Path]):
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._searched.clear()
-        self.run_worker(partial(self._search, event.value.casefold().split()), exclusive=True)
+        search = partial(self._search, event.value.casefold().split())
+        self._searching: Worker[None] = self.run_worker(search, exclusive=True)
 
     async def _search(self, words: list[str]) -> None:
         found = []

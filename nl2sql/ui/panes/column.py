@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.content import Content
+from textual.worker import Worker
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.printable import counted, one_line
@@ -58,7 +59,8 @@ class ColumnPane(Pane):
             heading = lines([heading, text(column.comment, QUIET) if column.comment else None])
             self._body.show(heading)
             if source:
-                self.run_worker(partial(self._load, heading, table, column, source))
+                load = partial(self._load, heading, table, column, source)
+                self._loading: Worker[None] = self.run_worker(load)
 
     async def _load(self, heading: Content, table: Table, column: Column, source: "Source") -> None:
         from nl2sql.catalog.profile import profile_column

@@ -8,6 +8,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input
+from textual.worker import Worker
 
 from nl2sql.printable import counted, one_line
 from nl2sql.sources.rows.result import QueryResult, as_text, filtered_and_sorted
@@ -187,10 +188,10 @@ class ResultsPane(Pane):
             self.grid.sorted_by = None
         else:
             self.grid.sorted_by = descending if now == ascending else ascending
-        self.run_worker(self._filter_and_sort, exclusive=True)
+        self.on_input_changed()
 
     def on_input_changed(self) -> None:
-        self.run_worker(self._filter_and_sort, exclusive=True)
+        self._sorting: Worker[None] = self.run_worker(self._filter_and_sort, exclusive=True)
 
     async def _filter_and_sort(self) -> None:
         if result := self.result:
