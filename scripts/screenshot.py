@@ -14,11 +14,10 @@ PICTURE = Path(__file__).parent.parent / "docs" / "screenshot.svg"
 
 
 async def draw() -> str:
-    app = make_app([], trace=read_trace(shipped("traces") / "vote.jsonl"))
-    async with app.run_test(size=(132, 40)) as pilot:
+    app = make_app([], trace=read_trace(shipped("traces") / "chart.jsonl"))
+    async with app.run_test(size=(140, 40)) as pilot:
         await pilot.pause(1)
-        await pilot.press("1", "down", "down", "down", "down", "down", "right")
-        await pilot.press("4", "G", *"[" * 8, "right")  # the mend, as a diff
+        await pilot.press("G", "3")
         await pilot.pause(1)
         return app.export_screenshot(title="nl2sql")
 

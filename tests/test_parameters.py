@@ -183,6 +183,7 @@ def test_a_phrase_is_worked_out_again(phrase, before, after):
         ("The top 5", "amount > 5 LIMIT 5", {}),
         ("The top 5", "SELECT sum(amount) / 5 FROM (SELECT * FROM t LIMIT 5)", {}),
         ("The top 2", "SELECT round(amount, 2) FROM t ORDER BY 2 LIMIT 2", {"top": 2}),
+        ("The past 30 days", "d > current_date - INTERVAL '30 days'", {}),
         ("Is it a brand", "brand_name = 'A'", {}),
         ("All sales", "year(d) = 2017 AND brand_name = 'Trek' LIMIT 5", {}),
         ("Sales of Baldwin", "brand_name = 'Baldwin Bikes'", {"brand": "Baldwin Bikes"}),

@@ -189,9 +189,10 @@ class _Phrases:
                 return self.of(node.this)
             case exp.Abs():
                 return f"the size of {self.of(node.this)}"
-            case exp.Window(this=exp.Sum()) if not node.args.get("order"):
+            case exp.Window(this=exp.Sum()) if not (node.args.get("spec") or node.alias):
                 groups = listed(map(self.of, node.args.get("partition_by") or ()))
                 among = f"the rows of the same {groups}" if groups else "all the rows"
+                among += " so far" if node.args.get("order") else ""
                 return f"({self.of(node.this.this)}, added up over {among})"
             case exp.Query():
                 return f"[{self._subquery(node.unnest())}]"

@@ -35,7 +35,8 @@ class Query:
 
     @cached_property
     def literals(self) -> list[exp.Literal]:
-        return list(self.tree.find_all(exp.Literal))
+        """Return the literals, except those of intervals, which are lengths and not values."""
+        return [n for n in self.tree.find_all(exp.Literal) if not n.find_ancestor(exp.Interval)]
 
     def meaning_of(self, side: exp.Expr) -> list[exp.Expr]:
         """Return an expression, and those that its columns are aliases of."""

@@ -8,7 +8,6 @@ from typing import Literal
 from nl2sql.agent.conversation import Previous
 from nl2sql.agent.learning import example_of
 from nl2sql.agent.question import checked_question
-from nl2sql.agent.stages.why import CHANGE
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.periods import periods_in
 from nl2sql.errors import UsageError
@@ -18,7 +17,7 @@ from nl2sql.presentation.charts import Chart, suggested_chart
 from nl2sql.presentation.columns import styled
 from nl2sql.presentation.sql_layout import laid_out
 from nl2sql.reports.report_file import Report, ReportFile, Section
-from nl2sql.trace.events import Event, VerdictGiven
+from nl2sql.trace.events import CHANGE, Event, VerdictGiven
 from nl2sql.trace.moment import Moment
 
 

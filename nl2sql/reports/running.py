@@ -3,13 +3,15 @@
 import asyncio
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import NamedTuple
 
-from nl2sql.agent.own_sql import ConfirmCost, check_own_sql
+from nl2sql.agent.own_sql import ConfirmCost, check_with_consent
 from nl2sql.agent.workspace import Workspace
 from nl2sql.catalog.knowledge.entries import Term
+from nl2sql.checks.checked import Checked, check_as_written
 from nl2sql.checks.execution import data_notes_on
 from nl2sql.checks.summaries.sentence import summary_of
 from nl2sql.errors import Nl2sqlError, UsageError
@@ -22,7 +24,9 @@ from nl2sql.presentation.sql_layout import laid_out
 from nl2sql.printable import counted
 from nl2sql.reports.pinning import listed_values
 from nl2sql.reports.report_file import NO_CHART, Report, Section
+from nl2sql.sources.query_error import TooExpensive
 from nl2sql.sources.rows.result import QueryResult, filtered_and_sorted
+from nl2sql.sources.source import Connection
 
 TODAY = "today"  # Every report has this parameter, from which "last month" is worked out.
 DOUBT = "Doubt"
@@ -115,10 +119,16 @@ async def run_report(
     on_section: Callable[[int], None] = lambda _: None,
 ) -> Edition:
     """Run every section with these values. One that fails says why, and the rest still run."""
-    ran_at, outcomes = datetime.now().astimezone(), []
-    for number, section in enumerate(report.sections, 1):
-        on_section(number)
-        outcomes.append(await _Running(section, workspace, values, confirm).outcome())
+    ran_at = datetime.now().astimezone()
+    sections = [_Running(section, workspace, values, confirm) for section in report.sections]
+
+    def query_all(connection: Connection) -> None:  # A connection costs more than most queries.
+        for number, section in enumerate(sections, 1):
+            on_section(number)
+            section.query(connection)
+
+    await workspace.source.use(query_all)
+    outcomes = [await section.outcome() for section in sections]
     in_force = report.parameters | dict(values)
     if any(unit_of(name) in ("quarter", "month", "day") for name in values):
         # A month that is set brings its own year, and the other way round.
@@ -171,30 +181,43 @@ class _Running:
         self._section, self._workspace, self._confirm = section, workspace, confirm
         self._values, self._today = values, _today(values)
         self._now = Changed(section.question, section.sql)
+        self._first_try: Checked | None = None
+
+    def query(self, connection: Connection) -> None:
+        """Run the section's SQL. If that raises, as on a lost connection, `outcome` tries again."""
+        with suppress(Nl2sqlError):
+            self._first_try = None if self._section.analysis else self._checked(connection)
 
     async def outcome(self) -> Outcome:
         try:
-            self._now = await self._with_values()
             analysed = await self._analysed() if self._section.analysis else None
             outcome = analysed or await self._queried()
         except Nl2sqlError as error:
             outcome = Outcome(self._now.question, self._now.sql, self._pinned(), error=str(error))
         return replace(outcome, remarks=[*outcome.remarks, *self._note()])
 
-    async def _with_values(self) -> Changed:
-        section, catalog, today = self._section, self._workspace.catalog, self._today
+    def _take_values(self, connection: Connection) -> None:
+        section, catalog = self._section, self._workspace.catalog
         written_on = section.pinned_on or date.today()
         written = Written(section.question, section.sql, section.parameters, written_on)
-        return await self._workspace.source.use(
-            lambda connection: with_values(written, self._values, catalog, today, connection)
-        )
+        self._now = with_values(written, self._values, catalog, self._today, connection)
+
+    def _checked(self, connection: Connection) -> Checked:
+        self._take_values(connection)
+        catalog, now = self._workspace.catalog, self._now
+        checked = check_as_written(connection, catalog.dialect, now.sql, catalog)
+        if checked.result is None:
+            return checked
+        notes = data_notes_on(connection, catalog, now.question, now.sql, checked.result)
+        return replace(checked, data_notes=notes)
 
     async def _queried(self) -> Outcome:
-        source, catalog, now = self._workspace.source, self._workspace.catalog, self._now
-        checked = await check_own_sql(source, now.sql, self._confirm, catalog)
+        checked = self._first_try
+        if checked is None or isinstance(checked.error, TooExpensive):
+            checked = await check_with_consent(self._workspace.source, self._checked, self._confirm)
         if (result := checked.result) is None:
             raise Nl2sqlError(checked.verdicts[-1].message)
-        notes = await source.use(lambda c: data_notes_on(c, catalog, now.question, now.sql, result))
+        catalog, now, notes = self._workspace.catalog, self._now, checked.data_notes
         summary = await asyncio.to_thread(summary_of, result, now.sql, catalog)
         remarks = [*self._pinned(), *(Remark("About the data", note) for note in notes)]
         if self._section.analysis:
@@ -206,6 +229,7 @@ class _Running:
         """Work out anew why a figure changed, since another split may tell more by now."""
         from nl2sql.agent.runs import analysis_run  # Most reports need none of the stages.
 
+        await self._workspace.source.use(self._take_values)
         terms = [
             Term(term=t, meaning=m)
             for t, m in self._section.terms.items()

@@ -34,6 +34,7 @@ EVALUATION = "evaluation-"  # starts the conversation id of an evaluation's runs
 INTENT, REVIEW, SUMMARY = "intent", "review", "summary"
 # This doubt about a question is too often false to be shown as one. It only steers the run.
 UNKNOWN_WORDS = "unknown-words"
+CHANGE = "change"  # the rule of the verdicts that say what the analysis of a change found
 SAVED = "saved"  # the rule of the verdict that a question has a saved query
 FLAT = "flat-view"  # the rule of verdicts on a flat query, before it is SQL on the real tables
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from textual import events
 from textual.app import App
 from textual.binding import Binding
 from textual.worker import WorkerFailed
@@ -71,6 +72,11 @@ class Nl2sqlApp(App[None], inherit_bindings=False):
             main.attempt(lambda p: show_trace(trace, p.runs, p.panes))
         else:
             main.attempt(lambda p: start_up(p.state, p.jobs, main.warm_up, p.ask_box, p.notify))
+
+    async def on_event(self, event: events.Event) -> None:
+        # Keys that were typed ahead can arrive after the last screen has closed.
+        if self.screen_stack or not isinstance(event, events.InputEvent | events.Paste):
+            await super().on_event(event)
 
     def action_palette(self) -> None:
         open_palette(self, self.main)

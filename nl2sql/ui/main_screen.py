@@ -153,7 +153,7 @@ class MainScreen(Screen[None]):
         return names_used(view.moment.sql, view.start.dialect, self.tables)
 
     def redraw_lines(self) -> None:
-        width = self.app.size.width
+        width = self.size.width or self.app.size.width
         self._status.update(status_line(self.state, self._flashed, width))
         keys = self.state.settings.keys
         self._hints.update(
@@ -211,7 +211,7 @@ class MainScreen(Screen[None]):
     def on_ask_box_suggestions_changed(self) -> None:
         self.redraw_lines()
 
-    def on_screen_resize(self) -> None:
+    def on_resize(self) -> None:
         self.redraw_lines()
 
     def on_trace_pane_step_chosen(self, message: TracePane.StepChosen) -> None:

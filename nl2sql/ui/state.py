@@ -27,22 +27,17 @@ if TYPE_CHECKING:
     from nl2sql.agent.workspace import Workspace
     from nl2sql.models.provider import Provider
 
-_LOADED_LATER = (
-    "nl2sql.catalog.usage",
-    "nl2sql.agent.assistant",
-    "nl2sql.presentation.sql_layout",
-    "nl2sql.ui.panes.chart_drawing",
-)
-
 
 @functools.cache
 def _import_libraries() -> None:
-    for module in _LOADED_LATER:
+    for module in ("nl2sql.catalog.usage", "nl2sql.agent.assistant"):
         importlib.import_module(module)
     gc.freeze()  # Scanning their objects would stall a key for 100 ms, every dozen keys.
     # Short collections, and few full ones: a large result would set off several, of 100 ms each.
     gc.set_threshold(700, 10, 100)
     sys.setswitchinterval(0.001)  # The screen waits this long behind a thread, after each write.
+    for module in ("nl2sql.presentation.sql_layout", "nl2sql.ui.panes.chart_drawing"):
+        importlib.import_module(module)
 
 
 async def load_libraries() -> None:

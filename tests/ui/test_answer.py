@@ -21,8 +21,6 @@ async def test_an_exchange_is_read_in_order_without_scrolling(using, fake_ollama
             await user.enter("What are the stores' takings by city?")
         last = user.pane("conversation").rpartition("> What are the stores' takings by city?")
         parts = ["has the highest", "CONFIDENCE", "SELECT", "ORDER BY", "▸ How this was computed"]
-        if size == (80, 24):  # The query's end is folded away, to leave room for the rows.
-            parts[3] = "more lines"
         places = [last[2].index(part) for part in parts]
         assert last[1] and places == sorted(places) and "Start from" not in user.screen
         assert "█" in user.pane("results")

@@ -25,10 +25,9 @@ from nl2sql.semantics.view import Field
 from nl2sql.sources.query_error import LIMIT_RULES
 from nl2sql.sources.rows.result import QueryResult, number_in
 from nl2sql.trace.answer import Agreement, Answer, Clarification
-from nl2sql.trace.events import FLAT, ResultChosen
+from nl2sql.trace.events import CHANGE, FLAT, ResultChosen
 from nl2sql.trace.live import RowsFetched
 
-CHANGE = "change"  # the rule of the verdicts that say what each query found
 _MOST_CHOICES = 4
 _MONEY = "revenue"
 _OVER_TIME = re.compile(r"\b(?:(?:by|per|each) (?:month|quarter|year)|(?:month|quarter|year)ly)\b")

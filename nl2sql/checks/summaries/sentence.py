@@ -1,7 +1,7 @@
 """Build the sentence that sums up a result from its rows, with no model."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -19,6 +19,7 @@ from nl2sql.sources.scopes import Scopes
 
 _MOST_NAMED = 3
 _MOST_ROWS = 5000
+_UNITS_OF_TIME = ("quarters", "months", "weeks", "days", "hours")
 _MOST_LABELS = 3  # columns. A result with more lists records, and compares nothing.
 
 
@@ -66,25 +67,19 @@ def usual_sentence(result: QueryResult, sql: str, catalog: Catalog) -> str | Non
     if len(periods) + len(figures) == len(result.columns):
         unit = next(span.unit for span in spans if span)
         return _of_periods(figure, names, counted(len(names), unit))
-    among = (
-        f"{'these ' if _is_cut(tree) else ''}{len(names):,} {_noun(result, figures, tree, catalog)}"
-    )
+    labels = [name for index, name in enumerate(result.columns) if index not in figures]
+    count = f"{len(names):,} {_noun(labels, names, tree, catalog)}"
+    among = f"these {count}" if _is_cut(tree) else count
     return _of_things(figure, names, list(figures.values()), is_ascending, among)
 
 
-def _noun(result: QueryResult, figures: Collection[int], tree: exp.Expr, catalog: Catalog) -> str:
-    """Return "stores" if each row is one store, and otherwise "rows"."""
-    labels = [name for index, name in enumerate(result.columns) if index not in figures]
+def _noun(labels: list[str], names: list[str], tree: exp.Expr, catalog: Catalog) -> str:
+    """Return "stores" if each row is another store, and otherwise "rows"."""
     things = {tuple(w for w in name_words(name) if w not in ("name", "id")) for name in labels}
-    for table in Scopes(tree, catalog.table).tables:
-        plural = spaced(table.name)
-        if (
-            things == {name_words(table.name)}
-            and plural.endswith("s")
-            and singular(plural) != plural
-        ):
-            return plural
-    return "rows"
+    plurals = [spaced(table.name) for table in Scopes(tree, catalog.table).tables]
+    nouns = (each for each in [*plurals, *_UNITS_OF_TIME] if things == {name_words(each)})
+    noun = next((each for each in nouns if singular(each) != each), "rows")
+    return noun if len(set(names)) == len(names) else "rows"
 
 
 def row_names(result: QueryResult, figures: Sequence[int]) -> list[str]:

@@ -210,7 +210,8 @@ async def _export(
         for number in edition.failed:
             notify.say(f"Section {number} failed: {edition.outcomes[number - 1].error}", "bad")
         failed = f" {len(edition.failed)} failed, and the file says why." if edition.failed else ""
-        notify.flash(f"Wrote {counted(count, 'section')} to {target}.{failed}")
+        notify.say(f"Wrote {counted(count, 'section')} to {target}.{failed}")
+        notify.flash(f"Wrote {target.name}.{failed}")
 
     jobs.start(work)
     return True

@@ -50,7 +50,7 @@ def exchange_content(view: RunView, look: Look, is_paused: bool = False) -> Cont
         query = list(_query(moment, look.width))
         if look.height and answer.status == "answered" and not look.is_unfolded:
             room = look.height - lines([*parts, *after]).get_height({}, look.width)
-            query = _within(lines(query).split(), room, look)
+            query = _within(query, room, look)
         return lines([*parts, *query, *after])
     parts += _query(moment, look.width)
     if not view.is_live and view.is_at_end:
@@ -110,11 +110,14 @@ def _other_readings(answer: Answer) -> Iterator[Content]:
         yield text(f"{answer.clarification}\nType a number for another.", "$accent")
 
 
-def _within(query: list[Content], room: int, look: Look) -> list[Content]:
-    """Return a query's first lines and a word on the rest, if there is no room for all."""
-    kept = max(room - 1, _FEWEST_SQL_LINES)
+def _within(parts: list[Content], room: int, look: Look) -> list[Content]:
+    """Return a query in so many lines: as it is, or else run together, or else cut short."""
+    query, kept = lines(parts).split(), max(room - 1, _FEWEST_SQL_LINES)
     if len(query) <= kept + 1:
         return query
+    run_on = Content(" ").join(line[len(line) - len(line.plain.lstrip()) :] for line in query)
+    if not parts[1:] and "--" not in run_on.plain and run_on.get_height({}, look.width) <= room:
+        return [run_on]
     rest = f"… {len(query) - kept} more lines ({look.fold_key} unfolds)"
     return [*query[:kept], text(rest, QUIET)]
 
