@@ -16,7 +16,8 @@ PICTURE = Path(__file__).parent.parent / "docs" / "screenshot.svg"
 async def draw() -> str:
     app = make_app([], trace=read_trace(shipped("traces") / "chart.jsonl"))
     async with app.run_test(size=(140, 40)) as pilot:
-        await pilot.pause(1)
+        while app.focused is not app.main.panes.trace.target:
+            await pilot.pause(0.1)
         await pilot.press("G", "3")
         await pilot.pause(1)
         return app.export_screenshot(title="nl2sql")

@@ -83,8 +83,11 @@ def data_notes_on(
     connection: Connection, catalog: Catalog, question: str, sql: str, result: QueryResult
 ) -> list[str]:
     """Return the notes on the data for a query that has run, and is neither mended nor doubted."""
-    probes = Probes(connection, catalog)
-    subject = Subject(question, sql, guard(sql, catalog.dialect), catalog, probes)
+    try:
+        tree = guard(sql, catalog.dialect)
+    except QueryError:  # A query that joins sources may be in a dialect of its own.
+        return []
+    subject = Subject(question, sql, tree, catalog, Probes(connection, catalog))
     found = (_try_rule(rule.__name__, partial(rule, subject, result)) for rule in DATA_NOTES)
     return [one_line(each) for each in found if isinstance(each, str)]
 

@@ -68,7 +68,8 @@ class ColumnStyle:
 
     def number(self, number: float | Decimal) -> str:
         """Write a number of this column. One that is too small to show is not passed off as 0."""
-        scaled, unit = number * self.scale, "%" if self.is_percent else ""
+        scaled = number if self.scale == 1 else number * self.scale  # That rounds a long decimal.
+        unit = "%" if self.is_percent else ""
         if self.places is None:
             return f"{float(scaled):.3e}{unit}"
         text = with_places(scaled, self.places)

@@ -1,5 +1,6 @@
 """Turn an answered run into a section of a report."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from itertools import count
@@ -19,6 +20,10 @@ from nl2sql.presentation.sql_layout import laid_out
 from nl2sql.reports.report_file import Report, ReportFile, Section
 from nl2sql.trace.events import CHANGE, Event, VerdictGiven
 from nl2sql.trace.moment import Moment
+
+_READS_THE_CLOCK = re.compile(
+    r"\bcurrent_(?:date|timestamp)\b|\b(?:now|today|curdate)\(|'now'", re.I
+)
 
 
 def question_of(events: Sequence[Event]) -> str:
@@ -56,8 +61,10 @@ def pin(
         file.add(section, start.source_names)
     number = report.sections.index(old) + 1 if old else len(report.sections) + 1
     news = f"{'Replaced' if old else 'Pinned as'} section {number} of {file.path.name}"
-    return (
-        f"{news}, with {listed_values(section.parameters)}." if section.parameters else f"{news}."
+    news += f", with {listed_values(section.parameters)}." if section.parameters else "."
+    fixed = [str(p) for p in periods_in(question, start.today) if str(p) in section.assumptions]
+    return " ".join(
+        [news, *(f"Its dates cannot be moved, so {each} in every run." for each in fixed)]
     )
 
 
@@ -86,9 +93,11 @@ def _section(events: Sequence[Event], question: str, others: Sequence[Section]) 
     is_analysis &= answer.confidence is not None and question == start.question
     rows = moment.rows and moment.rows.as_result()
     parameters = named_parameters(question, sql, catalog, start.today, others)
-    # The dates of a phrase that is a parameter are said anew at each run.
+    # The dates of a phrase that moves on with the calendar are not those of the next run.
     renewed = [
-        str(p) for p in periods_in(question, start.today) if p.phrase.lower() in parameters.values()
+        str(period)
+        for period in periods_in(question, start.today)
+        if period.phrase.lower() in parameters.values() or _READS_THE_CLOCK.search(sql)
     ]
     return Section(
         question=question,

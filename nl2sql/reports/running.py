@@ -16,7 +16,8 @@ from nl2sql.checks.execution import data_notes_on
 from nl2sql.checks.summaries.sentence import summary_of
 from nl2sql.errors import Nl2sqlError, UsageError
 from nl2sql.parameters.changing import Changed, Value, Written, unit_of, value_from, with_values
-from nl2sql.parameters.periods import days_from, is_relative
+from nl2sql.parameters.literals import CannotChange
+from nl2sql.parameters.periods import days_from, is_relative, named_periods
 from nl2sql.presentation.charts import Chart, column_names, is_time, suggested_chart
 from nl2sql.presentation.columns import StyledResult, styled
 from nl2sql.presentation.plots import CannotPlot, Plot, plot_of
@@ -193,7 +194,9 @@ class _Running:
             analysed = await self._analysed() if self._section.analysis else None
             outcome = analysed or await self._queried()
         except Nl2sqlError as error:
-            outcome = Outcome(self._now.question, self._now.sql, self._pinned(), error=str(error))
+            advice = " Correct the section's SQL or its parameters."
+            cause = str(error) + (advice if isinstance(error, CannotChange) else "")
+            outcome = Outcome(self._now.question, self._now.sql, self._pinned(), error=cause)
         return replace(outcome, remarks=[*outcome.remarks, *self._note()])
 
     def _take_values(self, connection: Connection) -> None:
@@ -293,6 +296,11 @@ class _Running:
         remarks += [Remark(f"{DOUBT}{self._when}", each) for each in section.doubts]
         remarks += [Remark(DOUBT, each) for each in self._now.not_stored]
         remarks += [Remark(f"Assumed{self._when}", each) for each in section.assumptions]
+        is_left_behind = any(map(unit_of, self._values)) and not any(
+            map(unit_of, section.parameters)
+        )
+        if is_left_behind and named_periods(section.question):
+            remarks.append(Remark(DOUBT, "Its period is no parameter, so it has not been changed."))
         for name, old in section.parameters.items():
             value = self._values.get(name, old)
             if unit_of(name) and is_relative(value) and (days := days_from(value, self._today)):

@@ -80,6 +80,7 @@ def test_prune_removes_only_what_it_is_asked_to(cli, record):
     [
         ("tool-call", r"\d tool "),
         ("repair", r"model +repair"),
+        ("chart", r"RAN 12 rows"),
         ("vote", r"CHOSEN.*(2 of [345]|3 of [45])"),
     ],
 )

@@ -1,5 +1,6 @@
 from contextlib import suppress
 from datetime import date
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
@@ -69,6 +70,13 @@ def test_bars_go_both_ways_from_zero_and_say_what_they_leave_out():
     _, a, b, c, _ = drawn(plot, 40, 9).plain.splitlines()
     assert a.index("│") == b.index("│") and "│██" in a and "██│" in b and "∅" in c
     assert "first 2 of 4" in drawn(plot, 40, 4).plain
+
+
+@pytest.mark.parametrize("height", range(7, 30))
+def test_ticks_are_evenly_spaced_and_the_chart_fits(height):
+    rows = drawn(plotted("month, n", [(1, 41), (2, 21), (3, 52)]), 60, height).plain.splitlines()
+    ticks = [number for number, row in enumerate(rows) if "┤" in row]
+    assert len({b - a for a, b in pairwise(ticks)}) == 1 and len(rows) <= height
 
 
 def test_a_histogram_counts_every_number_once():

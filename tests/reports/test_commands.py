@@ -100,6 +100,13 @@ def test_a_section_that_fails_says_why_and_the_rest_run(cli, review, sales, sql,
     assert sales.read_bytes() == before
 
 
+def test_a_period_that_cannot_follow_is_never_passed_off_as_the_new_one(cli, review):
+    add(review, "Sales in 2017", "SELECT count(*) FROM sales WHERE year(sold_on) = 2017")
+    review.write_text(review.read_text().replace("year(sold_on) = 2017\n", "true\n"))
+    text = page(cli, "--set", "year=2016", code=1)
+    assert "no date of 2017 to change. Correct" in text and "has not been changed" in text
+
+
 def test_another_source_takes_the_place_of_its_own(cli, review):
     Path("next").mkdir()
     Path("next/sales.csv").write_text("sold_on,brand,amount\n2017-01-01,Haro,7\n")

@@ -29,6 +29,8 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 _SMALLEST = (24, 6)
 _NARROWEST_WITH_FIGURES = 40
 _MOST_MARKED_POINTS = 40
+_MOST_TICKS = 9
+_AXIS_LINES = 2  # under the canvas: the x axis and its labels
 _COLOUR_CODE = re.compile(r"\x1b\[(?:38;5;(\d+)|[\d;]*)m")
 
 plotext.terminal.limit(False, False)
@@ -97,13 +99,13 @@ def _bars(plot: Plot, width: int, with_figures: bool) -> list[Content]:
 
 
 def _canvas(plot: Plot, width: int, height: int) -> list[Content]:
-    y_axis = plot.y_axis(min(max((height - 2) // 2 + 1, 3), 8))
+    y_axis, rows = _even_axis(plot, height - _AXIS_LINES)
     x_axis = plot.x_axis(width - max(map(len, y_axis.labels)) - 6)
     across = _Scale([*plot.positions, *x_axis.ticks])
     up = _Scale(y_axis.ticks)
     figure = plotext.figure
     figure.clear()
-    figure.plot_size(width, height)
+    figure.plot_size(width, rows + _AXIS_LINES)
     figure.theme("colorless")
     for name, axis, scale in (("x", x_axis, across), ("y", y_axis, up)):
         figure.axes(False, axis=name, side="upper" if name == "x" else "right")
@@ -132,6 +134,20 @@ def _canvas(plot: Plot, width: int, height: int) -> list[Content]:
                 sign = plotext.marker(_POINTS[number], colour)
                 figure.draw(figure.signal(list(xs), list(ys), marker=sign))
     return [_coloured(line) for line in figure.build().string().splitlines()]
+
+
+def _even_axis(plot: Plot, room: int) -> tuple[Axis, int]:
+    """Return the y axis that shows most detail with each tick exactly on a row, and its rows."""
+
+    def rows_a_step(axis: Axis) -> int:
+        return max((room - 1) // (len(axis.ticks) - 1), 1)
+
+    def detail(axis: Axis) -> tuple[float, int]:
+        return rows_a_step(axis) / (axis.ticks[1] - axis.ticks[0]), len(axis.ticks)
+
+    most = min(max(room // 2 + 1, 3), _MOST_TICKS)
+    axis = max(map(plot.y_axis, range(min(most, 4), most + 1)), key=detail)
+    return axis, rows_a_step(axis) * (len(axis.ticks) - 1) + 1
 
 
 class _Scale:
