@@ -165,6 +165,7 @@ def test_the_question_and_its_sql_change_together(question, before, values, aske
             "d >= '2017-01-01' AND d < '2026-12-01'",
             "d >= '2017-01-01' AND d < '2027-03-01'",
         ),
+        ("us in the last year", "d >= '2025-12-31'", "d >= '2026-03-11'"),
         ("yesterday", "d = '2026-12-29'", "d = '2027-03-09'"),
         ("last month", "d >= current_date - 30", "d >= current_date - 30"),
     ],

@@ -64,10 +64,16 @@ def _texts(question: str, query: Query) -> Iterator[Parameter]:
     for node in text_places(query):
         if id(node) not in dates and not days_from(text_of(node), date.today()):
             by_value.setdefault(text_of(node).casefold(), []).append(node)
-    for nodes in sorted(by_value.values(), key=lambda nodes: -len(nodes[0].name)):
-        value = text_of(nodes[0])
+    # A value that the question has in full claims its words before one that it only begins.
+    for key in sorted(by_value, key=lambda key: (key not in question.casefold(), -len(key))):
+        nodes, value = by_value[key], text_of(by_value[key][0])
         if spans := phrases_for(value, question):
-            found = Parameter(_own_name(nodes[0], query), value, spans, len(nodes) == 1)
+            # The words may also be a part of another value, as a brand is of a product's name.
+            said = question[slice(*spans[0])]
+            is_alone = len(nodes) == 1 and not any(
+                phrases_for(said.casefold(), other) for other in by_value if other != key
+            )
+            found = Parameter(_own_name(nodes[0], query), value, spans, is_alone)
             question = _blanked(question, [found])
             yield found
 
@@ -82,7 +88,9 @@ def _periods(question: str, query: Query, today: date) -> Iterator[Parameter]:
     relative, named = periods_in(question, today), named_periods(question)
     for period in relative:
         unit = Days(period.first, period.last).unit
-        is_of_calendar = not re.search(r"\d(?!.*ago)|past|to.date|ytd", period.phrase, re.I)
+        is_of_calendar = not re.search(
+            r"\d(?!.*ago)|past|the last|to.date|ytd", period.phrase, re.I
+        )
         spans = phrases_for(period.phrase, question)
         yield Parameter(unit if is_of_calendar else "period", period.phrase.lower(), spans, False)
     days = [each for each in named if each.days.unit == "day"]
@@ -123,7 +131,8 @@ def _can_move(
 ) -> bool:
     """Try a period out, so that none is offered that could not be set."""
     today, days = written.on, days_from(period.value, written.on)
-    assert days
+    if days is None:
+        return False
     if periods_in(str(period.value), today):
         # All the phrases of a question move together, as they will from one run to the next.
         phrases = {

@@ -138,7 +138,7 @@ def is_relative(value: object) -> bool:
 def days_from(value: object, today: date) -> Days | None:
     """Return the days that a parameter's value stands for, or None if it is no period."""
     text = " ".join(str(value).split())
-    relative = periods_in(text, today)
+    relative = periods_in(f"in {text}", today)  # "The last year" is read by what it follows.
     if [period.phrase for period in relative] == [text]:
         return Days(relative[0].first, relative[0].last)
     named = named_periods(text)

@@ -29,7 +29,9 @@ def text_places(query: Query, value: str | None = None) -> Iterator[exp.Literal]
     for node in query.literals:
         _, other = comparison_of(node) or (None, None)
         is_wanted = value is None or text_of(node).casefold() == value.casefold()
-        if node.is_string and text_of(node) and is_wanted and other and other.find(exp.Column):
+        is_written = "start" in node.meta  # The parser makes some strings of its own.
+        is_text = node.is_string and is_written and text_of(node)
+        if is_text and is_wanted and other and other.find(exp.Column):
             yield node
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nl2sql.presentation.columns import StyledResult
 from nl2sql.printable import valid_text
-from nl2sql.reports.running import Edition, Outcome
+from nl2sql.reports.edition import Edition, Outcome
 from nl2sql.reports.tables import rows_left_out, written_rows
 from nl2sql.sources.rows.formats import escaped, fenced, table_row
 

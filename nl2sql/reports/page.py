@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from nl2sql.printable import printable
-from nl2sql.reports.running import Edition
+from nl2sql.reports.edition import Edition
 from nl2sql.reports.svg_chart import as_svg
 from nl2sql.reports.tables import rows_left_out, written_rows
 

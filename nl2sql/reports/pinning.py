@@ -1,7 +1,7 @@
 """Turn an answered run into a section of a report."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
 from itertools import count
 from typing import Literal
@@ -18,6 +18,7 @@ from nl2sql.presentation.charts import Chart, suggested_chart
 from nl2sql.presentation.columns import styled
 from nl2sql.presentation.sql_layout import laid_out
 from nl2sql.reports.report_file import Report, ReportFile, Section
+from nl2sql.reports.values import listed_values
 from nl2sql.trace.events import CHANGE, Event, VerdictGiven
 from nl2sql.trace.moment import Moment
 
@@ -75,10 +76,6 @@ def require_same_source(file: ReportFile, report: Report, names: Sequence[str]) 
             f"{file.path.name} is about {' + '.join(report.sources) or 'the demo'}, and this "
             "answer is not. Pin it to another report, or correct `sources` in that one."
         )
-
-
-def listed_values(values: Mapping[str, Value]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in values.items())
 
 
 def _section(events: Sequence[Event], question: str, others: Sequence[Section]) -> Section:

@@ -1,12 +1,10 @@
 """Run a report's sections on today's data, through the guard and with no model."""
 
 import asyncio
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import date, datetime
-from typing import NamedTuple
 
 from nl2sql.agent.own_sql import ConfirmCost, check_with_consent
 from nl2sql.agent.workspace import Workspace
@@ -14,102 +12,23 @@ from nl2sql.catalog.knowledge.entries import Term
 from nl2sql.checks.checked import Checked, check_as_written
 from nl2sql.checks.execution import data_notes_on
 from nl2sql.checks.summaries.sentence import summary_of
-from nl2sql.errors import Nl2sqlError, UsageError
-from nl2sql.parameters.changing import Changed, Value, Written, unit_of, value_from, with_values
+from nl2sql.errors import Nl2sqlError
+from nl2sql.parameters.changing import Changed, Value, Written, unit_of, with_values
 from nl2sql.parameters.literals import CannotChange
 from nl2sql.parameters.periods import days_from, is_relative, named_periods
 from nl2sql.presentation.charts import Chart, column_names, is_time, suggested_chart
 from nl2sql.presentation.columns import StyledResult, styled
-from nl2sql.presentation.plots import CannotPlot, Plot, plot_of
+from nl2sql.presentation.plots import CannotPlot, plot_of
 from nl2sql.presentation.sql_layout import laid_out
 from nl2sql.printable import counted
-from nl2sql.reports.pinning import listed_values
+from nl2sql.reports.edition import DOUBT, NOT_DRAWN, NOTE, Edition, Outcome, Remark
 from nl2sql.reports.report_file import NO_CHART, Report, Section
+from nl2sql.reports.values import listed_values, title_with, today_in, values_in_force
 from nl2sql.sources.query_error import TooExpensive
 from nl2sql.sources.rows.result import QueryResult, filtered_and_sorted
 from nl2sql.sources.source import Connection
 
-TODAY = "today"  # Every report has this parameter, from which "last month" is worked out.
-DOUBT = "Doubt"
-
 _MOST_BARS = 60
-
-
-class Remark(NamedTuple):
-    """A remark is something that a reader should know beside a section's figures."""
-
-    label: str
-    text: str
-
-    @property
-    def is_warning(self) -> bool:
-        return self.label.startswith(DOUBT) or self.text.startswith("Low confidence")
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """An outcome is what one section gave: its rows with a sentence, or else an `error`."""
-
-    question: str
-    sql: str
-    remarks: list[Remark] = field(default_factory=list)
-    summary: str = ""
-    shown: StyledResult | None = None
-    chart: Chart | None = None
-    plot: Plot | None = None
-    error: str = ""
-
-
-@dataclass(frozen=True)
-class Edition:
-    """An edition is a report as it came out of one run."""
-
-    title: str
-    source: str
-    ran_at: datetime
-    values: Mapping[str, Value]
-    notices: Sequence[str]  # on how the source was read
-    outcomes: list[Outcome]
-
-    @property
-    def failed(self) -> list[int]:
-        """Return the numbers of the sections that did not run."""
-        return [number for number, each in enumerate(self.outcomes, 1) if each.error]
-
-    @property
-    def facts(self) -> str:
-        """Return the sentences that say when it ran, on what, and whether all of it did."""
-        values = f", with {listed_values(self.values)}" if self.values else ""
-        ran = f"Run on {self.source} at {self.ran_at:%Y-%m-%d %H:%M %Z}{values}."
-        total = counted(len(self.outcomes), "section")
-        return f"{ran} {len(self.failed)} of {total} failed." if self.failed else ran
-
-
-def values_from(report: Report, settings: Sequence[str]) -> dict[str, Value]:
-    """Read settings such as `year=2018`, and refuse any that the report cannot take."""
-    known, typed = report.parameters, {}
-    for setting in settings:
-        given, mark, value = (part.strip() for part in setting.partition("="))
-        name = next((n for n in [*known, TODAY] if n.casefold() == given.casefold()), None)
-        if not mark or name is None:
-            has = f"It has {listed_values(known)}." if known else "It has none to set."
-            problem = f"The report has no parameter '{given}'" if mark else "Write NAME=VALUE"
-            raise UsageError(f"{problem}. {has}")
-        typed[name] = value
-    values: dict[str, Value] = {}
-    if TODAY in typed:
-        days = days_from(typed.pop(TODAY), date.today())
-        if days is None or days.unit != "day":
-            raise UsageError(f"{TODAY} takes a day, such as 2018-03-31.")
-        values[TODAY] = str(days)
-    today = _today(values)
-    return values | {
-        name: value_from(name, text, known[name], today) for name, text in typed.items()
-    }
-
-
-def _today(values: Mapping[str, Value]) -> date:
-    return date.fromisoformat(str(values[TODAY])) if TODAY in values else date.today()
 
 
 async def run_report(
@@ -130,30 +49,10 @@ async def run_report(
 
     await workspace.source.use(query_all)
     outcomes = [await section.outcome() for section in sections]
-    in_force = report.parameters | dict(values)
-    if any(unit_of(name) in ("quarter", "month", "day") for name in values):
-        # A month that is set brings its own year, and the other way round.
-        in_force = {name: v for name, v in in_force.items() if name in values or not unit_of(name)}
-    elif "year" in values:
-        in_force = {
-            n: v for n, v in in_force.items() if unit_of(n) in (None, "year") or is_relative(v)
-        }
-    source = workspace.source
-    return Edition(_title(report, values), source.name, ran_at, in_force, source.notices, outcomes)
-
-
-def _title(report: Report, values: Mapping[str, Value]) -> str:
-    """Return the title with each value that was set in the place of the one that it had."""
-    news: dict[str, str] = {}
-    for name, old in report.parameters.items():
-        if name in values and unit_of(name):
-            before, after = (days_from(each, _today(values)) for each in (old, values[name]))
-            if before and after and not is_relative(old):
-                news |= {str(before): str(after), before.in_words: after.in_words}
-        elif name in values and isinstance(old, str):
-            news[old] = str(values[name])
-    pattern = "|".join(map(re.escape, sorted(news, key=len, reverse=True)))
-    return re.sub(rf"(?<!\w)(?:{pattern})(?!\w)", lambda m: news.get(m[0], m[0]), report.title)
+    source, in_force = workspace.source, values_in_force(report, values)
+    return Edition(
+        title_with(report, values), source.name, ran_at, in_force, source.notices, outcomes
+    )
 
 
 def _in_a_set_order(shown: StyledResult) -> StyledResult:
@@ -180,7 +79,7 @@ class _Running:
         confirm: ConfirmCost | None,
     ) -> None:
         self._section, self._workspace, self._confirm = section, workspace, confirm
-        self._values, self._today = values, _today(values)
+        self._values, self._today = values, today_in(values)
         self._now = Changed(section.question, section.sql)
         self._first_try: Checked | None = None
 
@@ -262,7 +161,7 @@ class _Running:
                 plot_of(shown, chart).with_most_bars(_MOST_BARS) if chart and result.rows else None
             )
         except CannotPlot as error:
-            remarks.append(Remark("No chart", str(error)))
+            remarks.append(Remark(NOT_DRAWN, str(error)))
         return Outcome(self._now.question, sql, remarks, summary, shown, chart, plot)
 
     def _chart(self, shown: StyledResult) -> Chart | None:
@@ -308,4 +207,4 @@ class _Running:
         return remarks
 
     def _note(self) -> list[Remark]:
-        return [Remark(f"Note{self._when}", self._section.note)] if self._section.note else []
+        return [Remark(f"{NOTE}{self._when}", self._section.note)] if self._section.note else []

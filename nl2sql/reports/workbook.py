@@ -12,7 +12,7 @@ from nl2sql.presentation.charts import column_names
 from nl2sql.presentation.columns import ColumnStyle, StyledResult
 from nl2sql.presentation.plots import COLOURS, Plot
 from nl2sql.printable import one_line, printable
-from nl2sql.reports.running import Edition, Outcome
+from nl2sql.reports.edition import Edition, Outcome
 from nl2sql.sources.export.workbook import HEADING, MOST_ROWS, Workbook, new_workbook
 from nl2sql.sources.rows.result import number_in
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nl2sql.catalog.knowledge.note_files import notes_beside
 from nl2sql.errors import Nl2sqlError
-from nl2sql.reports.running import Edition
+from nl2sql.reports.edition import Edition
 from nl2sql.sources.export import target_path, write_whole
 from nl2sql.sources.open.source_names import named_path
 

@@ -64,6 +64,7 @@ def test_another_value_runs_the_saved_sql_and_says_so(again, saved, sql, questio
         ("Amount of Trek", TOTAL + "brand = 'Trek'", "Amount of Giant"),
         ("Amount of Trek", TOTAL + "brand = 'Trek'", "Amount of Trek and Surly"),
         ("Amount of Trek", TOTAL + "brand = 'Trek' OR brand <> 'Trek'", "Amount of Surly"),
+        ("Amount of Trek", TOTAL + "brand = 'Trek' OR brand = 'Trek Kids'", "Amount of Surly"),
         ("Top 3 amounts", "SELECT amount FROM sales WHERE amount > 3 LIMIT 3", "Top 4 amounts"),
     ],
 )

@@ -12,8 +12,8 @@ from nl2sql.printable import counted, one_line
 from nl2sql.settings import load_settings
 
 if TYPE_CHECKING:
+    from nl2sql.reports.edition import Edition
     from nl2sql.reports.report_file import Report
-    from nl2sql.reports.running import Edition
 
 
 def pin(
@@ -63,8 +63,10 @@ def report(
 
     from nl2sql.agent.workspace import Workspace
     from nl2sql.cli.signals import interrupt_on_terminate
+    from nl2sql.reports.edition import NOT_DRAWN
     from nl2sql.reports.report_file import ReportFile
-    from nl2sql.reports.running import run_report, values_from
+    from nl2sql.reports.running import run_report
+    from nl2sql.reports.values import values_from
     from nl2sql.reports.writing import edition_target, write_edition
 
     settings = load_settings(allow_expensive=allow_expensive or None, **source_flags)
@@ -94,14 +96,14 @@ def report(
         if outcome.error:
             complain(f"Section {number} ({one_line(outcome.question, 60)}) failed: {outcome.error}")
         for remark in outcome.remarks:
-            if remark.is_warning or remark.label == "No chart":
+            if remark.is_warning or remark.label == NOT_DRAWN:
                 say(f"Section {number}: {remark.label}: {remark.text}")
     raise typer.Exit(1 if edition.failed else 0)
 
 
 def _list_sections(stored: "Report") -> None:
     from nl2sql.cli.output import print_table
-    from nl2sql.reports.pinning import listed_values
+    from nl2sql.reports.values import listed_values
 
     rows = [
         [number, one_line(section.question, 70), listed_values(section.parameters)]

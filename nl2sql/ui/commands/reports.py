@@ -31,7 +31,8 @@ _FIRST_NAME = "report.toml"
 
 async def _load_reports() -> None:
     await load_libraries()
-    await asyncio.to_thread(importlib.import_module, "nl2sql.reports.writing")
+    for module in ("pinning", "running", "writing"):
+        await asyncio.to_thread(importlib.import_module, f"nl2sql.reports.{module}")
 
 
 async def pin_answer(app: App[None], state: AppState, panes: Panes, notify: Notifier) -> None:
@@ -173,7 +174,8 @@ async def _export(
 ) -> bool:
     """Ask for the values and the file, start the run, and return whether it was started."""
     from nl2sql.agent.workspace import Workspace
-    from nl2sql.reports.running import run_report, values_from
+    from nl2sql.reports.running import run_report
+    from nl2sql.reports.values import values_from
     from nl2sql.reports.writing import edition_target, write_edition
 
     jobs.require_idle()
