@@ -122,7 +122,7 @@ def test_an_empty_result_is_a_valid_file(name):
     assert b"city" in path.read_bytes() or json.loads(path.read_text()) == []
 
 
-@pytest.mark.parametrize("name", ["t.csv", "soft.csv", "hard.csv", "t.xlsx", "absent/t.csv"])
+@pytest.mark.parametrize("name", ["t.csv", "soft.csv", "hard.csv", "t.pdf", "absent/t.csv"])
 def test_a_source_is_never_a_target_by_any_name(name):
     Path("t.csv").write_text("a,b\n1,2\n")
     Path("soft.csv").symlink_to("t.csv")
