@@ -8,6 +8,7 @@ from typing import Any
 from textual import events
 from textual.app import App
 from textual.binding import Binding
+from textual.screen import Screen
 from textual.worker import WorkerFailed
 
 from nl2sql.errors import Nl2sqlError
@@ -77,6 +78,13 @@ class Nl2sqlApp(App[None], inherit_bindings=False):
         # Keys that were typed ahead can arrive after the last screen has closed.
         if self.screen_stack or not isinstance(event, events.InputEvent | events.Paste):
             await super().on_event(event)
+
+    async def push_screen_wait(self, screen: Screen[Any] | str, *, mode: str | None = None) -> Any:
+        """Show a dialog and return its result, or None at once if the app is closing.
+
+        Textual would have the caller take over the closing, and then cancel both.
+        """
+        return await super().push_screen_wait(screen, mode=mode) if self.is_running else None
 
     def action_palette(self) -> None:
         open_palette(self, self.main)

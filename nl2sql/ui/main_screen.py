@@ -102,6 +102,8 @@ class MainScreen(Screen[None]):
                 self._flash(str(error))
             self.redraw()
 
+        if not self.app.is_running:  # Its panes are being taken down.
+            return
         try:
             if inspect.isawaitable(waiting := command(self._parts)):
                 self.run_worker(finish(waiting))

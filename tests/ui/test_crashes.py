@@ -1,3 +1,4 @@
+import asyncio
 import os
 import pty
 import re
@@ -8,9 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from textual.events import Key
+from textual.events import Key, Paste
 
 from nl2sql.trace.files import read_trace
+from nl2sql.ui.dialogs.menu import pick
 from tests.support.scripted import HANG
 from tests.support.waiting import until
 
@@ -39,6 +41,27 @@ async def test_the_palette_opens_once_and_pages_on_a_tiny_screen(using):
             "PastRuns",
             "SearchList",
         ]
+
+
+async def test_a_long_paste_can_be_undone(using):
+    async with using() as user:
+        user.app.post_message(Paste("line\n" * 20))
+        await user.settle()
+        await user.press("ctrl+z")
+        assert user.main.ask_box.text == "" and user.app.crash is None
+
+
+async def test_no_dialog_opens_while_the_app_closes(using):
+    async with using() as user:
+        await user.press("escape")
+        user.main.attempt(lambda p: _asks_while_closing(p.app))
+    assert user.app.crash is None and not user.app.screen_stack
+
+
+async def _asks_while_closing(app):
+    while app.is_running:
+        await asyncio.sleep(0)
+    await pick(app, "Late", "", ["Yes"])
 
 
 @contextmanager

@@ -15,9 +15,11 @@ from nl2sql.ui.app import Nl2sqlApp
 from nl2sql.ui.commands.table import KEYS
 from nl2sql.ui.dialogs.editor import Editor, NameEditor
 from tests.support.scripted import HANG
+from tests.support.waiting import until
 
+QUIT = Nl2sqlApp.action_quit
 SEEDS = range(4)
-KEYS_IN_A_START = 2500
+KEYS_IN_A_START = [30, 30, 100, 1500]  # Quitting in the midst of things is tried too.
 BOUND = [key for name, (_, keys, _) in KEYS.items() if name != "quit" for key in keys.split(",")]
 EDITING = """backspace delete pageup pagedown space ctrl+j ctrl+u ctrl+z ctrl+y ctrl+w ctrl+k ctrl+a
     ctrl+x ctrl+v shift+left shift+up shift+down f6 f7 at J n q 1 2 5 9"""
@@ -103,8 +105,8 @@ async def test_no_burst_of_keys_ends_the_app(using, fake_ollama, confined, outer
     while left > 0:
         fake_ollama(*chance.choices([*QUERIES, *QUERIES, "no query", HANG], k=500))
         async with using() as user:
-            app, until = user.app, max(left - KEYS_IN_A_START, 0)
-            while left > until and not app.crash:
+            app, last = user.app, max(left - chance.choice(KEYS_IN_A_START), 0)
+            while left > last and not app.crash:
                 left -= await burst(app, chance)
                 await asyncio.sleep(chance.choice([0, 0.005, 0.03]))
                 async with asyncio.timeout(60):  # An app that no longer reads keys has hung.
@@ -112,7 +114,11 @@ async def test_no_burst_of_keys_ends_the_app(using, fake_ollama, confined, outer
                         await asyncio.sleep(0.005)
                 seen[type(app.screen_stack[-1]).__name__ if app.screen_stack else ""] += 1
                 seen["during a run"] += user.main.runs.live is not None
+            if not app.crash:
+                assert app.is_running
+                app.call_later(QUIT, app)
+                await burst(app, chance)
+                await until(lambda app=app: not app.is_running)
             if app.crash:
                 raise app.crash
-            assert app.is_running
     print(dict(seen))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from textual import events
+from textual.geometry import Offset
 from textual.message import Message
 from textual.widgets import TextArea
 
@@ -23,6 +24,11 @@ class EntryBox(TextArea):
 
     def submit(self) -> None:
         self.post_message(self.Submitted(self.text))
+
+    def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
+        # In the midst of an undo, Textual still has the cursor on a line that is gone.
+        is_in_text = self.cursor_location[0] < self.document.line_count
+        return super().scroll_cursor_visible(center, animate) if is_in_text else Offset()
 
     def on_key(self, event: events.Key) -> None:
         # Not bindings, which would overtake letters that are still queued, as over a slow link.
