@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from textual.app import App, ComposeResult
 from textual.containers import Horizontal
+from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Static, TextArea
 
@@ -88,6 +89,11 @@ class MainScreen(Screen[None]):
         self.watch(self, "focused", self.redraw_lines)
         self.redraw()
 
+    async def _on_message(self, message: Message) -> None:
+        # News can still arrive once the app is closing, when no pane can take it.
+        if self.is_attached or not type(message).__module__.startswith("nl2sql."):
+            await super()._on_message(message)
+
     def action_do(self, command: str) -> None:
         self._flash("")
         self.attempt(COMMANDS[command].run)
@@ -102,7 +108,7 @@ class MainScreen(Screen[None]):
                 self._flash(str(error))
             self.redraw()
 
-        if not self.app.is_running:  # Its panes are being taken down.
+        if not self.is_attached:  # The app is closing.
             return
         try:
             if inspect.isawaitable(waiting := command(self._parts)):
@@ -132,6 +138,8 @@ class MainScreen(Screen[None]):
 
     def redraw(self) -> None:
         self._is_stale = False
+        if not self.is_attached:
+            return
         runs, panes, view = self.runs, self.panes, self.runs.view
         is_paused = runs.is_paused
         self.ask_box.tables = self.tables

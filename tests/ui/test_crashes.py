@@ -51,6 +51,14 @@ async def test_a_long_paste_can_be_undone(using):
         assert user.main.ask_box.text == "" and user.app.crash is None
 
 
+async def test_news_that_arrives_as_the_app_closes_is_dropped(using):
+    async with using() as user:
+        user.main.notifier.say("Late.")
+        user.app.exit()
+        await until(lambda: not user.app.is_running)
+    assert user.app.crash is None
+
+
 async def test_no_dialog_opens_while_the_app_closes(using):
     async with using() as user:
         await user.press("escape")
