@@ -4,15 +4,16 @@ import calendar
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from typing import Literal
 
 from nl2sql.catalog.periods import moved, periods_in
+from nl2sql.semantics.change.periods import Span
 
 Unit = Literal["year", "quarter", "month", "day", "period"]  # A "period" is any other run of days.
 
 YEAR = r"(?:19|20)\d\d"
-_UNIT_OF_MONTHS: dict[int | None, Unit] = {12: "year", 3: "quarter", 1: "month"}
+_UNIT_OF_MONTHS: dict[int, Unit] = {12: "year", 3: "quarter", 1: "month"}
 _ORDINALS = ("first", "second", "third", "fourth")
 _MONTHS = [name.lower() for name in calendar.month_name[1:]]
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS)
@@ -27,26 +28,8 @@ _NAMED = re.compile(
 )
 
 
-@dataclass(frozen=True, order=True)
-class Days:
-    """This is a run of days, from the first to the last."""
-
-    first: date
-    last: date
-
-    @classmethod
-    def of_months(cls, year: int, month: int, count: int) -> "Days":
-        first = date(year, month, 1)
-        return cls(first, moved(first, "month", count) - timedelta(1))
-
-    @property
-    def end(self) -> date:
-        return self.last + timedelta(1)
-
-    @property
-    def months(self) -> int | None:
-        """Return its length in months, or None unless it is made of whole months."""
-        return months_between(self.first, self.end) if self.first.day == self.end.day == 1 else None
+class Days(Span):
+    """This is a span that can be moved, and written as a parameter's value."""
 
     @property
     def unit(self) -> Unit:

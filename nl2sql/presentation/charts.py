@@ -7,7 +7,6 @@ from typing import Literal, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from nl2sql.catalog.words import name_words
-from nl2sql.checks.analysis.periods import spans_of
 from nl2sql.presentation.columns import StyledResult
 from nl2sql.sources.export.text import distinct_keys
 from nl2sql.sources.rows.result import QueryResult, as_text
@@ -59,11 +58,10 @@ def suggested_chart(shown: StyledResult) -> Chart | None:
     if chart is None or len(rows) < _FEWEST_POINTS.get(chart.kind, 2):
         return None
     if chart.kind in ("bar", "line"):
-        periods = spans_of(shown.result)[0]
         names = column_names(shown.result)
         drawn = {names.index(name) for name in (chart.x, chart.series) if name}
         is_crowded = len(rows) > (_MOST_SUGGESTED_BARS if chart.kind == "bar" else _LOOKED_AT_ROWS)
-        key = sorted({*drawn, *periods}) if chart.kind == "line" else labels
+        key = sorted({*drawn, *shown.periods}) if chart.kind == "line" else labels
         return None if is_crowded or not _tells_apart(shown, key) else chart
     return chart
 
@@ -79,10 +77,9 @@ def likeliest_chart(shown: StyledResult) -> Chart | None:
         if others:
             return Chart(kind="scatter", x=names[others[0]], y=[names[shown.main]])
         return Chart(kind="histogram", x=names[shown.main])
-    periods = spans_of(shown.result)[0]
     times = [index for index in labels[:_MOST_SEARCHED_COLUMNS] if is_time(shown, index)]
     is_timeline = bool(times) and not shown.is_ranked
-    own = [index for index in times if index in periods] or times[:1] if is_timeline else []
+    own = [index for index in times if index in shown.periods] or times[:1] if is_timeline else []
     texts = [index for index in labels if shown.styles[index].kind == "text"]
     own = own or (texts or labels)[:1]
     # Of a name and its id, the name makes the better legend.
@@ -167,7 +164,7 @@ def _varying_labels(shown: StyledResult) -> list[int]:
 def is_time(shown: StyledResult, index: int) -> bool:
     """Tell whether a column holds dates, or years, months or other parts of them."""
     style = shown.styles[index]
-    if index in spans_of(shown.result)[0]:
+    if index in shown.periods:
         return True
     if style.is_to_the_right:
         return bool(_OF_TIME.intersection(name_words(style.name)))

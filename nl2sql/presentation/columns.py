@@ -5,12 +5,14 @@ import re
 import statistics
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from sqlglot import exp
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.words import name_words
+from nl2sql.checks.analysis.periods import spans_of
 from nl2sql.checks.describe import in_words
 from nl2sql.checks.summaries.figures import Figure, figures_in, main_figure
 from nl2sql.errors import SourceError
@@ -92,6 +94,11 @@ class StyledResult:
     @property
     def figures(self) -> list[int]:
         return [index for index, style in enumerate(self.styles) if style.is_figure]
+
+    @cached_property
+    def periods(self) -> list[int]:
+        """Return the columns that say what year, quarter or month each row is of."""
+        return spans_of(self.result)[0]
 
 
 def styled(result: QueryResult, sql: str, catalog: Catalog) -> StyledResult:

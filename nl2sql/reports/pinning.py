@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from datetime import date
 from itertools import count
-from typing import Literal
 
 from nl2sql.agent.conversation import Previous
 from nl2sql.agent.learning import example_of
@@ -42,7 +41,7 @@ def pin(
     events: Sequence[Event],
     question: str | None = None,
     note: str | None = None,
-    chart: Chart | Literal["none"] | None = None,
+    chart: Chart | None = None,
 ) -> str:
     """Add a run's answer to a report, and return the news of it. `chart` replaces the usual one.
 
@@ -89,7 +88,7 @@ def _section(events: Sequence[Event], question: str, others: Sequence[Section]) 
     )
     is_analysis &= answer.confidence is not None and question == start.question
     rows = moment.rows and moment.rows.as_result()
-    parameters = named_parameters(question, sql, catalog, start.today, others)
+    parameters = _named_parameters(question, sql, catalog, start.today, others)
     # The dates of a phrase that moves on with the calendar are not those of the next run.
     renewed = [
         str(period)
@@ -113,7 +112,7 @@ def _section(events: Sequence[Event], question: str, others: Sequence[Section]) 
     )
 
 
-def named_parameters(
+def _named_parameters(
     question: str, sql: str, catalog: Catalog, written_on: date, others: Sequence[Section]
 ) -> dict[str, Value]:
     """Return a section's parameters. A name has one value in a report, so 2016 may be `year_2`."""

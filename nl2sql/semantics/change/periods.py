@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import pairwise
+from typing import Self
 
 from nl2sql.catalog.periods import periods_in
 
@@ -59,7 +60,7 @@ class Span:
     last: date
 
     @classmethod
-    def of_months(cls, year: int, month: int, count: int) -> "Span":
+    def of_months(cls, year: int, month: int, count: int) -> Self:
         """Return so many whole months, from the one that is given."""
         first = date(year, month, 1)
         return cls(first, _months_on(first, count) - _DAY)
