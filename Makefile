@@ -3,13 +3,14 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nl2sql-ci
+MYSQL ?= 9.6
 TRINO ?= trino
 WITH := $(BIN)/python scripts/with_servers.py
 
 # Many tests start the command, which would be compiled each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-servers test-trino test-install bench lint requirements
+.PHONY: run test test-servers test-mysql test-trino test-install bench lint requirements
 
 run: .venv/.installed
 	@$(BIN)/nl2sql $(ARGS)
@@ -19,7 +20,15 @@ test: .venv/.installed-extras
 	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadgroup $(ARGS)
 
 test-servers: .venv/.installed-extras
-	$(WITH) postgres mysql -- $(BIN)/python -m pytest tests/sources/servers $(ARGS)
+	$(WITH) postgres mariadb -- $(BIN)/python -m pytest tests/sources/servers $(ARGS)
+
+# The tests that ran on MariaDB, on MySQL itself. MYSQL=8.4 names another version.
+test-mysql: .venv/.installed-extras $(TOOLS)/mysql-$(MYSQL)
+	MYSQLD="$(TOOLS)/mysql-$(MYSQL)/bin/mysqld" \
+		$(WITH) postgres mysql -- $(MAKE) test ARGS="-k mysql $(ARGS)"
+
+$(TOOLS)/mysql-%:
+	micromamba create --yes --quiet --prefix $@ --channel conda-forge mysql-server=$*
 
 # TRINO=trino-cluster runs a coordinator and a separate worker.
 test-trino: .venv/.installed-extras $(TOOLS)/trino

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from nl2sql.errors import UsageError
@@ -35,6 +35,12 @@ def _split_at_commas(value: Any) -> Any:
     if not isinstance(listed, list | tuple) or not all(isinstance(each, str) for each in listed):
         return value
     return [part.strip() for each in listed for part in each.split(",") if part.strip()]
+
+
+def _checked_delimiter(value: str) -> str:
+    if value != "space" and not (0 < len(value) <= 4 and set(value).isdisjoint('"\r\n')):
+        raise ValueError("Give `tab`, `space` or one to four characters, with no quote or line end")
+    return value
 
 
 T = TypeVar("T")
@@ -119,8 +125,9 @@ class Settings(BaseSettings):
     ragged_rows: AnyCase[Literal["keep", "skip"]] | None = None
     total_row: AnyCase[Literal["keep", "drop"]] | None = None
     header_row: int | None = Field(default=None, ge=0)
-    delimiter: str | None = Field(default=None, pattern=r'^([^"\r\n]|tab|\\t)$')
+    delimiter: Annotated[str, AfterValidator(_checked_delimiter)] | None = None
     encoding: str | None = None
+    missing: Patterns = ()
 
     langfuse_public_key: SecretStr | None = Field(default=None, alias="langfuse_public_key")
     langfuse_secret_key: SecretStr | None = Field(default=None, alias="langfuse_secret_key")
@@ -164,7 +171,8 @@ def _validated(values: dict[str, Any], config_file: Path | None) -> Settings:
         name = str(problem["loc"][0])
         variable = (Settings.model_fields[name].alias or f"nl2sql_{name}").upper()
         where = f"`{name}` in {config_file}" if config_file else f"{variable}, or its flag,"
-        raise UsageError(f"{where} is not valid. {problem['msg']}. Correct or remove it.") from None
+        cause = problem["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{where} is not valid. {cause}. Correct or remove it.") from None
     except (OSError, ValueError) as error:
         raise UsageError(
             f"The settings in .env or the environment cannot be read ({error}). "

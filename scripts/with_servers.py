@@ -1,14 +1,15 @@
 """Run a command beside throwaway database servers on loopback.
 
-    python scripts/with_servers.py postgres mysql -- make test
+    python scripts/with_servers.py postgres mariadb -- make test
     python scripts/with_servers.py postgres shop.sql -- nl2sql env:NL2SQL_TEST_POSTGRES_URL
 
-The servers are `postgres`, `mysql` (MariaDB), `trino` and `trino-cluster` (a coordinator and a
-worker). The command finds each in NL2SQL_TEST_<ENGINE>_URL, and their certificate in
-NL2SQL_TEST_CERTIFICATE. A .sql file is loaded into PostgreSQL. The servers and their data are gone
-when the command ends.
+The servers are `postgres`, `mariadb` or `mysql`, and `trino` or `trino-cluster` (a coordinator and
+a worker). The command finds each in NL2SQL_TEST_POSTGRES_URL, NL2SQL_TEST_MYSQL_URL or
+NL2SQL_TEST_TRINO_URL, and their certificate in NL2SQL_TEST_CERTIFICATE. A .sql file is loaded into
+PostgreSQL. The servers and their data are gone when the command ends.
 """
 
+import getpass
 import hashlib
 import os
 import secrets
@@ -45,8 +46,8 @@ class Servers(ExitStack):
             f"-addext subjectAltName=IP:127.0.0.1 -out {self.certificate}"
         )
 
-    def run(self, command: str) -> None:
-        if self._spawn(command, OWNER).wait():
+    def run(self, command: str, user: str | None = OWNER) -> None:
+        if self._spawn(command, user).wait():
             self._fail(command)
 
     def start(self, command: str, user: str | None = OWNER, stop: int = signal.SIGKILL) -> None:
@@ -111,7 +112,7 @@ def load(url: str, dump: Path) -> None:
         db.execute("ANALYZE")
 
 
-def mysql(servers: Servers) -> str:
+def mariadb(servers: Servers) -> str:
     port, folder = free_port(), servers.folder
     (folder / "users.sql").write_text(f"GRANT ALL ON *.* TO admin IDENTIFIED BY '{PASSWORD}'"
                                       " WITH GRANT OPTION;\n")  # fmt: skip
@@ -125,6 +126,30 @@ def mysql(servers: Servers) -> str:
         "--userstat"  # counts the rows read from each table
     )
     servers.wait_until(lambda: "mariadbd: ready for connections" in (folder / "log").read_text())
+    return f"mysql://admin:{PASSWORD}@127.0.0.1:{port}/"
+
+
+def mysql(servers: Servers) -> str:
+    """Start the MySQL that MYSQLD names, as this user, in whose own folder it may be."""
+    if not (mysqld := os.environ.get("MYSQLD")):  # On Debian, `mysqld` is MariaDB.
+        sys.exit("Set MYSQLD to the path of MySQL's mysqld, as `make test-mysql` does.")
+    port, folder = free_port(), servers.folder
+    (folder / "users.sql").write_text(
+        f"CREATE USER admin IDENTIFIED BY '{PASSWORD}';\n"
+        "GRANT ALL ON *.* TO admin WITH GRANT OPTION;\n"
+    )
+    shared = (
+        f"--no-defaults --user={getpass.getuser()} --datadir={folder}/mysql "
+        "--innodb-flush-method=nosync --innodb-doublewrite=OFF --skip-log-bin"
+    )
+    servers.run(f"{mysqld} {shared} --initialize-insecure", user=None)
+    servers.start(
+        f"{mysqld} {shared} --bind-address=127.0.0.1 --port={port} --socket={folder}/mysql.sock "
+        f"--mysqlx=OFF --init-file={folder}/users.sql --skip-name-resolve --secure-file-priv= "
+        f"--ssl-cert={servers.certificate} --ssl-key={servers.key}",
+        user=None,
+    )
+    servers.wait_until(lambda: "mysqld: ready for connections" in (folder / "log").read_text())
     return f"mysql://admin:{PASSWORD}@127.0.0.1:{port}/"
 
 
@@ -171,11 +196,13 @@ def trino(servers: Servers, workers: int = 0) -> str:
     return f"trino://admin:{PASSWORD}@127.0.0.1:{tls_port}/tpch/tiny?verify={servers.certificate}"
 
 
-STARTERS: dict[str, Callable[[Servers], str]] = {
-    "postgres": postgres,
-    "mysql": mysql,
-    "trino": trino,
-    "trino-cluster": partial(trino, workers=1),
+# Each server has the variable that gets its URL, and the function that starts it.
+STARTERS: dict[str, tuple[str, Callable[[Servers], str]]] = {
+    "postgres": ("NL2SQL_TEST_POSTGRES_URL", postgres),
+    "mariadb": ("NL2SQL_TEST_MYSQL_URL", mariadb),
+    "mysql": ("NL2SQL_TEST_MYSQL_URL", mysql),
+    "trino": ("NL2SQL_TEST_TRINO_URL", trino),
+    "trino-cluster": ("NL2SQL_TEST_TRINO_URL", partial(trino, workers=1)),
 }
 
 
@@ -188,8 +215,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Servers() as servers:
         found = {"NL2SQL_TEST_CERTIFICATE": str(servers.certificate)}
-        for name in names:
-            found[f"NL2SQL_TEST_{name.partition('-')[0].upper()}_URL"] = STARTERS[name](servers)
+        for variable, start in map(STARTERS.__getitem__, names):
+            found[variable] = start(servers)
         for dump in dumps:
             load(found["NL2SQL_TEST_POSTGRES_URL"], dump)
         sys.exit(subprocess.call(sys.argv[len(words) + 2 :], env=os.environ | found))

@@ -115,7 +115,7 @@ def ollama_host(lacking):
 
 @pytest.fixture(scope="session")
 def new_database(lacking):
-    """Make a database on the real PostgreSQL or MariaDB."""
+    """Make a database on the real PostgreSQL, MySQL or MariaDB."""
 
     def make(engine, script=SHOP):
         if (url := OUTER.get(f"NL2SQL_TEST_{engine.upper()}_URL")) is None:

@@ -63,10 +63,11 @@ _FLAGS = {
     "ragged_rows": ("keep|skip", "What to do with a row of too many or too few fields."),
     "total_row": ("keep|drop", "What to do with a last row that looks like a total."),
     "header_row": ("LINE", "The line that names the columns; 0 if none does."),
-    "delimiter": ("CHARACTER", "What separates a CSV file's fields, or `tab`."),
+    "delimiter": ("TEXT", "What separates a text file's fields, or `tab` or `space`."),
     "encoding": ("NAME", "A text file's encoding, such as cp1251 or shift_jis."),
 }
 _REPEATABLE = {
+    "missing": ("MARK", "A further mark of a missing value, such as x or -999. Repeatable."),
     "include": ("PATTERN", "Show only these tables or columns, as in `sales.*`. Repeatable."),
     "exclude": ("PATTERN", "Hide these tables or columns, as in `*.salary`. Repeatable."),
 }

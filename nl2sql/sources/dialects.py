@@ -81,6 +81,7 @@ class Dialect:
     # True only where a function can do no more in FROM than elsewhere, so cannot read a file there.
     allows_any_function_in_from: bool
     reads_table_after_in: bool  # `x IN t` reads the table t
+    calls_tables: bool = False  # `FROM t('word')` reads the table t
     # It raises a refusal for what the engine would act on, and sqlglot's parser would miss.
     check_tokens: Callable[[str, list["Token"]], None] | None
 
@@ -108,6 +109,7 @@ class Dialect:
     # What becomes of a selected column that is neither grouped nor aggregated.
     ungrouped_columns: Literal["refused", "allowed", "up to a setting"] = "refused"
     ungrouped_columns_follow_extreme: bool = False  # They come from the row of a lone MIN or MAX.
+    finds_keys_in_expressions: bool = True  # `YEAR(day) + 1` may follow GROUP BY YEAR(day).
     unordered_types: str | None = None  # a pattern of the types that cannot be grouped or sorted
     unparsed_functions: tuple[str, ...] = ()  # other engines' functions that are syntax errors here
     # Given the name and the arguments of another engine's function, this writes the call for this

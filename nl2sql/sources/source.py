@@ -4,6 +4,7 @@ All SQL passes the guard here, so no caller can skip it.
 """
 
 import asyncio
+import os
 import sys
 import threading
 import time
@@ -27,7 +28,7 @@ from nl2sql.sources.schema import Column, ColumnStatistics, Table
 T = TypeVar("T")
 Fetch = Callable[[int], Sequence[Sequence[Any]]]
 
-_FETCHED_ROWS = 500
+_CONTAINERS = frozenset({list, tuple, dict})
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Connection(ABC):
     driver_error: ClassVar[type[Exception] | tuple[type[Exception], ...]]
     hidden_names: HiddenNames | None = None
     allowed: str | None = None  # the one query that may run whatever it costs
+    _most_fetched = 500  # rows at a time, between which their memory is measured
 
     def __init__(self, dialect: str, limits: Limits, cancelled: threading.Event) -> None:
         self._dialect = dialect
@@ -122,23 +124,28 @@ class Connection(ABC):
     def _fetch_within_memory(self, fetch: Fetch, count: int) -> list[Sequence[Any]]:
         """Fetch up to `count` rows and measure them, since the engine's own limit does not."""
         rows: list[Sequence[Any]] = []
-        size = 0
-        while len(rows) < count and (batch := fetch(min(_FETCHED_ROWS, count - len(rows)))):
+        room, step = self._limits.memory_mb << 20, 1
+        while len(rows) < count and (batch := fetch(min(step, count - len(rows)))):
             rows += batch
-            size += sum(map(sys.getsizeof, chain.from_iterable(batch)))
-            if size > self._limits.memory_mb << 20:
+            size = _bytes_in(batch)
+            if (room := room - size) < 0:
                 raise MemoryError
+            # The size of a row is known only once it has come, so the steps start small.
+            step = min(4 * step, self._most_fetched, 1 + room * len(batch) // (2 * size + 1))
         return rows
 
     def batches(self, sql: str, size: int) -> Iterator[tuple[list[str], Sequence[Sequence[Any]]]]:
         """Yield a query's whole result in batches, as column names and the driver's own values.
 
-        There is no row limit, and the time limit applies to each batch.
+        There is no row limit, and the time limit applies to each batch. A batch has `size` rows, or
+        fewer if the first row is large.
         """
         sql = self.bind(sql)
         with self._watched("run", self._limits.seconds):
             columns, fetch = self._execute(sql)
-            rows = fetch(size)
+            rows = fetch(1)
+            size = min(size, 1 + (self._limits.memory_mb << 20) // (8 * _bytes_in(rows) + 1))
+            rows = [*rows, *(fetch(size - 1) if rows and size > 1 else ())]
         yield columns, rows
         while len(rows) == size:
             with self._watched("run", self._limits.seconds):
@@ -210,6 +217,18 @@ class Connection(ABC):
         """Turn a driver's error into a QueryError, or a SourceError if no query is to blame."""
 
 
+def _bytes_in(rows: Sequence[Sequence[Any]]) -> int:
+    """Return the memory that the rows' values take, with all that their lists and structs hold."""
+    size, values = 0, list(chain.from_iterable(rows))
+    while values:
+        size += sum(map(sys.getsizeof, values))
+        if _CONTAINERS.isdisjoint(map(type, values)):
+            break
+        held = (v.values() if type(v) is dict else v for v in values if type(v) in _CONTAINERS)
+        values = list(chain.from_iterable(held))
+    return size
+
+
 class Source(ABC):
     """A source is what the user opened: a database, files, a server, or several as one schema.
 
@@ -265,6 +284,13 @@ class Source(ABC):
         # A new object equals nothing, so even a change made during opening is noticed.
         return now if self._state_at_opening in (None, now) else object()
 
+    def stacked_tables(self) -> list[tuple[Table, list[Table]]]:
+        """Return each table that holds the rows of several files, with those files' own tables.
+
+        Any of them may be missing from a connection's `tables`, and can be queried all the same.
+        """
+        return []
+
     def write_access(self) -> WriteAccess | None:
         """Return a warning if this is a server whose login may write."""
         return None
@@ -285,6 +311,17 @@ class FileSource(Source):
     def of_file(cls, path: Path, limits: Limits, scratch: Path) -> "FileSource":
         """Return the source for one database file. The engine may spill into `scratch`."""
 
+    def read_notices(self) -> list[str]:
+        """Return what the user should know about the file. Each follows its name and a colon."""
+        return []
+
+    def needs_copy(self) -> bool:
+        """Tell whether queries would be right only on the copy that `write_copy` makes."""
+        return False
+
+    def write_copy(self, target: Path, cancelled: threading.Event) -> None:
+        raise NotImplementedError
+
 
 def file_source(dialect: Dialect, path: Path, limits: Limits, scratch: Path) -> FileSource:
     """Load the engine of a database file, and return its source without connecting yet."""
@@ -303,13 +340,14 @@ def file_state(path: Path) -> tuple[int, ...] | None:
     except FileNotFoundError:
         return None
     state = [own.st_size, own.st_mtime_ns, own.st_ctime_ns, own.st_ino]
+    real = path.resolve() if path.is_symlink() else path
     for ending in ("-wal", ".wal"):
         with suppress(OSError):
-            if (log := Path(f"{path.resolve()}{ending}").stat()).st_size:
+            if (log := os.stat(f"{real}{ending}")).st_size:  # noqa: PTH116 (a Path is slow to make)
                 state += [log.st_size, log.st_mtime_ns]
     return tuple(state)
 
 
-def state_of(paths: Sequence[Path]) -> Hashable:
+def state_of(paths: Sequence[Path]) -> tuple[Hashable, ...]:
     """Return a value that differs after a write to any of the files."""
     return tuple((path, file_state(path)) for path in paths)

@@ -1,15 +1,17 @@
 import csv
 import gzip
 import io
+import re
 from datetime import date
 
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from nl2sql.errors import SourceError
+from nl2sql.errors import SourceError, UsageError
 from nl2sql.sources.files import delimited, text_file
 from nl2sql.sources.files.ambiguity import AmbiguousSource
+from nl2sql.sources.files.fields import Syntax, split_rows
 
 CLEAN = "id,city,price\n1,Zürich,1234.50\n2,São Paulo,0.25\n3,Köln,-7\n"
 ROWS = [[1, "Zürich", 1234.5], [2, "São Paulo", 0.25], [3, "Köln", -7]]
@@ -38,6 +40,18 @@ SAME_AS_CLEAN = {
     "header-again": CLEAN.replace("\n3", "\nid,city,price\n3"),
     "units": CLEAN.replace("\n1,", "\n-,,[€]\n1,"),
     "full-width": CLEAN.replace("1234.50", "１２３４．５０").replace("\n3", "\n３"),
+    "padding-after-quotes": CLEAN.replace("Zürich", '"Zürich"\t').replace("0.25", '"0.25"  '),
+    "padding-before-quotes": CLEAN.replace("Zürich", '\t"Zürich"')
+    .replace("1234", '\t"1,234')
+    .replace(".50", '.50"'),
+    "tabs-as-padding": "Statement\n" + CLEAN.replace(",", "\t,"),
+    "formula-headers": CLEAN.replace("id,city,price", '="id",="city",="price"'),
+    "quoted-formula-headers": CLEAN.replace("city,", '"=""city""",'),
+    "many-details": "".join(f"Detail {n}: a, b\n" for n in range(20)) + "\n" + CLEAN,
+    "details-with-quotes": '"Shop" statement\nAccount: "7"\n----\n' + CLEAN,
+    "details-and-trailing-separator": "Export\nRows: 3\n"
+    + CLEAN.replace("\n", ",\n").replace("price,", "price"),
+    "details-in-pairs": "Account,DE12\nOwner,Ann\n\n" + CLEAN,
     "code-fence": f"```csv\n{CLEAN}```\n",
 }
 
@@ -68,6 +82,23 @@ def test_reads_as_the_clean_file(read, content):
         ("a,b\nUp,2009\nTotal Recall,1990\n", ["a", "b"], [["Up", 2009], ["Total Recall", 1990]]),
         ('a\tb\n"x\ny"\t1\n', ["a", "b"], [["x\ny", 1]]),
         ("a,b\n", ["a", "b"], []),
+        (
+            'a,b\n"Big" Jo,1\n"Lee, A" and "B",2\n',
+            ["a", "b"],
+            [['"Big" Jo', 1], ['"Lee, A" and "B"', 2]],
+        ),
+        (
+            'a,b,c\n"x"\t,"y\nz ""q"""\t,1\nx,y,2\n',
+            ["a", "b", "c"],
+            [["x", 'y\nz "q"', 1], ["x", "y", 2]],
+        ),
+        ('="a,b",c\n="x,y",1\n', ["a,b", "c"], [["x,y", 1]]),
+        ('"a";"b"\n"1,5";"2,5"\n', ["a", "b"], [[1.5, 2.5]]),
+        (
+            "Staff\nAs of today\nwho,town,job\nAnn,Oslo,cook\n",
+            ["who", "town", "job"],
+            [["Ann", "Oslo", "cook"]],
+        ),
         ("rowid,c0\n7,1\n8,5\n9,2\n2,4\n", ["rowid", "c0"], [[7, 1], [8, 5], [9, 2], [2, 4]]),
         ("a,b\n\u200b,é\n", ["a", "b"], [["\u200b", "é"]]),
     ],
@@ -90,8 +121,64 @@ def test_what_is_left_out_is_told(read):
     assert "line 6: 'Source: the till'" in told
 
 
-def test_tabs_in_a_file_named_xls_are_read_as_text(read):
-    assert read(CLEAN.replace(",", "\t"), "export.xls").rows == ROWS
+@pytest.mark.parametrize("name", ["export.xls", "export.xlsx"])
+@pytest.mark.parametrize("kind", ["tabs", "semicolons", "bom", "utf-16", "title"])
+def test_text_with_a_workbooks_name_is_read_as_text(read, name, kind):
+    assert read(SAME_AS_CLEAN[kind], name).rows == ROWS
+
+
+def test_a_web_page_with_a_workbooks_name_says_what_to_do(read):
+    with pytest.raises(SourceError, match=r"a web page .* save it as \.xlsx"):
+        read("<html><table><tr><td>a, b</td></tr></table></html>", "export.xls")
+
+
+@pytest.mark.parametrize(
+    ("content", "delimiter"),
+    [
+        ("id::title\n1::Dune: Two\n2::Elm\n", "::"),
+        ("id~title\n1~Dune: Two\n2~Elm\n", "~"),
+        ("id   title \n 1   Dune\n 2   Elm\n", "space"),
+    ],
+)
+def test_a_rare_delimiter_is_suggested_and_then_works(read, content, delimiter):
+    suggested = re.search(r"line 1 .* use `--delimiter '?(.+?)'?`", read(content).told)
+    assert suggested[1] == delimiter
+    assert read(content, "data.log", delimiter=delimiter).rows[1] == [2, "Elm"]
+
+
+def test_a_delimiter_that_cannot_be_one_says_what_can(read):
+    with pytest.raises(UsageError, match="`tab`, `space` or one to four characters"):
+        read(CLEAN, delimiter="semicolon")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Statement\nday,ref,amount\n2026-01-05,"A17,4.50\n2026-01-06,A18,3.00\n',
+        "Statement\nAnn,Oslo,cook\nBo,Lund\nCy\nDi,Rome,clerk,x\n",
+        "Statement\n1,Ann,2.5\n2,Bo,3.5\n",
+        "who\nAnn;Oslo\nBo\nCy\n",
+    ],
+)
+def test_lines_with_fields_are_never_one_column_in_silence(read, content):
+    try:
+        said = read(content).told
+    except SourceError as error:
+        said = str(error)
+    assert re.search(r"line \d", said)
+
+
+def test_a_true_single_column_gets_no_notice(read):
+    for content in ("name\nAnn Lee\nBo Ng\n", "price\n1,5\n1.234,50 €\n", 'who\n"Lee, Ann"\n'):
+        assert read(content).told == ""
+
+
+def test_advice_on_an_encoding_leaves_out_the_one_that_failed(read):
+    content = "日付,名前・区分\n2026/1/5,会議、契約\n".encode("cp932")
+    for flags in ({}, {"encoding": "windows-1252"}):
+        with pytest.raises(SourceError, match="`--encoding cp932`") as refused:
+            read(content, **flags)
+        assert "cp1252" not in str(refused.value)
 
 
 def test_an_encoding_that_shows_only_after_the_start_is_asked_for(read, monkeypatch):
@@ -158,11 +245,22 @@ def large(odd_row="", ending=""):
         (large("0,x,1.6\n"), 40_001, 1.6),
         (large("0,x,N/A\n"), 40_001, 0),
         (large('0,x,"1,234.50"\r\n,,\n \n'), 40_001, 1234.5),
+        (large('0,"x"\t,"2" \n0,"Big" Jo,3\t\n'), 40_002, 5),
+        (large("0,x,3\t\n"), 40_001, 3),
         (large("id,shop,sold\n"), 40_000, 0),
         (large(ending="End of report\n"), 40_000, 0),
         (large("0,Café,2\n").encode("cp1252"), 40_001, 2),
     ],
-    ids=["decimal", "missing", "irregular", "header-again", "note", "windows-1252"],
+    ids=[
+        "decimal",
+        "missing",
+        "irregular",
+        "quotes",
+        "tab",
+        "header-again",
+        "note",
+        "windows-1252",
+    ],
 )
 def test_what_comes_late_in_a_large_file_counts(read, content, rows, extra):
     sold = sum(n % 7 for n in range(1, 40_001)) + extra
@@ -222,6 +320,19 @@ def test_a_table_in_any_dialect_reads_back_equal(
         writer.writerow([name, count, written, day.strftime(dates)])
     expected = [[*record[:3], record[3].isoformat()] for record in records]
     assert read(text.getvalue().encode(encoding)).rows == expected
+
+
+@settings(max_examples=200)
+@given(st.lists(st.lists(WORDS, min_size=1, max_size=4), max_size=4), st.data())
+def test_quoted_fields_split_alike_with_any_padding(rows, data):
+    def padded(cell):
+        before, after = (data.draw(st.sampled_from(["", " ", "\t", " \t"])) for _ in range(2))
+        return before + '"' + cell.replace('"', '""') + '"' + after
+
+    # A tab before an opening quote is noticed on a row's first line, so those rows have just one.
+    rows = [[cell.replace("\n", "") for cell in row] for row in rows]
+    lines = [",".join(map(padded, row)) + "\n" for row in rows]
+    assert [row.cells for row in split_rows(lines, Syntax(","))] == rows
 
 
 def test_the_bike_store_has_its_missing_values(opened, public_data):

@@ -2,6 +2,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import tracemalloc
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -75,6 +76,34 @@ def test_a_runaway_query_ends_at_the_memory_limit(path, result):
     ran = subprocess.run(command, capture_output=True, text=True, check=False)
     assert ran.returncode == 1
     assert "memory limit of 64 MB" in ran.stderr
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT range(100000) FROM range(200)",
+        "SELECT if(n < 99, NULL, {'a': [range(100000)]}) FROM range(200) t(n)",
+        "SELECT list(range) FROM range(3000000)",
+        "SELECT map {'a': {'b': range(1700000)}}",
+        "SELECT {'a': repeat('x', 100000) || range} FROM range(900)",
+    ],
+)
+def test_lists_and_structs_count_towards_the_memory_limit(opened, sql):
+    found = opened(memory_limit_mb=64)
+    tracemalloc.start()
+    try:
+        with pytest.raises(QueryError, match="memory limit of 64 MB"):
+            found.run(sql)
+        assert tracemalloc.get_traced_memory()[1] < 80 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_large_rows_are_exported_in_small_batches(opened):
+    with opened(memory_limit_mb=64).source.connect() as connection:
+        batches = connection.batches("SELECT range(50000) FROM range(20)", 10_000)
+        sizes = [len(rows) for _, rows in batches]
+    assert (sum(sizes), max(sizes)) == (20, 5)
 
 
 def test_cancel_stops_a_running_query(opened, path):

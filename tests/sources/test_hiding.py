@@ -36,6 +36,10 @@ ATTEMPTS = [
     "SELECT salar FROM staff",
     "SELECT * FROM vaul",
     "SUMMARIZE staff",
+    "SELECT * FROM ONLY staff AS t(a, b, c)",
+    "SELECT name FROM staff AS t(id, box, name) TABLESAMPLE BERNOULLI (100)",
+    "SELECT * FROM staff TABLESAMPLE BERNOULLI ((SELECT max(salary) FROM staff)::int)",
+    "SELECT * FROM dbstat('main')",
     "SELECT * FROM sqlite_master",
     "SELECT * FROM information_schema.columns",
     "WITH pg_stats AS (SELECT * FROM pg_stats) SELECT * FROM pg_stats",
@@ -66,6 +70,53 @@ def test_no_query_shows_what_is_hidden(name):
                 shown = str(error)
             secrets = [word for word in ("hushed", "salary", "vault") if word not in sql.lower()]
             assert not any(word in shown.lower() for word in secrets), (sql, shown)
+
+
+VALID = {
+    "company.duckdb": [
+        "SELECT main.staff.name FROM main.staff",
+        "SELECT main.staff.name FROM staff WHERE MAIN.Staff.id = 1",
+        "SELECT name FROM staff TABLESAMPLE 100%",
+        "SELECT s.name FROM staff AS s TABLESAMPLE reservoir(5 ROWS) JOIN staff USING (id)",
+    ],
+    "company.db": [
+        "SELECT main.staff.name FROM main.staff",
+        "SELECT name FROM staff NOT INDEXED",
+    ],
+    "postgres": [
+        "SELECT public.staff.name FROM public.staff",
+        'SELECT "public"."staff".name FROM staff ORDER BY public.staff.id',
+        "SELECT t.name FROM (SELECT public.staff.* FROM staff) t",
+        "SELECT name FROM ONLY staff",
+        "SELECT s.name FROM ONLY public.staff s, ONLY staff WHERE public.staff.id = s.id",
+        "SELECT staff.name FROM staff TABLESAMPLE SYSTEM (100) REPEATABLE (3) WHERE id = 1",
+        "SELECT b FROM staff AS t(a, b) TABLESAMPLE BERNOULLI (100)",
+    ],
+    "mysql": [
+        "SELECT DATABASE.staff.name FROM DATABASE.staff",
+        "SELECT s.name FROM staff s USE INDEX (box) WHERE box = 1",
+    ],
+}
+
+
+@pytest.mark.parametrize("engine", VALID)
+def test_every_way_to_name_a_table_still_works(engine, database, new_database):
+    name = str(database(engine, STAFF)) if "." in engine else new_database(engine, STAFF).url
+    source = open_source([name], load_settings(**HIDING))
+    for sql in VALID[engine]:
+        assert rows(source, sql.replace("DATABASE", source.default_namespace)) == [["Ada"]], sql
+
+
+def test_a_column_may_name_the_schema_of_a_file(read):
+    found = read("name,email\nAda,a@b\n", "people.csv", exclude=["*.email"])
+    assert found.run("SELECT main.people.name, main.people.* FROM main.people") == [["Ada", "Ada"]]
+
+
+def test_tables_of_one_name_in_two_schemas_stay_apart(database, opened):
+    script = f"{STAFF}; CREATE SCHEMA hr; CREATE TABLE hr.staff AS SELECT 'Bo' AS name, 1 AS salary"
+    found = opened(database("company.duckdb", script), **HIDING)
+    sql = "SELECT main.staff.name, hr.staff.name FROM main.staff, hr.staff"
+    assert found.run(sql) == [["Ada", "Bo"]]
 
 
 async def test_neither_the_model_nor_its_tools_see_it(name):

@@ -20,6 +20,12 @@ SHAPES = {
     "columns": '{"name": ["Ann", "Bo"], "age": [31, null]}',
     "indexed-columns": '{"name": {"0": "Ann", "1": "Bo"}, "age": {"0": 31, "1": null}}',
     "rows": '[["name", "age"], ["Ann", 31], ["Bo", null]]',
+    "paged": json.dumps([{"page": 1, "of": 1}, RECORDS]),
+    "paged-last": json.dumps([RECORDS, {"next": None}]),
+    "pages": json.dumps([RECORDS[:1], [], RECORDS[1:]]),
+    "features": json.dumps(
+        {"type": "FeatureCollection", "features": [{"properties": each} for each in RECORDS]}
+    ),
     "utf-16": json.dumps(RECORDS).encode("utf-16"),
 }
 
@@ -48,6 +54,36 @@ def test_nested_values_can_be_queried(read):
         ["Oslo", 3],
         [None, -4],
     ]
+
+
+def test_nested_integers_are_bigint_where_they_fit(read):
+    records = [
+        {"a": {"ns": 2**63 - 1, "id": 2**63, "n": [1]}},
+        {"a": {"ns": 1, "id": 1, "n": [-1]}},
+    ]
+    found = read(json.dumps(records), "t.json")
+    assert found.table.columns[0].type == "STRUCT(ns BIGINT, id HUGEINT, n BIGINT[])"
+    assert [{"a": value} for [value] in found.rows] == records
+
+
+def test_geojson_has_a_column_for_each_property_and_a_points_position(read):
+    shapes = [("Point", [10.5, 59.9]), ("LineString", [[1, 2], [3, 4]])]
+    features = [
+        {
+            "type": "Feature",
+            "id": n,
+            "properties": {"type": "park", "trees": 5 + n},
+            "geometry": {"type": kind, "coordinates": places},
+        }
+        for n, (kind, places) in enumerate(shapes)
+    ]
+    content = json.dumps({"type": "FeatureCollection", "features": features})
+    assert read(content, "parks.geojson").run(
+        "SELECT id, type, trees, geometry.type, longitude, latitude FROM parks"
+    ) == [[0, "park", 5, "Point", 10.5, 59.9], [1, "park", 6, "LineString", None, None]]
+    assert read(content, "parks.json").run(
+        "SELECT type, properties.trees, property_type, trees FROM parks LIMIT 1"
+    ) == [["Feature", 5, "park", 5]]
 
 
 def test_nested_numbers_are_not_rounded(read):

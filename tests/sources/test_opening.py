@@ -14,7 +14,7 @@ import pytest
 from nl2sql.agent.workspace import Workspace
 from nl2sql.errors import SourceError
 from nl2sql.settings import load_settings
-from nl2sql.sources.files import conversion
+from nl2sql.sources.files import cache, conversion
 from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryCancelled, QueryError
 
@@ -49,7 +49,7 @@ def test_a_glob_of_like_files_is_one_table_and_of_unlike_files_several(opened, w
     assert opened("[x]/sales_*.csv").run("FROM sales") == [[1, "sales_1.csv"], [2.5, "sales_2.csv"]]
     write("[x]/shops.csv", "name\nOslo\n")
     found = opened("[x]/*.csv")
-    assert list(found.tables) == ["sales_1", "sales_2", "shops"]
+    assert list(found.tables) == ["sales", "sales_1", "sales_2", "shops"]
     assert "separate tables, since shops.csv has other columns" in found.told
 
 
@@ -186,3 +186,54 @@ def test_a_missing_source_creates_nothing(cli, name):
 def test_what_is_not_a_database_is_named(read, name, content):
     with pytest.raises(SourceError, match=name):
         read(content, name)
+
+
+def damage(path, how):
+    before, data = path.stat(), path.read_bytes()
+    middle = len(data) // 2
+    damaged = {
+        "cut": data[:middle],
+        "zeros": bytes(len(data)),
+        "late": data[:13_000].ljust(len(data)),
+    }
+    path.unlink()  # The demo is a link to the one that all tests share.
+    path.write_bytes(damaged[how])
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("is_summed", [True, False], ids=["small", "large"])
+@pytest.mark.parametrize("how", ["cut", "zeros", "late"])
+def test_a_damaged_copy_is_made_again(opened, write, home, monkeypatch, how, is_summed):
+    monkeypatch.setattr(cache, "_SUMMED_BYTES", 1 << 30 if is_summed else 0)
+    opened(write("a.csv", "n\n1\n"))
+    damage(next(home.glob("cache/files/*/tables.duckdb")), how)
+    assert opened("a.csv").rows == [[1]]
+
+
+@pytest.mark.parametrize("how", ["cut", "zeros", "late"])
+def test_a_damaged_demo_is_made_again(opened, home, how):
+    counted = opened().run("SELECT count(*) FROM orders")
+    damage(next(home.glob("cache/demo-*")), how)
+    assert opened().run("SELECT count(*) FROM orders") == counted
+
+
+async def test_damage_while_the_source_is_open_is_mended_at_the_next_question(write, home):
+    rows = "".join(f"{n * 7919 % 10007}\n" for n in range(60_000))
+    workspace = await Workspace.open([str(write("a.csv", f"n\n{rows}"))], load_settings())
+    copy = next(home.glob("cache/files/*/tables.duckdb"))
+    with copy.open("r+b") as file:
+        file.seek(copy.stat().st_size // 2)
+        file.write(bytes(9000))
+    with pytest.raises(SourceError, match="cached copy of a was damaged"):
+        await workspace.source.use(lambda db: db.run("SELECT sum(n) FROM a"))
+    assert await workspace.refresh()
+    assert await workspace.source.use(lambda db: db.run("SELECT sum(n) FROM a"))
+
+
+def test_a_damaged_database_of_the_users_is_never_removed(opened, write, database):
+    path = database("shop.duckdb", SHOP)
+    damage(path, "late")
+    for beside in ([], [write("a.csv", "n\n1\n")]):
+        with pytest.raises(SourceError, match=r"shop\.duckdb cannot be read"):
+            opened(path, *beside)
+    assert path.exists()

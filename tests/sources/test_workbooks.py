@@ -1,59 +1,16 @@
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
-import openpyxl
 import pytest
-import xlwt
-from odf import opendocument, table, text
+import xlsxwriter
+from odf import opendocument, style, table, text
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 
 from nl2sql.errors import SourceError
 from nl2sql.sources.files import workbook
-
-
-def xlsx(sheets, change=lambda book: None):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    change(book)
-    book.save("book.xlsx")
-    return "book.xlsx"
-
-
-def xls(sheets):
-    book = xlwt.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.add_sheet(name)
-        for top, row in enumerate(rows):
-            for left, value in enumerate(row):
-                style = xlwt.easyxf(num_format_str="D/M/YY" if isinstance(value, date) else "0")
-                sheet.write(top, left, value, style)
-    book.save("book.xls")
-    return "book.xls"
-
-
-def ods(sheets):
-    def cell(value):
-        if isinstance(value, date):
-            return table.TableCell(valuetype="date", datevalue=value.isoformat())
-        if isinstance(value, int | float):
-            return table.TableCell(valuetype="float", value=value)
-        made = table.TableCell(valuetype="string") if value else table.TableCell()
-        made.addElement(text.P(text=value or ""))
-        return made
-
-    book = opendocument.OpenDocumentSpreadsheet()
-    for name, rows in sheets.items():
-        book.spreadsheet.addElement(sheet := table.Table(name=name))
-        for row in rows:
-            sheet.addElement(line := table.TableRow())
-            for value in row or [None]:
-                line.addElement(cell(value))
-    book.save("book.ods")
-    return "book.ods"
+from tests.sources.workbooks import ods, xls, xlsx
 
 
 @pytest.mark.parametrize("save", [xlsx, xls, ods])
@@ -128,3 +85,52 @@ def test_the_unpacked_size_is_limited(opened, monkeypatch):
 def test_a_damaged_workbook_is_named(read):
     with pytest.raises(SourceError, match=r"cut\.xlsx cannot be read: it is not a sound workbook"):
         read(Path(xlsx({"S": [["n"], [1]]})).read_bytes()[:900], "cut.xlsx")
+
+
+def raised(plain, mark):
+    return CellRichText(plain, TextBlock(InlineFont(vertAlign="superscript"), mark))
+
+
+def test_a_raised_mark_never_joins_a_number(opened):
+    rows = [
+        ["place", raised("area m", "2"), raised("2025", "1"), "dose"],
+        [raised("1", "st"), raised("340", "2"), raised("1,200.5", " a)"), raised("10", "6")],
+        [raised("Route 6", "3"), "3402", 7, 5],
+    ]
+    found = opened(xlsx({"S": rows}))
+    assert found.names == ["place", "area m2", "2025", "dose"]
+    assert found.rows == [["1st", 340, 1200.5, "10⁶"], ["Route 6³", 3402, 7, "5"]]
+    assert "raised footnote marks are left out of figures" in found.told
+
+
+def test_a_raised_mark_joins_no_number_in_an_opendocument_file(opened):
+    book = opendocument.load(ods({"S": [["town", "visits"], ["Aby", "340"]]}))
+    book.automaticstyles.addElement(small := style.Style(name="T1", family="text"))
+    small.addElement(style.TextProperties(textposition="super 58%"))
+    cell = book.spreadsheet.getElementsByType(table.TableCell)[-1]
+    cell.firstChild.addElement(text.Span(stylename=small, text="2"))
+    book.save("book.ods")
+    assert opened("book.ods").rows == [["Aby", 340]]
+
+
+def test_formulas_with_no_result_are_named_by_their_sheet(opened):
+    sheets = {"Plain": [["n"], [1]], "Bill": [["n", "twice"], [1, "=A2*2"]], "Sums": [["=1+1"]]}
+    told = opened(xlsx(sheets)).source.notices
+    assert len(told) == 2
+    assert "('Sums') has no values: no result is stored for 1 of its formulas" in told[0]
+    assert "('Bill'): no result is stored for 1 of its formulas, from cell B2" in told[1]
+
+
+@pytest.mark.parametrize(("result", "is_told"), [(0, True), (2, False)])
+def test_formulas_that_were_all_stored_as_zero_get_a_notice(opened, result, is_told):
+    with xlsxwriter.Workbook("book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["n", "twice"])
+        sheet.write(1, 0, 1)
+        sheet.write_formula(1, 1, "=A2*2", value=result)
+    assert ("never worked out" in opened("book.xlsx").told) == is_told
+
+
+def test_durations_may_pass_a_day(opened):
+    rows = [["who", "worked"], ["a", timedelta(hours=100)], ["b", timedelta(minutes=90)]]
+    assert opened(xlsx({"S": rows})).rows == [["a", "100:00:00"], ["b", "01:30:00"]]

@@ -24,7 +24,7 @@ def unique(prefix):
 
 
 class Database:
-    """A new one, on PostgreSQL or MariaDB."""
+    """A new one, on PostgreSQL, MySQL or MariaDB."""
 
     def __init__(self, server_url, script=""):
         parts = urlsplit(server_url)
@@ -87,7 +87,11 @@ class Database:
         """What to select from, for the column n from 1 to `count`."""
         if self.engine == "postgres":
             return f"generate_series(1, {count}) AS numbers(n)"
-        return f"(SELECT seq AS n FROM seq_1_to_{count}) AS numbers"
+        digits = " UNION ALL ".join(f"SELECT {digit} AS d" for digit in range(10))
+        places = range(len(str(count - 1)))
+        n = " + ".join(f"p{place}.d * {10**place}" for place in places)
+        every = ", ".join(f"({digits}) p{place}" for place in places)
+        return f"(SELECT 1 + {n} AS n FROM {every} ORDER BY 1 LIMIT {count}) AS numbers"
 
     def open(self, *others, **flags):
         return open_source([self.url, *others], load_settings(**flags))

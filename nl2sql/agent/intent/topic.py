@@ -63,7 +63,7 @@ async def match_words(
     question: str,
     catalog: Catalog,
     values: Sequence[str],
-    note_stems: set[str],
+    note_stems: frozenset[str],
     embedder: Embedder | None,
 ) -> WordMatch:
     """Look up a question's words in the data.

@@ -32,7 +32,7 @@ _PAY = frozenset({"salary", "wage"})
 _MOST_CHOICES = 4
 
 
-def undefined_measures(question: str, catalog: Catalog, note_stems: set[str]) -> list[str]:
+def undefined_measures(question: str, catalog: Catalog, note_stems: frozenset[str]) -> list[str]:
     """Return the measures that a question names, and that no name, comment or note does.
 
     The user's terms and the stored values must be taken out of the question first.
@@ -42,7 +42,7 @@ def undefined_measures(question: str, catalog: Catalog, note_stems: set[str]) ->
     return [phrase for phrase in named if stem(fold(phrase).split()[-1]) not in known]
 
 
-def unstored_money(question: str, catalog: Catalog, note_stems: set[str]) -> str:
+def unstored_money(question: str, catalog: Catalog, note_stems: frozenset[str]) -> str:
     """Return a question's word for money, such as "earned", if no name, comment or note has it."""
     said = re.search(rf"\b(?:{MONEY_WORDS})\b", _NOT_MONEY.sub("", fold(question)))
     if not said or stem(said[0]) in catalog.stems | note_stems:

@@ -50,7 +50,7 @@ async def triage(
     state: RunState,
     actions: Actions,
     glossary: Glossary,
-    note_stems: set[str],
+    note_stems: frozenset[str],
     embedder: Embedder | None,
 ) -> Understood:
     """Return what the question means here. `note_stems` holds the words of the user's notes."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -120,6 +121,7 @@ def similar(question: str, examples: Sequence[SavedExample], most: int) -> list[
     return sorted(near, key=overlap, reverse=True)[:most]
 
 
-def telling_words(text: str) -> set[str]:
+@lru_cache(maxsize=20_000)  # Each question is compared with every saved one.
+def telling_words(text: str) -> frozenset[str]:
     """Return the stems of a text's words, leaving out common ones such as "the"."""
-    return {stem(word) for word in fold(text).split() if word not in COMMON_WORDS}
+    return frozenset(stem(word) for word in fold(text).split() if word not in COMMON_WORDS)

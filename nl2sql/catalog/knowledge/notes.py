@@ -60,7 +60,7 @@ class Notes:
         return notes, found.applied_to(catalog)
 
     @cached_property
-    def words(self) -> set[str]:
+    def words(self) -> frozenset[str]:
         """Return the stems of the uncommon words in the notes."""
         return telling_words(" ".join([self.text, *(term.term for term, _ in self.stated_terms)]))
 
@@ -124,7 +124,7 @@ class Notes:
         return blocks
 
     @cached_property
-    def _sections(self) -> dict[str, set[str]]:
+    def _sections(self) -> dict[str, frozenset[str]]:
         """Split the notes by heading and by length, and map each section's text to its stems."""
         lines = [" ".join(line.split()) for line in self.text.split("\n")]
         sections: list[tuple[tuple[str, ...], str]] = []

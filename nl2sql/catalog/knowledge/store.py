@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import tomlkit
@@ -49,7 +51,7 @@ class KnowledgeFile:
         self.path = settings.knowledge.expanduser() if settings.knowledge else own
 
     def read(self) -> Knowledge:
-        return self._load()[1]
+        return _parsed(self._text(), self.path)
 
     def put(self, entry: _Saved, instead_of: _Saved | None = None) -> None:
         """Save an entry in place of `instead_of`, and of any that has the same `key`."""
@@ -61,7 +63,8 @@ class KnowledgeFile:
     def _change(self, old: _Saved, new: _Saved | None) -> None:
         try:
             with file_lock(self._own_folder / "lock"):
-                document, known = self._load()
+                text = self._text()
+                known, document = _parsed(text, self.path), _document(text, self.path)
                 tables = document.setdefault(old.section, tomlkit.aot())
                 own: Sequence[_Saved] = getattr(known, old.section)
                 places = [i for i, e in enumerate(own) if e.key in (old.key, (new or old).key)]
@@ -87,43 +90,53 @@ class KnowledgeFile:
                 "Check its folder, or name another file in NL2SQL_KNOWLEDGE."
             ) from None
 
-    def _load(self) -> tuple[tomlkit.TOMLDocument, Knowledge]:
+    def _text(self) -> str:
         label = f"The file of terms and examples {self.path}"
         text = read_text(self.path, label).rstrip() if self.path.exists() else ""
-        try:
-            document = tomlkit.parse(f"{text}\n" if text.strip() else f"version = {VERSION}\n")
-        except TOMLKitError as error:
-            line = getattr(error, "line", 1)
-            raise self._damaged(line, f"it is not TOML ({error})") from None
-        stored = document.unwrap()
-        if stored.pop("version", None) not in (VERSION, LATER_VERSION):
-            known = f"`version = {VERSION}` or {LATER_VERSION}"
-            raise self._damaged(1, f"this nl2sql reads only files with {known}")
-        entries: list[_Saved] = []
-        for shape in (Term, SavedExample, KeyCorrection):
-            listed = stored.pop(shape.section, [])
-            for index, fields in enumerate(listed if isinstance(listed, list) else [None]):
-                try:
-                    entries.append(shape.model_validate(fields))
-                except ValidationError as error:
-                    problem = error.errors()[0]
-                    name = "".join(map(str, problem["loc"])) or f"[[{shape.section}]]"
-                    line = _line_of(text, shape.section, index)
-                    raise self._damaged(line, f"`{name}`: {problem['msg']}") from None
-        if stored:
-            name = next(iter(stored))
-            raise self._damaged(_line_of(text, name), f"`{name}` is not terms, examples or keys")
-        terms = [entry for entry in entries if isinstance(entry, Term)]
-        examples = [entry for entry in entries if isinstance(entry, SavedExample)]
-        origins = {
-            term.key: f"{self.path}, line {_line_of(text, Term.section, index)}"
-            for index, term in enumerate(terms)
-        }
-        keys = [entry for entry in entries if isinstance(entry, KeyCorrection)]
-        return document, Knowledge(terms, examples, origins, keys)
+        return f"{text}\n" if text.strip() else f"version = {VERSION}\n"
 
-    def _damaged(self, line: int, cause: str) -> UsageError:
-        return UsageError(f"{self.path}, line {line}: {cause}. Correct it; it was left as it is.")
+
+@lru_cache(maxsize=4)  # Every question reads the file, which seldom changes.
+def _parsed(text: str, path: Path) -> Knowledge:
+    """Return the knowledge in a file's text, or raise an error that names the line at fault."""
+    try:
+        stored = tomllib.loads(text)
+    except tomllib.TOMLDecodeError:  # It is far faster, but tomlkit writes a later TOML.
+        stored = _document(text, path).unwrap()
+    if stored.pop("version", None) not in (VERSION, LATER_VERSION):
+        known = f"`version = {VERSION}` or {LATER_VERSION}"
+        raise _damaged(path, 1, f"this nl2sql reads only files with {known}")
+    entries: list[_Saved] = []
+    for shape in (Term, SavedExample, KeyCorrection):
+        listed = stored.pop(shape.section, [])
+        for index, fields in enumerate(listed if isinstance(listed, list) else [None]):
+            try:
+                entries.append(shape.model_validate(fields))
+            except ValidationError as error:
+                problem = error.errors()[0]
+                name = "".join(map(str, problem["loc"])) or f"[[{shape.section}]]"
+                line = _lines_of(text, shape.section, index + 1)[index]
+                raise _damaged(path, line, f"`{name}`: {problem['msg']}") from None
+    if stored:
+        name = next(iter(stored))
+        raise _damaged(path, _lines_of(text, name)[0], f"`{name}` is not terms, examples or keys")
+    terms = [entry for entry in entries if isinstance(entry, Term)]
+    examples = [entry for entry in entries if isinstance(entry, SavedExample)]
+    lines = _lines_of(text, Term.section, len(terms))
+    origins = {term.key: f"{path}, line {line}" for term, line in zip(terms, lines, strict=True)}
+    keys = [entry for entry in entries if isinstance(entry, KeyCorrection)]
+    return Knowledge(terms, examples, origins, keys)
+
+
+def _document(text: str, path: Path) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(text)
+    except TOMLKitError as error:
+        raise _damaged(path, getattr(error, "line", 1), f"it is not TOML ({error})") from None
+
+
+def _damaged(path: Path, line: int, cause: str) -> UsageError:
+    return UsageError(f"{path}, line {line}: {cause}. Correct it; it was left as it is.")
 
 
 def _fields(entry: _Saved) -> dict[str, object]:
@@ -136,7 +149,11 @@ def _fields(entry: _Saved) -> dict[str, object]:
     }
 
 
-def _line_of(text: str, name: str, index: int = 0) -> int:
-    """Return the line on which the table or key `name` starts, skipping `index` earlier ones."""
-    found = list(re.finditer(rf"^[ \t\[]*{re.escape(name)}\s*[\]=]", text, re.M))
-    return text.count("\n", 0, found[min(index, len(found) - 1)].start()) + 1 if found else 1
+def _lines_of(text: str, name: str, count: int = 1) -> list[int]:
+    """Return the lines on which the first `count` tables or keys called `name` start.
+
+    Entries that are written inline all get the line of their key.
+    """
+    start = re.compile(rf"[ \t\[]*{re.escape(name)}\s*[\]=]")
+    found = [number for number, line in enumerate(text.split("\n"), 1) if start.match(line)] or [1]
+    return [found[min(index, len(found) - 1)] for index in range(count)]

@@ -12,6 +12,7 @@ from nl2sql.semantics.compiler.asked import Asked
 from nl2sql.semantics.compiler.binding import bind
 from nl2sql.semantics.compiler.division import divide_exactly
 from nl2sql.semantics.compiler.grain import join_at_grain
+from nl2sql.semantics.compiler.group_keys import aggregate_repeated_keys
 from nl2sql.semantics.compiler.headings import name_columns
 from nl2sql.semantics.compiler.lowering import lower
 from nl2sql.semantics.compiler.parsing import parsed, written
@@ -96,6 +97,7 @@ def _compile(tree: exp.Expr, compilation: Compilation) -> None:
     while selects := _flat_selects(tree):
         join_at_grain(FlatSelect(selects[0], compilation))
     tidy(tree, compilation.view.dialect)
+    aggregate_repeated_keys(tree, compilation.view.dialect)
 
 
 def _flat_selects(tree: exp.Expr) -> list[exp.Select]:

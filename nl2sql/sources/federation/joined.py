@@ -83,7 +83,8 @@ class JoinedConnection(DuckDbConnection):
         self._seconds: float | None = None  # of a probe
 
     def _tables(self) -> list[Table]:
-        return [self._named[name] for name in sorted(self._named)]
+        tables = [*super()._tables(), *(remote.table for remote in self._remotes.values())]
+        return sorted(tables, key=lambda table: table.name.casefold())
 
     def close(self) -> None:
         self._closing.close()

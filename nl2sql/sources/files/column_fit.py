@@ -3,6 +3,7 @@
 The first rows propose them, and the whole file is then searched for a cell that does not fit.
 """
 
+import re
 from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection
@@ -10,8 +11,10 @@ from duckdb import DuckDBPyConnection
 from nl2sql.sources.files.dates import date_spellings
 from nl2sql.sources.files.numbers import number_spellings
 from nl2sql.sources.files.spelling import CELL, MISSING, NULL_WORDS, Spelling, is_missing_sql
+from nl2sql.sources.files.times import time_spellings
 
 _SAMPLED_ROWS = 300
+_TYPED = re.compile(r'\d|^(?:true|false|[-+]?inf|=")|^\W*-\W*$', re.I)
 _BOOLEAN = Spelling("BOOLEAN", "(?i:true|false)", f"CAST({CELL} AS BOOLEAN)")
 # How exports keep a spreadsheet from stripping an id's zeros.
 _TEXT_FORMULA = Spelling("VARCHAR", '="[^"]*"', f"nullif({CELL}[3:-2], '')")
@@ -34,21 +37,24 @@ class ColumnFit:
 
     def propose(self) -> None:
         """Pick the best spelling that fits the values seen, and its rivals for the same setting."""
-        possible = [
-            spelling
-            for spelling in self._all_spellings()
-            if spelling not in self.ruled_out and all(map(spelling.matches, self.seen))
-        ]
-        self.spellings = possible[:1] if self.seen else []
-        if not self.spellings or not possible[0].option:
-            return
-        for rival in possible[1:]:
-            is_new = all(rival.option_value != spelling.option_value for spelling in self.spellings)
-            if rival.option == possible[0].option and is_new:
-                self.spellings.append(rival)
+        self.spellings = []
+        for each in self._all_spellings() if self._may_have_type() else ():
+            is_rival = each.option and all(
+                each.option == own.option and each.option_value != own.option_value
+                for own in self.spellings
+            )
+            is_wanted = (is_rival or not self.spellings) and each not in self.ruled_out
+            if is_wanted and all(map(each.matches, self.seen)):
+                self.spellings.append(each)
+
+    def _may_have_type(self) -> bool:
+        """Tell whether half of the values could be more than text, which saves trying the rest."""
+        return 2 * sum(1 for value in self.seen if _TYPED.search(value)) >= len(self.seen) > 0
 
     def stray(self) -> tuple[Spelling, str] | None:
         """Return the spelling that most of a text column has, with a value that lacks it."""
+        if not self._may_have_type():
+            return None
         best = max(
             self._all_spellings(), key=lambda spelling: sum(map(spelling.matches, self.seen))
         )
@@ -60,7 +66,8 @@ class ColumnFit:
         return (best, odd[0]) if odd and 2 * len(misfits) <= len(self.seen) else None
 
     def _all_spellings(self) -> list[Spelling]:
-        return [*number_spellings(self.seen), *date_spellings(), _BOOLEAN, _TEXT_FORMULA]
+        numbers = number_spellings(self.seen)
+        return [*numbers, *date_spellings(), *time_spellings(), _BOOLEAN, _TEXT_FORMULA]
 
 
 def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[ColumnFit]:

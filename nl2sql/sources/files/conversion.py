@@ -1,88 +1,199 @@
-"""Convert a data file into a DuckDB file of our own, a table for each of its parts."""
+"""Convert data files into a DuckDB file of our own, with a table for each table in them."""
 
-import glob
-import gzip
+import re
 import threading
 import time
-import unicodedata
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import duckdb
 
-from nl2sql.errors import SourceError
-from nl2sql.printable import printable, valid_text
-from nl2sql.sources.engines.duckdb.source import new_connection, resource_limits
+from nl2sql.errors import SourceError, unusable_file_error
+from nl2sql.printable import counted
+from nl2sql.sources.engines.duckdb.source import COPY, new_connection, resource_limits
+from nl2sql.sources.files.alike_files import FEW_FILES, AlikeFiles, find_alike
 from nl2sql.sources.files.ambiguity import AmbiguousSource
-from nl2sql.sources.files.column_types import type_columns
-from nl2sql.sources.files.data_file import MAX_CELL_CHARACTERS, DataFile, FileContents, shown
-from nl2sql.sources.files.grid import NO_VALUES, Grid, Parts, distinct_names
+from nl2sql.sources.files.column_types import OPTION_LABELS
+from nl2sql.sources.files.data_file import DataFile, FileContents, StoredTable, shown
+from nl2sql.sources.files.grid import Grid, Reader
+from nl2sql.sources.files.kinds import GZIP_ERRORS
 from nl2sql.sources.files.layout import NoRows
-from nl2sql.sources.files.totals import check_totals
-from nl2sql.sources.schema import Column, Table, literal, quote
+from nl2sql.sources.files.typed_table import store_grid
+from nl2sql.sources.schema import literal
 
-_SMALL_BYTES = 1 << 20
+SMALL_BYTES = 1 << 20
+
 _ANNOUNCED_FROM_BYTES = 20 << 20
 _REPORT_EVERY_SECONDS = 2
+_MOST_TABLES = 200  # on one sheet
+_MOST_RETYPED = 200  # files, of a group that is not all written in one way
+_LONGEST_SUFFIX = 30
 
-_REPORT_EVERY_ROWS = 500_000
 
+def convert(
+    files: Sequence[tuple[DataFile, Reader]], on_file: Callable[[DataFile], None], folder: Path
+) -> list[FileContents]:
+    """Write the files' tables into `COPY` in the folder, and return what was found in each.
 
-def convert(file: DataFile, read: Callable[[DataFile], Parts], database: Path) -> FileContents:
-    """Write the file's tables into `database` as t0, t1..., and return what was found.
-
-    The folder of `database` is used for scratch files.
+    `on_file` is told of each file as it is read.
     """
-    size = file.path.stat().st_size
+    first = files[0][0]
+    size = first.path.stat().st_size
     if size >= _ANNOUNCED_FROM_BYTES:
-        file.progress(f"Reading {file.label} ({size / 1e6:,.0f} MB). This is done once.")
-    contents = FileContents(label=file.label)
+        first.progress(f"Reading {first.label} ({size / 1e6:,.0f} MB). This is done once.")
+
+    def announced() -> Iterator[tuple[DataFile, Reader]]:
+        for file, read in files:
+            if file.path not in found:
+                on_file(file)
+                yield file, read
+
+    found: dict[Path, FileContents] = {}
     try:
-        with new_connection() as db, _watched(db, file):
+        with new_connection() as db, _watched(db, first):
             # Small blocks keep a small file small, but are slower to write.
-            blocks = "(BLOCK_SIZE 16384)" if size < _SMALL_BYTES else ""
-            db.execute(resource_limits(file.settings.memory_limit_mb, database.parent))
+            blocks = ", BLOCK_SIZE 16384" if size < SMALL_BYTES else ""
+            db.execute(resource_limits(first.settings.memory_limit_mb, folder.parent))
             db.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
-            db.execute(f"ATTACH {literal(str(database))} AS copy {blocks}")
+            path = literal(str(folder / COPY))
+            db.execute(f"ATTACH {path} AS copy (RECOVERY_MODE no_wal_writes{blocks})")
+            copy = _Copy(db, folder.parent)
+            for group in find_alike(announced()) if len(files) > FEW_FILES else ():
+                found |= copy.add_together(group)
+            for file, read in announced():
+                found[file.path] = copy.add(file, read)
+            db.execute("CHECKPOINT copy; DETACH copy")
+    except duckdb.OutOfMemoryException:
+        raise first.refusal("it needs more memory", "Raise NL2SQL_MEMORY_LIMIT_MB") from None
+    except duckdb.Error as error:
+        raise _engine_refusal(first, error) from None
+    return [found[file.path] for file, _ in files]
+
+
+class _Copy:
+    """This is our DuckDB file while it is being written."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection, scratch: Path) -> None:
+        self._db, self._scratch = db, scratch
+        self._names = (f"t{number}" for number in count())
+
+    def add(self, file: DataFile, read: Reader) -> FileContents:
+        """Store every table of a file that can be read."""
+        contents = FileContents(label=file.label)
+        with _recording_problems(file, contents):
             parts = read(file)
             for name, read_part in parts.items():
                 label = file.label if len(parts) == 1 else f"{file.label} ({shown(name)})"
-                part = replace(file, label=label, part=name)
-                target = f"copy.t{len(contents.tables)}"
-                with _recording_problems(contents):
-                    grid = read_part(part)
-                    contents.tables.append(_store(db, part, grid, target, database.parent))
-                    contents.notices += [f"{label}: {notice}" for notice in grid.notices]
-            db.execute("DETACH copy")
-    except NoRows:
-        pass
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise file.refusal(f"its gzip data is damaged ({error})", "Get a new copy") from None
-    except duckdb.OutOfMemoryException:
-        raise file.refusal("it needs more memory", "Raise NL2SQL_MEMORY_LIMIT_MB") from None
-    except duckdb.Error as error:
-        file.stop_if_cancelled()
-        cause = str(error).splitlines()[0].rstrip(".")
-        raise file.refusal(cause, "Check the file, and the free space on disk") from None
-    if not (contents.tables or contents.ambiguities or contents.failures):
-        raise file.refusal("it is empty", "Export it again")
-    return contents
+                before = _size_of(contents)
+                self._add_part(replace(file, label=label, part=name), read_part, contents)
+                contents.parts += _size_of(contents) > before
+        if not _size_of(contents):
+            contents.failures.append(str(file.refusal("it is empty", "Export it again")))
+        return contents
+
+    def _add_part(
+        self, part: DataFile, read_part: Callable[[DataFile], Grid], contents: FileContents
+    ) -> None:
+        """Store the main table of a sheet or a text, and each that comes to light as it is read."""
+        waiting = deque([read_part])
+        stored: list[StoredTable] = []
+        for number in range(1, _MOST_TABLES + 1):
+            own = replace(part, part=f"{part.part}#{number}") if number > 1 else part
+            with _recording_problems(own, contents):
+                grid = waiting.popleft()(own)
+                try:
+                    table = self._store(own, grid)
+                finally:
+                    waiting += grid.following
+                if number > 1 or waiting:
+                    changes = {"name": part.part, "comment": grid.title or None}
+                    table.table = table.table.model_copy(update=changes)
+                    table.suffix = _suffix(grid.title, number) if number > 1 else ""
+                stored.append(table)
+                contents.formats |= grid.formats
+                contents.notices += [f"{part.label}: {notice}" for notice in grid.notices]
+            if not waiting:
+                break
+        else:
+            cause = f"it has more than the limit of {_MOST_TABLES} tables on one page"
+            raise part.refusal(cause, "If they are one table, give `--header-row`")
+        contents.tables += stored
+        if len(stored) > 1:
+            contents.notices.append(
+                f"{part.label}: it is read as {counted(len(stored), 'table')}. "
+                "If they are one, name the line of its header with `--header-row`."
+            )
+
+    def add_together(self, group: AlikeFiles) -> dict[Path, FileContents]:
+        """Store files as one table, or return nothing if they had better be read one by one."""
+        whole, grid = group.as_one_file(), group.as_one_grid()
+        found = {file.path: FileContents(label=file.label, parts=1) for file in group.files}
+        try:
+            stored = self._store(whole, grid)
+        except AmbiguousSource as error:
+            for contents in found.values():
+                contents.ambiguities = error.ambiguities
+            return found
+        except (SourceError, duckdb.DataError, duckdb.ProgrammingError):
+            return {}
+        if grid.has_strays and len(group.files) <= _MOST_RETYPED:
+            return {}
+        for file, own in zip(group.files, group.grids, strict=True):
+            table = stored.table.model_copy(update={"read_as": "; ".join(own.facts + grid.facts)})
+            shared = StoredTable(table=table, stored_as=stored.stored_as, shared_by=len(found))
+            found[file.path].tables.append(shared)
+            found[file.path].formats = grid.formats
+            found[file.path].notices = [f"{file.label}: {notice}" for notice in own.notices]
+        if formats := sorted(set(grid.formats.values()) - {"point"}):
+            said = ", ".join(OPTION_LABELS[each] for each in formats)
+            grid.notices.append(f"all are taken to be written in one way: {said}.")
+        label = whole.label.removesuffix(",")
+        found[whole.path].notices += [f"{label}: {notice}" for notice in grid.notices]
+        return found
+
+    def _store(self, file: DataFile, grid: Grid) -> StoredTable:
+        name = next(self._names)
+        table = store_grid(self._db, file, grid, f"copy.{name}", self._scratch)
+        return StoredTable(table=table, stored_as=name)
+
+
+def _size_of(contents: FileContents) -> int:
+    return len(contents.tables) + len(contents.ambiguities) + len(contents.failures)
+
+
+def _suffix(title: str, number: int) -> str:
+    """Return what is added to a sheet's name for a further table: a short title, or its number."""
+    words = "_".join(re.findall(r"[^\W_]+", title))
+    return words if 0 < len(words) <= _LONGEST_SUFFIX else str(number)
 
 
 @contextmanager
-def _recording_problems(contents: FileContents) -> Iterator[None]:
-    """Record a part's ambiguity or failure in `contents`, so that other parts are still read."""
+def _recording_problems(file: DataFile, contents: FileContents) -> Iterator[None]:
+    """Record an ambiguity or a failure in `contents`, so that the other tables are still read."""
     try:
-        yield
-    except NoRows:
-        pass
+        with suppress(NoRows):
+            yield
     except AmbiguousSource as error:
         contents.ambiguities += error.ambiguities
     except SourceError as error:
         contents.failures.append(str(error))
+    except GZIP_ERRORS as error:
+        cause = f"its gzip data is damaged ({error})"
+        contents.failures.append(str(file.refusal(cause, "Get a new copy")))
+    except (PermissionError, FileNotFoundError) as error:
+        contents.failures.append(str(unusable_file_error(error)))
+    except (duckdb.DataError, duckdb.ProgrammingError) as error:
+        contents.failures.append(str(_engine_refusal(file, error)))
+
+
+def _engine_refusal(file: DataFile, error: duckdb.Error) -> SourceError:
+    file.stop_if_cancelled()
+    cause = str(error).splitlines()[0].rstrip(".")
+    return file.refusal(cause, "Check the file, and the free space on disk")
 
 
 @contextmanager
@@ -107,106 +218,3 @@ def _watched(db: duckdb.DuckDBPyConnection, file: DataFile) -> Iterator[None]:
     finally:
         done.set()
         watcher.join()
-
-
-def _store(
-    db: duckdb.DuckDBPyConnection, file: DataFile, grid: Grid, target: str, scratch: Path
-) -> Table:
-    """Store a grid as the table `target`, by DuckDB's own fast scan where that works."""
-    if grid.scan:
-        try:
-            return _typed_table(db, file, grid, grid.scan, target)
-        except (duckdb.InvalidInputException, duckdb.ConversionException):
-            pass  # Going row by row copes with the irregular one, or says which it is.
-    staged = scratch / "rows.csv"
-    scan = _write_rows(file, grid, staged)
-    return _typed_table(db, file, grid, scan, target)
-
-
-def _write_rows(file: DataFile, grid: Grid, path: Path) -> str:
-    """Write the rows in one standard form of CSV, and return the SQL that reads them back."""
-    longest = 0
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-        for count, cells in enumerate(grid.rows, 1):
-            # The leading field keeps a row of nothing but NULLs from being an empty line.
-            fields = ["," if c is None else ',"' + c.replace('"', '""') + '"' for c in cells]
-            size = stream.write(f"r{''.join(fields)}\n")
-            if size > longest:
-                longest = size
-                if any(len(cell or "") > MAX_CELL_CHARACTERS for cell in cells):
-                    limit = f"the limit of {MAX_CELL_CHARACTERS:,} characters"
-                    raise file.refusal(f"row {count:,} has a cell over {limit}", "Leave it out")
-            if count % 1_000 == 0:
-                file.stop_if_cancelled()
-            if count % _REPORT_EVERY_ROWS == 0:
-                file.progress(f"Reading {file.label}: {count:,} rows")
-    if not grid.headers:
-        raise NoRows
-    columns = "".join(f", c{index}: 'VARCHAR'" for index in range(len(grid.headers)))
-    line_bytes = 6 * longest + 1_000
-    return (
-        f"read_csv({literal(glob.escape(str(path)))}, columns = {{lead: 'VARCHAR'{columns}}}, "
-        "header = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n', "
-        "auto_detect = false, allow_quoted_nulls = false, null_padding = true, parallel = false, "
-        f"hive_partitioning = false, max_line_size = {line_bytes}, "
-        f"buffer_size = {max(2 * line_bytes, 1 << 21)})"
-    )
-
-
-def _typed_table(
-    db: duckdb.DuckDBPyConnection, file: DataFile, grid: Grid, scan: str, target: str
-) -> Table:
-    """Create the table `target` from the text that `scan` reads, with a type for each column."""
-    headers = [_tidy(header) for header in grid.headers]
-    if printable(written := " ".join(" ".join(grid.headers).split())) != written:
-        grid.notices.append(
-            "its header has control characters. If names look wrong, use `--encoding`."
-        )
-    names = distinct_names(name or f"column{place}" for place, name in enumerate(headers, 1))
-    cells = [f"c{index}" for index in range(len(names))]
-    trimmed = ", ".join(
-        cell if index in grid.types else f"nullif(trim({cell}), '') AS {cell}, {cell} AS raw_{cell}"
-        for index, cell in enumerate(cells)
-    )
-    rows = f"(SELECT {trimmed} FROM {scan})"
-    typed = type_columns(db, file, grid, rows, names)
-    values = ", ".join(f"{c.value} AS {quote(name)}" for c, name in zip(typed, names, strict=True))
-    has_values = f"coalesce({', '.join(cells)}) IS NOT NULL" if scan == grid.scan else "true"
-    db.execute(
-        f"CREATE OR REPLACE TABLE {target} AS SELECT {values} FROM {rows} WHERE {has_values}"
-    )
-
-    types = [type_name for _, type_name, *_ in db.execute(f"DESCRIBE {target}").fetchall()]
-    empty = _empty_columns(
-        db, target, [n for n, c in zip(names, typed, strict=True) if c.may_be_empty]
-    )
-    columns = [
-        grid.keys.get(index, Column(name="", type="")).model_copy(
-            update={
-                "name": name,
-                "type": types[index],
-                "note": NO_VALUES if name in empty else typed[index].note or None,
-            }
-        )
-        for index, name in enumerate(names)
-    ]
-    if grid.is_laid_out:
-        named = zip(columns, headers, strict=True)
-        columns = [c for c, header in named if header or c.name not in empty] or columns
-        grid.notices += check_totals(db, file, target, columns)
-    if unfilled := [column.name for column in columns if column.name in empty]:
-        grid.facts.append(f"{NO_VALUES} in {', '.join(unfilled)}")
-    return Table(name=file.part, columns=tuple(columns), read_as="; ".join(grid.facts))
-
-
-def _tidy(header: str) -> str:
-    text = valid_text(unicodedata.normalize("NFC", header))
-    return " ".join(text.replace("\0", " ").replace("\ufeff", "").split())
-
-
-def _empty_columns(db: duckdb.DuckDBPyConnection, table: str, names: list[str]) -> set[str]:
-    if not names:
-        return set()
-    counts = ", ".join(f"count({quote(name)})" for name in names)
-    [filled] = db.execute(f"SELECT {counts} FROM {table}").fetchall()
-    return {name for name, count in zip(names, filled, strict=True) if not count}

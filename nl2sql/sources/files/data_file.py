@@ -23,6 +23,7 @@ OPTIONS = (
     "header_row",
     "delimiter",
     "encoding",
+    "missing",
 )
 
 # Past these, a file could exhaust the machine.
@@ -34,12 +35,17 @@ MAX_JSON_DOCUMENT_MB = 256
 MAX_UNPACKED_MB = 1_024
 MAX_SHEET_CELLS = 50_000_000
 
+# In a table that holds the rows of several files, this column has each row's `relative` path.
+FILE_COLUMN = "nl2sql_file"
+
 
 @dataclass(frozen=True)
 class DataFile:
     """A data file is a file that is being read, with the user's options and answers about it."""
 
-    path: Path
+    path: Path  # where its bytes are
+    origin: Path  # where the user has it, which may be inside a zip file
+    relative: str  # its path from the folder that was opened
     label: str  # the file, and the sheet in it, as messages name them
     settings: Settings
     answers: Mapping[str, str]
@@ -52,14 +58,18 @@ class DataFile:
 
         If there is neither, raise AmbiguousSource with the question.
         """
-        subject = f"{self.part}/{column}"
+        subject = self.subject(column)
         remembered = self.answers.get(answer_key(option, subject))
         for answer in (getattr(self.settings, option), remembered):
             if str(answer) in labels:
                 return str(answer)
         choices = [Choice(label, value) for value, label in labels.items()]
         question = f"{self.label} is ambiguous: {question}"
-        raise AmbiguousSource([Ambiguity(question, choices, option, self.path, subject)])
+        raise AmbiguousSource([Ambiguity(question, choices, option, self.origin, subject)])
+
+    def subject(self, column: str) -> str:
+        """Return what an answer about one column of this part is stored under."""
+        return f"{self.part}/{column}"
 
     def refusal(self, cause: str, next_step: str) -> SourceError:
         """Return the error that says why the file cannot be read, and what to do next."""
@@ -83,11 +93,22 @@ def shown(value: str) -> str:
     return f"'{one_line(value, 60)}'"
 
 
+class StoredTable(BaseModel):
+    """A stored table is one of a file's tables, in our copy of it."""
+
+    table: Table  # named as its sheet or list is; a text file's has no name
+    stored_as: str
+    suffix: str = ""  # tells it from the main table of the same sheet
+    shared_by: int = 0  # the number of files whose rows it holds, if it has a `FILE_COLUMN`
+
+
 class FileContents(BaseModel):
     """A file's contents are its tables, and what the user must be told or asked about it."""
 
     label: str = ""  # the file, as each message starts by naming it
-    tables: list[Table] = []  # named as in the file; a file's only table may have no name
+    tables: list[StoredTable] = []
+    parts: int = 0  # the number of its sheets or lists that are not empty
+    formats: dict[str, str] = {}  # the answers that its own values give, such as its order of dates
     notices: list[str] = []
     ambiguities: list[Ambiguity] = []  # why a part is not among the tables yet
     failures: list[str] = []  # why a part cannot be read
@@ -98,12 +119,13 @@ class FileContents(BaseModel):
         def relabel(message: str) -> str:
             return message.replace(self.label, label, 1)
 
-        return FileContents(
-            label=label,
-            tables=self.tables,
-            notices=list(map(relabel, self.notices)),
-            ambiguities=[replace(a, question=relabel(a.question)) for a in self.ambiguities],
-            failures=list(map(relabel, self.failures)),
+        return self.model_copy(
+            update={
+                "label": label,
+                "notices": list(map(relabel, self.notices)),
+                "ambiguities": [replace(a, question=relabel(a.question)) for a in self.ambiguities],
+                "failures": list(map(relabel, self.failures)),
+            }
         )
 
     def add(self, other: "FileContents") -> None:

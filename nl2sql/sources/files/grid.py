@@ -26,10 +26,17 @@ class Grid:
     types: dict[int, str] = field(default_factory=dict)  # those that the file itself declares
     keys: dict[int, Column] = field(default_factory=dict)  # a database's columns, for their keys
     is_laid_out: bool = False  # by a person, so with padding, blank columns and totals
+    is_of_many_files: bool = False  # Its last column is then `FILE_COLUMN`.
+    title: str = ""  # the line above it, on a page of several tables
+    following: list[Callable[[DataFile], "Grid"]] = field(default_factory=list)  # on the same page
+    # Typing its columns fills in the last two.
+    formats: dict[str, str] = field(default_factory=dict)  # as answers, where the values show them
+    has_strays: bool = False  # Some values keep a column of numbers or dates as text.
 
 
 # The parts of a file are its tables by name. Each is read on demand, so that one can fail alone.
 Parts = dict[str, Callable[[DataFile], Grid]]
+Reader = Callable[[DataFile], Parts]
 
 
 def cell_text(value: object) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from nl2sql.sources.files.data_file import DataFile, shown
@@ -13,8 +14,14 @@ HEAD_ROWS = 120
 _DEEPEST_HEADER = 60
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ T].*)?|\d{4}-\d\d")
-_NUMBER = re.compile(r"[-−+($€£¥ ]*[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[-)%$€£ \xa0]*")
+_NUMBER = re.compile(r"[-−–+($€£¥ ]*[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[-)%$€£ \xa0]*")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+# People write these in place of a figure, so they name no column.
+_IN_PLACE_OF_FIGURE = re.compile(
+    r".|[<>~≈≤≥].*|(?:about|approx|ca)\b.*\d.*|\d+[.,]\d.*|\d+ ?[-+(].*"
+    r"|tb[acd]|pending|unknown|missing|closed|absent|free|cancell?ed|not .*|no data|error",
+    re.I,
+)
 
 CellKind = Literal["blank", "word", "year", "date", "number"]
 
@@ -30,6 +37,15 @@ class Row(NamedTuple):
         """Return how many cells are not blank."""
         return sum(1 for cell in self.cells if cell.strip())
 
+    def text(self, column: int) -> str:
+        """Return a cell without its padding. A short row is blank to its right."""
+        return self.cells[column].strip() if column < len(self.cells) else ""
+
+    @property
+    def columns(self) -> list[int]:
+        """Return the positions of the cells that are not blank."""
+        return [column for column, cell in enumerate(self.cells) if cell.strip()]
+
     @property
     def shown(self) -> str:
         """Return the cells as one short quotation, for a message."""
@@ -38,7 +54,11 @@ class Row(NamedTuple):
 
 
 def kind_of_cell(cell: str) -> CellKind:
-    text = cell.strip()
+    return _kind_of_text(cell.strip()[:100])
+
+
+@lru_cache(maxsize=4096)  # The first rows are looked at many times.
+def _kind_of_text(text: str) -> CellKind:
     if not text or text.lower() in MISSING:
         return "blank"
     if _YEAR.fullmatch(text):
@@ -46,6 +66,18 @@ def kind_of_cell(cell: str) -> CellKind:
     if _DATE.fullmatch(text):
         return "date"
     return "number" if _NUMBER.fullmatch(text.removeprefix(STORED_NUMBER)) else "word"
+
+
+def could_be_name(cell: str) -> bool:
+    """Tell whether a cell over or among figures could name their column."""
+    return kind_of_cell(cell) == "word" and not _IN_PLACE_OF_FIGURE.fullmatch(cell.strip())
+
+
+def figure_columns(rows: Sequence[Row]) -> dict[int, set[CellKind]]:
+    """Return the columns that start with numbers or dates alone, and the kinds of their cells."""
+    width = max((len(row.cells) for row in rows[:20]), default=0)
+    kinds = {column: kinds_in_column(rows, column) for column in range(width)}
+    return {column: found for column, found in kinds.items() if found and "word" not in found}
 
 
 def find_header(file: DataFile, head: Sequence[Row]) -> Row | None:
@@ -91,7 +123,7 @@ def has_word_over_values(row: Row, below: Sequence[Row]) -> bool:
     """Tell whether some word in the row has nothing but numbers or dates under it."""
     return any(
         kind_of_cell(cell) == "word"
-        and (under := _kinds_in_column(below, column))
+        and (under := kinds_in_column(below, column))
         and "word" not in under
         for column, cell in enumerate(row.cells)
     )
@@ -104,7 +136,7 @@ def holds_units(row: Row, below: Sequence[Row]) -> bool:
         len(row.cells) > 1
         and all(is_unit(cell) and kind_of_cell(cell) != "number" for cell in filled.values())
         and any(
-            (under := _kinds_in_column(below, column)) and "word" not in under for column in filled
+            (under := kinds_in_column(below, column)) and "word" not in under for column in filled
         )
     )
 
@@ -136,7 +168,7 @@ def _names_or_data(row: Row, below: Sequence[Row]) -> Literal["names", "data", "
     # Years or dates may be headings, with figures under them.
     periods = {column: kind for column, kind in values.items() if kind != "number"}
     if periods == values and any(
-        _kinds_in_column(below, c) - {kind} or not below for c, kind in periods.items()
+        kinds_in_column(below, c) - {kind} or not below for c, kind in periods.items()
     ):
         return "names"
     texts = [row.cells[column].strip() for column in values]
@@ -145,7 +177,7 @@ def _names_or_data(row: Row, below: Sequence[Row]) -> Literal["names", "data", "
     return "either" if could_be_labels else "data"
 
 
-def _kinds_in_column(rows: Sequence[Row], column: int) -> set[CellKind]:
+def kinds_in_column(rows: Sequence[Row], column: int) -> set[CellKind]:
     """Return the kinds of a column's first cells, without the last row, which may be a total."""
     cells = (row.cells[column] for row in rows[:-1][:20] or rows if column < len(row.cells))
     return set(map(kind_of_cell, cells)) - {"blank"}

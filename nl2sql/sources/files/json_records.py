@@ -12,6 +12,7 @@ from nl2sql.sources.files.data_file import (
     DataFile,
     shown,
 )
+from nl2sql.sources.files.geojson import feature_records, is_geojson
 from nl2sql.sources.files.grid import NESTED, Cells, Grid, Parts, cell_text, distinct_names
 from nl2sql.sources.files.header import Row
 from nl2sql.sources.files.layout import Layout, NoRows
@@ -104,10 +105,14 @@ def _tables(text: TextFile, document: Any, left_out: Sequence[str] = ()) -> Part
         notice = f"only its records are read, not {', '.join(map(shown, unread[:5]))}."
         return partial(_grid, text, records, f"JSON, {shape}", [notice] if unread else [])
 
+    if paged := _paged_records(document):
+        return {"": table(paged[0], "a list inside a list", unread=paged[1])}
     if _all_are(list, document):
         return {"": partial(_rows_grid, document)}
     if not isinstance(document, dict):
         return {"": table(document if isinstance(document, list) else [document], "a list")}
+    if is_geojson(document):
+        return {"": table(feature_records(document, text.path), "GeoJSON")}
     if document.keys() - {"index"} == {"columns", "data"} and _is_split(document):
         return {"": partial(_rows_grid, [document["columns"], *document["data"]])}
     if lists := {key: value for key, value in document.items() if _all_are(dict, value)}:
@@ -129,6 +134,19 @@ def _tables(text: TextFile, document: Any, left_out: Sequence[str] = ()) -> Part
         rows = zip(*values, strict=True)
         return {"": table((dict(zip(document, row, strict=True)) for row in rows), "by column")}
     return {"": table([document], "one record")}
+
+
+def _paged_records(document: Any) -> tuple[list[Any], list[str]] | None:
+    """Return the records of `[paging, [records]]` or of a list of pages, and the paging's keys."""
+    if not isinstance(document, list):
+        return None
+    pages = [each for each in document if isinstance(each, list)]
+    others = [each for each in document if not isinstance(each, list)]
+    records = [record for page in pages for record in page]
+    if not _all_are(dict, records) or len(others) > len(pages) + 1:
+        return None
+    said = (key for each in others for key in (each if isinstance(each, dict) else [str(each)]))
+    return records, list(dict.fromkeys(said))
 
 
 def _is_split(document: dict[str, Any]) -> bool:

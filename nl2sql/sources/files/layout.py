@@ -1,13 +1,16 @@
 """Pick the table out of a page that a person laid out, and report whatever is left out."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
 from nl2sql.printable import counted
 from nl2sql.sources.files.data_file import DataFile
-from nl2sql.sources.files.grid import STORED_NUMBER, Cells, Grid
+from nl2sql.sources.files.grid import Cells, Grid
 from nl2sql.sources.files.header import HEAD_ROWS, Row, find_header, holds_units, kind_of_cell
+from nl2sql.sources.files.neighbours import holds_table, up_to_next_table
+from nl2sql.sources.files.tall_header import Merges, header_rows, joined_names
 from nl2sql.sources.files.totals import is_labelled_total, should_drop_total
 
 _TAIL_ROWS = 20
@@ -17,42 +20,98 @@ class NoRows(Exception):
     """The file or sheet is empty."""
 
 
+class Surroundings(NamedTuple):
+    """This is what a layout needs to know about the page that its rows are from."""
+
+    is_sheet: bool
+    merges: Merges
+    # It returns a reader of the page between two lines, where None stands for an end of the page.
+    part: Callable[[int | None, int | None], Callable[[DataFile], Grid]]
+
+
 class Layout:
     """A layout finds the table among a page's rows, and offers it as `grid`.
 
-    It leaves out titles, units, repeated headers, closing notes and totals.
+    It leaves out titles, units, repeated headers, closing notes and totals. Any table above or
+    below is added to the grid's `following`, unless the user has named the header's line.
     """
 
-    def __init__(self, file: DataFile, rows: Iterable[Row], facts: list[str]) -> None:
+    def __init__(
+        self,
+        file: DataFile,
+        rows: Iterable[Row],
+        facts: list[str],
+        page: Surroundings | None = None,
+    ) -> None:
         self._file = file
         self._empty = 0
+        self.grid = Grid([], self._body(), facts, is_laid_out=True)
         self._rest = self._without_empty(rows)
         head = list(islice(self._rest, HEAD_ROWS))
         if not head:
             raise NoRows
-        self.header = find_header(file, head)
-        start = self.header.line if self.header else 0
-        self._head = [row for row in head if row.line > start]
-        has_units = self.header and self._head and holds_units(self._head[0], self._head[1:])
-        self.units = self._head.pop(0) if has_units else None
-        names = (self.header or Row(0, [""] * len(head[0].cells))).cells
-        self.widths = self._regular_widths(names)
-        names = [name.removeprefix(STORED_NUMBER) for name in names]
-        names += [""] * (max(self.widths) - len(names))
-        self.grid = Grid(names, self._body(), facts, is_laid_out=True)
-        if self.units:
-            self.grid.notices.append(
-                f"line {self.units.line} ({self.units.shown}) is left out, as a row of units."
+        header = find_header(file, head)
+        self._header_rows = [header] if header else []
+        merges = page.merges if page else {}
+        is_free = page is not None and file.settings.header_row is None
+        if header and is_free:
+            self._header_rows = header_rows(head, header, merges)
+        above = head[: head.index(self._header_rows[0])] if header else []
+        self._head = head[len(above) + len(self._header_rows) :]
+        if header and page and is_free:
+            above = self._leave_other_tables(above, page)
+        has_units = header and self._head and holds_units(self._head[0], self._head[1:])
+        units = self._head.pop(0) if has_units else None
+        names = joined_names(self._header_rows, merges) if header else [""] * len(head[0].cells)
+        self._widths = self._regular_widths(names)
+        self._named = len(names) if header else max(self._widths)
+        self.grid.headers = names + [""] * (max(self._widths) - len(names))
+        self._report_header(head[0], above, units)
+        # Nothing stands above or beside a plain table, and its first rows are all alike.
+        self.is_plain = (
+            [row.line for row in self._header_rows] == [1]
+            and units is None
+            and len(self._widths) == 1
+            and not self.grid.following
+        )
+
+    def _leave_other_tables(self, above: list[Row], page: Surroundings) -> list[Row]:
+        """End the table where the next one starts, and return the rows above that are titles."""
+        if holds_table(above, page.is_sheet):
+            last = max(index for index, row in enumerate(above) if row.filled > 1)
+            above = above[last + 1 :]
+            self.grid.following.append(page.part(None, (above or self._header_rows)[0].line))
+
+        def on_next(line: int) -> None:
+            self.grid.following.append(page.part(line, None))
+
+        rows = chain(self._head, self._rest)
+        self._rest = up_to_next_table(rows, self._header_rows[-1], above, on_next)
+        self._head = list(islice(self._rest, HEAD_ROWS))
+        return above
+
+    def _report_header(self, first: Row, above: list[Row], units: Row | None) -> None:
+        notices, lines = self.grid.notices, [row.line for row in self._header_rows]
+        if units:
+            notices.append(f"line {units.line} ({units.shown}) is left out, as a row of units.")
+        if not lines:
+            notices.append(
+                f"line {first.line} is read as data, so the columns are numbered. "
+                f"If it names them, use `--header-row {first.line}`."
             )
-        if self.header is None:
-            self.grid.notices.append(
-                f"line {head[0].line} is read as data, so the columns are numbered. "
-                f"If it names them, use `--header-row {head[0].line}`."
+        elif len(lines) > 1:
+            self.grid.facts.append(f"header on lines {lines[0]} to {lines[-1]}")
+            notices.append(
+                f"lines {lines[0]} to {lines[-1]} are joined into the columns' names. "
+                "If one line names them, use `--header-row`."
             )
-        elif above := [row for row in head if row.line < start]:
-            facts.append(f"header on line {start}")
-            self.grid.notices.append(
-                f"the header is line {start}. Above it, {counted(len(above), 'line')} "
+        elif above:
+            self.grid.facts.append(f"header on line {lines[0]}")
+        if above:
+            titles = [row for row in above if row.filled == 1]
+            self.grid.title = titles[-1].text(titles[-1].columns[0]) if titles else ""
+            notices.append(
+                f"the header is line {lines[0]}. Above it, {counted(len(above), 'line')} "
                 f"left out as a title: {above[0].shown}. If that is wrong, use `--header-row`."
             )
 
@@ -73,7 +132,6 @@ class Layout:
 
     def _body(self) -> Iterator[Cells]:
         """Yield the table's rows, holding the last few back until notes and totals are dropped."""
-        self._named = len(self.header.cells) if self.header else max(self.widths)
         self._ragged: list[int] = []
         self._keeps_ragged = False
         self._repeats: list[int] = []
@@ -89,11 +147,12 @@ class Layout:
         self._report_left_out()
 
     def _is_kept(self, row: Row) -> bool:
-        if self.header and row.cells == self.header.cells and row.filled > 1:
-            self._repeats.append(row.line)
-            return False
+        for header in self._header_rows:
+            if row.cells == header.cells and row.filled > 1:
+                self._repeats.append(row.line)
+                return False
         width = len(row.cells)
-        if width in self.widths and not "".join(row.cells[self._named :]).strip():
+        if width in self._widths and not "".join(row.cells[self._named :]).strip():
             return True
         if not self._ragged:
             question = (

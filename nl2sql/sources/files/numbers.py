@@ -15,7 +15,7 @@ _CURRENCY = (
     "|USD|EUR|GBP|JPY|CHF|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|MXN"
 )
 _MEASURE = "kg|lbs?|km|cm|mm|ml|kWh|°[CF]"
-_UNIT = re.compile(rf"[-−+(]*({_CURRENCY}).*\d\)?|.*\d{_GAP}?({_CURRENCY}|{_MEASURE})[-)]?")
+_UNIT = re.compile(rf"[-−–+( ]*({_CURRENCY}).*\d\)?|.*\d{_GAP}?({_CURRENCY}|{_MEASURE})[-)]?")
 _UNIT_ALONE = re.compile(
     rf"{_CURRENCY}|{_MEASURE}|[-–%mgst]|min|pcs|(?i:units?)|\[[^]]{{1,12}}\]|\([^)]{{1,12}}\)"
 )
@@ -25,6 +25,7 @@ _MARKS = {"point": (".", ","), "comma": (",", ".")}
 # A bare `12E3` is more often a code than a number.
 _EXPONENT = r"(?:[eE][-+]\d{1,3}|e\d{1,2})"
 _STORED = rf"{STORED_NUMBER}-?(?:\d[-+.e\d]*|inf)"
+_SHORTEST = rf"-?(?:0|[1-9]\d{{0,12}})(?:\.(?:0|\d*[1-9]))?|{_STORED}"
 
 
 def is_unit(cell: str) -> bool:
@@ -48,6 +49,8 @@ def _spellings(unit: str) -> list[Spelling]:
     spellings = [
         Spelling("BIGINT", whole % 17, f"CAST({CELL} AS BIGINT)"),
         Spelling("HUGEINT", whole % 37, f"CAST({CELL} AS HUGEINT)"),
+        # This comes before the wider spellings so that a 1.10, which may be a code, is noticed.
+        _spelling("DOUBLE", _SHORTEST, _or_stored(f"CAST({CELL} AS DOUBLE)"), "point"),
     ]
     for style in _MARKS:
         spellings += _bare_spellings(style)
@@ -85,7 +88,7 @@ def _cleaned_sql(style: str, text: str, keep: str = "") -> str:
 
 
 def _bare_spellings(style: str) -> list[Spelling]:
-    mark = re.escape(_MARKS[style][0])
+    mark, group = map(re.escape, _MARKS[style])
     magnitudes = _magnitudes(style)
     floats = rf"|[-+]?\d(?:{mark}\d+)?{_EXPONENT}|[-+]?\d{mark}\d+E\d+|[-+]?(?i:inf|infinity)"
     spellings = []
@@ -94,6 +97,7 @@ def _bare_spellings(style: str) -> list[Spelling]:
         value = f"CAST({_cleaned_sql(style, CELL, 'eE+-')} AS {type_name})"
         if type_name == "DOUBLE":
             pattern += rf"|\+\d{{1,6}}{mark}\d+{floats}|{_STORED}"
+            pattern += rf"|\+\d{{1,3}}(?:{group}\d{{3}}){{1,3}}{mark}\d+"
             # What needs no cleaning is cast as it stands, which is several times faster.
             ready = f"NOT contains({CELL}, '.')" if style == "comma" else "true"
             direct = f"CASE WHEN {ready} THEN TRY_CAST({CELL} AS DOUBLE) END"
@@ -104,10 +108,10 @@ def _bare_spellings(style: str) -> list[Spelling]:
 
 def _accounting_spellings(style: str, unit: str) -> list[Spelling]:
     """Return the spellings with a unit, or in accountants' forms: `(5)`, `5-`, `$ -` for 0."""
-    sign, quoted = "[-−]", f"(?:{re.escape(unit)})"
+    sign, quoted = "[-−–]", f"(?:{re.escape(unit)})"
     before, after = f"(?:{quoted}{_GAP}*)?", f"(?:{_GAP}?{quoted})?"
     digits = _cleaned_sql(style, f"replace({CELL}, {literal(unit)}, '')")
-    is_negative = f"regexp_matches({CELL}, '[-−(]') AND regexp_matches({CELL}, '[1-9]')"
+    is_negative = f"regexp_matches({CELL}, '[-−–(]') AND regexp_matches({CELL}, '[1-9]')"
     minus = f"CASE WHEN {is_negative} THEN '-0' ELSE '0' END"
     zero = f"|{quoted}{_GAP}*-|-{_GAP}*{quoted}" if unit else ""
     spellings = []
@@ -116,6 +120,12 @@ def _accounting_spellings(style: str, unit: str) -> list[Spelling]:
             rf"{sign}?{before}{number}{after}|{before}{sign}{number}{after}"
             rf"|{before}{number}-{after}|{before}\({before}{number}{after}\){zero}"
         )
+        if unit:  # Without one, a plus starts a phone number and a dash and a gap start a list.
+            signed = f"[-−–+]{_GAP}?"
+            pattern += (
+                f"|{signed}{quoted}{_GAP}*{number}|{quoted}{_GAP}*{signed}{number}"
+                f"|{signed}{number}{_GAP}?{quoted}"
+            )
         value = f"CAST({minus} || {digits} AS {type_name})"
         if type_name == "DOUBLE":
             pattern, value = f"{pattern}|{_STORED}", _or_stored(value)

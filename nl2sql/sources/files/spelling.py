@@ -10,7 +10,8 @@ CELL = "«cell»"
 
 # These mark a missing value among numbers or dates. Among text they are text: NA is Namibia.
 MISSING = frozenset(
-    """null \\n n/a na n.a. nan none nil - -- – — ? . 0000-00-00
+    """null \\n n/a na n.a. n/d n.d. (na) (x) nan none nil - -- --- – — ? 0000-00-00
+    . .. ... … : * ** ***
     #n/a #div/0! #value! #ref! #name? #num! #null! #nv""".split()  # noqa: SIM905
 ) | {"0000-00-00 00:00:00", "\x1fnan"}
 # Databases export a missing value as one of these, so they count even among text.

@@ -11,13 +11,31 @@ from nl2sql.storage import ENCODINGS, decode
 
 _START_BYTES = 16 << 20
 _END_BYTES = 1 << 16
-_NAME_IT = "Name its encoding, as in `--encoding cp1252`, or save it as UTF-8"
+_USUAL_ENCODINGS = {
+    "cp1252": "Western European",
+    "cp932": "Japanese",
+    "gb18030": "Chinese",
+    "cp949": "Korean",
+    "cp1251": "Cyrillic",
+    "cp1250": "Central European",
+}
 
 
 class LongLine(SourceError):
     """A line of the file is over the limit on its length."""
 
     pass
+
+
+def _advice(ruled_out: str) -> str:
+    """Say how to name an encoding, with the usual ones for examples, bar that which has failed."""
+    failed = codecs.lookup(ruled_out).name
+    first, *others = (name for name in _USUAL_ENCODINGS if name != failed)
+    listed = ", ".join(f"{name} ({_USUAL_ENCODINGS[name]})" for name in others)
+    return (
+        f"Save it as UTF-8, or name its encoding, as in `--encoding {first}` "
+        f"({_USUAL_ENCODINGS[first]}). Others are {listed}"
+    )
 
 
 def _encoding_of(file: DataFile, longest: int) -> str:
@@ -27,7 +45,7 @@ def _encoding_of(file: DataFile, longest: int) -> str:
         rest_of_line = rest_of_line.removesuffix(b"\n")
     sample = start + rest_of_line
     if (match := decode(sample)) is None:
-        raise file.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _NAME_IT)
+        raise file.refusal("it is not text in UTF-8, UTF-16 or Windows-1252", _advice("cp1252"))
     return match.encoding
 
 
@@ -46,6 +64,7 @@ class TextFile:
 
     def __init__(self, file: DataFile, longest: int = MAX_LINE_CHARACTERS) -> None:
         self._file = file
+        self.path = file.path
         self._longest = longest
         named = file.settings.encoding
         self.encoding = _known_encoding(named) if named else _encoding_of(file, longest)
@@ -55,7 +74,10 @@ class TextFile:
             self.facts.append("gzipped")
         self.notices = []
         if self.encoding == "cp1252" and not named:
-            self.notices.append("read as Windows-1252. If letters look wrong, use `--encoding`.")
+            self.notices.append(
+                "read as Windows-1252. If letters look wrong, use `--encoding` with another, "
+                "such as cp1250, cp1251, cp932 or gb18030."
+            )
 
     def lines(self) -> Iterator[str]:
         """Yield the lines with their line ends, whichever kind those are."""
@@ -71,8 +93,9 @@ class TextFile:
                         raise LongLine(self._file.refusal(cause, "Leave the longest values out"))
                     yield line
             except UnicodeError:
-                cause = f"some bytes after line {number:,} are not {self.encoding}"
-                raise self._file.refusal(cause, _NAME_IT) from None
+                where = f"some bytes after line {number:,} are" if number else "it is"
+                cause = f"{where} not {ENCODINGS.get(self.encoding, self.encoding)}"
+                raise self._file.refusal(cause, _advice(self.encoding)) from None
 
     def last_lines(self) -> list[str]:
         """Return the last lines of a file in UTF-8. The first of them may be cut."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from nl2sql.sources.files.data_file import DataFile, shown
+from nl2sql.sources.files.data_file import FILE_COLUMN, DataFile, shown
 from nl2sql.sources.files.header import Row, kind_of_cell
 from nl2sql.sources.schema import Column, literal, quote
 
@@ -18,6 +18,7 @@ _LABEL = re.compile(rf"(?i)\s*(?:{_WORDS})(?: général| general| geral)?\s*(?:\
 _SUBTOTAL = f"{_LABEL.pattern}|.+ (?:(?:sub-?)?total|ergebnis|summe|汇总)|sub-?total .+"
 _IN_LABEL = re.compile(rf"\b(?:{_WORDS})\b", re.I)
 _NUMBER_TYPES = ("BIGINT", "HUGEINT", "DOUBLE", "DECIMAL")
+_PLACE = "nl2sql_row"
 
 
 def is_labelled_total(row: Row, above: list[Row]) -> bool:
@@ -41,27 +42,61 @@ def should_drop_total(file: DataFile, which: str) -> bool:
 
 
 def check_totals(
-    db: DuckDBPyConnection, file: DataFile, table: str, columns: list[Column]
+    db: DuckDBPyConnection, file: DataFile, table: str, columns: list[Column], by_file: bool
 ) -> list[str]:
     """Look for the totals that show only once the table has its types, and return notices.
 
     A last row that sums the others is dropped if the user says so. Subtotals are only reported.
+    With `by_file`, the table holds several files, and each has a last row.
     """
-    [(count,)] = db.execute(f"SELECT count(*) FROM {table}").fetchall()
-    if count < 3 or not any(column.type.startswith(_NUMBER_TYPES) for column in columns):
+    if not any(column.type.startswith(_NUMBER_TYPES) for column in columns):
         return []
-    # By position, since a column of the user's may be named rowid.
-    above = f"(FROM {table} LIMIT {count - 1})"
-    notices = _subtotals(db, above, columns)
+    [(count,)] = db.execute(f"SELECT count(*) FROM {table}").fetchall()
+    if count < 3:
+        return []
+    # Rows are found by position, since a column of the user's may be named rowid.
+    notices = _subtotals(db, f"(FROM {table} LIMIT {count - 1})", columns)
     names = ", ".join(quote(column.name) for column in columns)
-    [last] = db.execute(f"SELECT {names} FROM {table} OFFSET {count - 1}").fetchall()
-    if total := _sum_of_those_above(db, table, count, list(zip(columns, last, strict=True))):
-        column, value = total
-        which = f"its last row (data row {count:,}, with {value} in column {shown(column.name)})"
-        if should_drop_total(file, which):
-            db.execute(f"CREATE OR REPLACE TABLE {table} AS FROM {above}")
-            notices.append(f"{which} is left out, as a total.")
+    dropped = []
+    for name, end, size in _likely_totals(db, table, columns) if by_file else [("", count, count)]:
+        own = f"(FROM {table} LIMIT {size} OFFSET {end - size})" if by_file else table
+        [last] = db.execute(f"SELECT {names} FROM {table} LIMIT 1 OFFSET {end - 1}").fetchall()
+        if total := _sum_of_those_above(db, own, size, list(zip(columns, last, strict=True))):
+            column, value = total
+            row = f"the last row of {name}" if name else "its last row"
+            which = f"{row} (data row {size:,}, with {value} in column {shown(column.name)})"
+            if should_drop_total(file, which):
+                dropped.append(str(end))
+                notices.append(f"{which} is left out, as a total.")
+    if dropped:
+        db.execute(
+            f"CREATE OR REPLACE TABLE {table} AS SELECT * EXCLUDE ({_PLACE}) "
+            f"FROM {_numbered(table)} WHERE NOT list_contains([{', '.join(dropped)}], {_PLACE})"
+        )
     return notices
+
+
+def _numbered(table: str) -> str:
+    return f"(SELECT *, row_number() OVER () AS {_PLACE} FROM {table})"
+
+
+def _likely_totals(db: DuckDBPyConnection, table: str, columns: list[Column]) -> list[Any]:
+    """Return the files whose last row may be a total, with its position and their row count."""
+    last = {c.name: f"arg_max_null({quote(c.name)}, {_PLACE})" for c in columns}
+    sums = [
+        f"abs(sum({quote(c.name)}::DOUBLE) - 2 * {last[c.name]}::DOUBLE) "
+        f"<= abs({last[c.name]}::DOUBLE) / 400"
+        for c in columns
+        if c.type.startswith(_NUMBER_TYPES)
+    ]
+    gaps = [f"{value} IS NULL" for value in last.values()]
+    are_all_sums = " AND ".join(f"coalesce({each}, true)" for each in sums)
+    is_odd = " OR ".join([*gaps, "count(*) > 3" if len(sums) > 1 else "false"])
+    return db.execute(
+        f"SELECT {FILE_COLUMN}, max({_PLACE}), count(*) FROM {_numbered(table)} GROUP BY 1 "
+        f"HAVING count(*) > 2 AND ({' OR '.join(sums)}) "
+        f"AND ({gaps[0]} OR ({are_all_sums} AND ({is_odd}))) ORDER BY 2"
+    ).fetchall()
 
 
 def _subtotals(db: DuckDBPyConnection, rows: str, columns: list[Column]) -> list[str]:

@@ -8,8 +8,10 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.sources.dialects import dialect_named
+from nl2sql.sources.guard.narrowing import Narrowed, with_narrowed_tables
+from nl2sql.sources.guard.read_only import ROW_MAKERS, called_name
 from nl2sql.sources.query_error import HIDDEN, QueryError, refusal
-from nl2sql.sources.schema import Column, Table, quote
+from nl2sql.sources.schema import Column, Table
 from nl2sql.sources.scopes import stored_tables
 
 _BY_PATTERNS = "by the include and exclude patterns"
@@ -48,11 +50,17 @@ class HiddenNames:
         exclude: Sequence[str],
         dialect: str,
         default_namespace: str,
+        stacks: Sequence[tuple[Table, list[Table]]] = (),
     ) -> None:
+        """Apply the patterns. Each of `stacks` is a table with those whose rows it holds."""
+        listed = {table.full_name for table in tables}
+        unlisted = {t.full_name: t for whole, parts in stacks for t in (whole, *parts)}
+        tables = [*tables, *(table for name, table in unlisted.items() if name not in listed)]
         self._dialect, self._default = dialect, default_namespace
         wanted, barred = _Patterns(include), _Patterns(exclude)
         self._shown: dict[str, tuple[Column, ...]] = {}  # by table
         self._named: dict[str, list[Table]] = {}
+        excluded: dict[str, set[str]] = {}  # the columns, by table
         for table in tables:
             path = (table.namespace or default_namespace, table.name)
             is_wanted, is_barred = not include or wanted.match(*path), barred.match(*path)
@@ -60,9 +68,38 @@ class HiddenNames:
             kept = [c for c in table.columns if wanted.match(*path, c.name) or is_wanted]
             dropped = {c.name for c in table.columns if barred.match(*path, c.name) or is_barred}
             self._shown[table.full_name] = tuple(c for c in kept if c.name not in dropped)
+            excluded[table.full_name] = {name.casefold() for name in dropped}
+        self._exclude_from_stacks(stacks, excluded, listed)
         self.unused_patterns = [*wanted.unused, *barred.unused]
         known = {(t.casefold(), c.name.casefold()) for t, cs in self._shown.items() for c in cs}
-        self.visible = [self._visible_part(t, known) for t in tables if self._shown[t.full_name]]
+        shown = [t for t in tables if self._shown[t.full_name] and t.full_name in listed]
+        self.visible = [self._visible_part(table, known) for table in shown]
+
+    def _exclude_from_stacks(
+        self,
+        stacks: Sequence[tuple[Table, list[Table]]],
+        excluded: dict[str, set[str]],
+        listed: set[str],
+    ) -> None:
+        """Hide in a stacked table what is excluded from any of its parts, and the other way round.
+
+        Where nothing is left of it, its parts are added to `listed`.
+        """
+
+        def exclude(table: Table, names: set[str]) -> None:
+            own = self._shown[table.full_name]
+            self._shown[table.full_name] = tuple(c for c in own if c.name.casefold() not in names)
+
+        for whole, parts in stacks:
+            for part in parts:
+                excluded[part.full_name] |= excluded[whole.full_name]
+                exclude(part, excluded[part.full_name])
+        for whole, parts in stacks:
+            is_part_gone = any(_names_of(part) <= excluded[part.full_name] for part in parts)
+            in_parts = set[str]().union(*(excluded[part.full_name] for part in parts))
+            exclude(whole, _names_of(whole) if is_part_gone else in_parts)
+            if not self._shown[whole.full_name]:
+                listed.update(part.full_name for part in parts)
 
     def _visible_part(self, table: Table, known: set[tuple[str, str]]) -> Table:
         """Return the table without its hidden columns, and without keys that involve one.
@@ -91,17 +128,24 @@ class HiddenNames:
                 raise refusal(HIDDEN, f"A CTE may not be named {cte.alias} here. Rename it.")
         if self._has_short_form(sql, tree):
             raise refusal(HIDDEN, "Here a table may be read only by SELECT … FROM. Write it so.")
+        self._check_called_tables(tree)
         read = [(node, self._table(node)) for node in stored_tables(tree, self._dialect)]
         self._check_columns(tree, [table for _, table in read])
-        for node, table in sorted(read, key=lambda pair: -pair[0].this.meta["start"]):
-            if self._has_hidden(table):
-                start, end = node.parts[0].meta["start"], node.this.meta["end"] + 1
-                columns = ", ".join(
-                    quote(column.name, self._dialect) for column in self._shown[table.full_name]
-                )
-                alias = "" if node.alias else f" AS {sql[node.this.meta['start'] : end]}"
-                sql = f"{sql[:start]}(SELECT {columns} FROM {sql[start:end]}){alias}{sql[end:]}"
-        return sql
+        narrowed = [
+            Narrowed(node, table.namespace or self._default, self._shown[table.full_name])
+            for node, table in read
+            if self._has_hidden(table)
+        ]
+        return with_narrowed_tables(sql, tree, narrowed, self._dialect) if narrowed else sql
+
+    def _check_called_tables(self, tree: exp.Expr) -> None:
+        """Refuse `t('word')` where t has a hidden column, since that searches all its columns."""
+        dialect = dialect_named(self._dialect)
+        for node in tree.find_all(exp.Table) if dialect.calls_tables else ():
+            name = called_name(node.this, dialect) if isinstance(node.this, exp.Func) else None
+            if name and name not in ROW_MAKERS and self._has_hidden(self._table(exp.table_(name))):
+                reason = f"A column of {name} is hidden {_BY_PATTERNS}, so it cannot be searched."
+                raise refusal(HIDDEN, f"{reason} Use LIKE.")
 
     def _has_short_form(self, sql: str, tree: exp.Expr) -> bool:
         """Tell whether the query reads a table with no FROM, as `TABLE t` and `x IN t` do."""
@@ -139,3 +183,7 @@ class HiddenNames:
                 raise refusal(
                     HIDDEN, f"The column {column.name} is hidden {_BY_PATTERNS}. Do without it."
                 )
+
+
+def _names_of(table: Table) -> set[str]:
+    return {column.name.casefold() for column in table.columns}

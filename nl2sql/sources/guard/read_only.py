@@ -108,12 +108,17 @@ def _check_statements(tokens: list[Token]) -> None:
         raise refusal("select-only", f"{starts[0].text.upper()} is not run. Write a SELECT.")
 
 
+def called_name(function: exp.Func, dialect: Dialect) -> str:
+    """Return the name of a function in lower case."""
+    written = function.name if isinstance(function, exp.Anonymous) else function.sql(dialect.name)
+    return written.partition("(")[0].lower()
+
+
 def _check_function(function: exp.Func, dialect: Dialect) -> None:
     in_from = isinstance(function.parent, exp.Table | exp.Lateral) and function.arg_key == "this"
     if not in_from and not isinstance(function, exp.Anonymous):
         return
-    written = function.name if isinstance(function, exp.Anonymous) else function.sql(dialect.name)
-    name = written.partition("(")[0].lower()
+    name = called_name(function, dialect)
     refused = "|".join(filter(None, [_SIDE_EFFECTS, dialect.refused_functions]))
     if re.fullmatch(refused, name, re.VERBOSE):
         raise change_refusal(f"{name}()")

@@ -1,10 +1,12 @@
 """Make one source of files, folders and servers."""
 
+import os
 import shutil
 import tempfile
 import threading
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nl2sql.errors import SourceError, unusable_file_error
@@ -14,14 +16,41 @@ from nl2sql.settings import Settings
 from nl2sql.sources.engines.duckdb.source import DuckDbSource, Mount
 from nl2sql.sources.federation.joined import JoinedSource
 from nl2sql.sources.files.ambiguity import AmbiguousSource, answers_file, recall
+from nl2sql.sources.files.archive import unpacked
 from nl2sql.sources.files.data_file import DataFile, FileContents
-from nl2sql.sources.files.kinds import engine_of_file
-from nl2sql.sources.open.file_mounts import mount_file
-from nl2sql.sources.open.merged_schema import as_one_table, with_distinct_names
-from nl2sql.sources.open.source_names import NamedFiles, is_stream, named_path, named_stream
+from nl2sql.sources.files.kinds import engine_of_file, kind_by_name, kind_of_file
+from nl2sql.sources.open.file_groups import FileGroups, folder_prefix
+from nl2sql.sources.open.file_mounts import database_source, mount_files
+from nl2sql.sources.open.folder_listing import (
+    PART,
+    PARTITION,
+    is_named_as_data,
+    list_folder,
+    some_of,
+)
+from nl2sql.sources.open.merged_schema import with_distinct_names
+from nl2sql.sources.open.repeated_messages import without_repeats
+from nl2sql.sources.open.source_names import (
+    NamedFiles,
+    holds_no_data,
+    is_stream,
+    named_path,
+    named_stream,
+)
 from nl2sql.sources.servers.server import ServerSource
-from nl2sql.sources.source import Limits, Source, file_source, state_of
+from nl2sql.sources.source import Limits, Source, state_of
 from nl2sql.storage import DRAFT_PREFIX
+
+
+@dataclass
+class _Found:
+    """These are the files behind one name, once any zip file among them is unpacked."""
+
+    named: NamedFiles
+    paths: list[Path]  # as the user has them
+    root: Path  # the folder that their relative paths start from
+    files: list[DataFile] = field(default_factory=list)
+    messages: FileContents = field(default_factory=FileContents)
 
 
 class SourceAssembler:
@@ -35,27 +64,30 @@ class SourceAssembler:
         self._cancelled = cancelled
         self._limits = Limits.of(settings)
         self._cache = make_private(settings.folders.cache)
-        self._left_out = FileContents()
-        self._seen: set[Path] = set()
+        self._seen: set[str] = set()
+        self._answers: list[Path] = []  # where the answers about each file would be stored
 
     def open(self, names: list[str], servers: list[ServerSource]) -> Source:
         """Return one source of the named files and the servers, and watch its files for change."""
+        folders = self._settings.folders
+        ours = (folders.cache, folders.data, folders.traces, folders.data / "readings")
         named = [
-            self._copied_stream(name) if is_stream(name) else named_path(name) for name in names
+            self._copied_stream(name) if is_stream(name) else named_path(name, ours)
+            for name in names
         ]
-        files = [path for each in named for path in each.files()]
 
         # The source holds this function, which keeps `self` and its copies of pipes alive.
         def watched() -> list[Path]:
-            now = [path for each in named for path in each.files()]
-            return [*now, *(answers_file(self._settings, path) for path in now)]
+            return [*(path for each in named for path in each.files()), *self._answers]
 
-        before = state_of(watched())
+        files_before = state_of(watched())
+        found = [self._find(each) for each in named]
+        before = files_before + state_of(self._answers)
         if servers:
-            source: Source = JoinedSource(self._combined(named), servers, self._cancelled)
+            source: Source = JoinedSource(self._combined(found), servers, self._cancelled)
         else:
-            source = self._lone_database(files) or self._combined(named)
-        source.paths = list(dict.fromkeys(files))
+            source = self._lone_database(found) or self._combined(found)
+        source.paths = list(dict.fromkeys(path for each in found for path in each.paths))
         source.watch(watched, before)
         return source
 
@@ -65,12 +97,71 @@ class SourceAssembler:
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return named_stream(name, Path(folder))
 
-    def _lone_database(self, files: list[Path]) -> Source | None:
-        """Return a source in the file's own engine, if the files are just one database."""
-        engine = engine_of_file(files[0]) if len({path.resolve() for path in files}) == 1 else None
-        return file_source(engine, files[0], self._limits, self._cache) if engine else None
+    def _cache_for(self, named: NamedFiles) -> Path:
+        return named.path.parent if named.stream else self._cache
 
-    def _combined(self, named: list[NamedFiles]) -> DuckDbSource:
+    def _find(self, named: NamedFiles) -> _Found:
+        listing = named.listing()
+        found = _Found(named, listing.files, _root_of(named, listing.files))
+        found.messages.notices += listing.notices(named.path)
+        for path in listing.files:
+            if (real := os.path.realpath(path)) in self._seen:
+                continue
+            self._seen.add(real)
+            try:
+                relative = path.relative_to(found.root).as_posix()
+                file = self._data_file(path, path, relative, named.label(path))
+                # In a folder or a glob the name decides, which saves a look into every file.
+                kind = kind_by_name(path) if named.is_group else kind_of_file(path)
+                found.files += self._unpack(file, found) if kind == "archive" else [file]
+            except (SourceError, OSError) as error:
+                cause = unusable_file_error(error) if isinstance(error, OSError) else error
+                found.messages.failures.append(str(cause))
+        return found
+
+    def _data_file(self, path: Path, origin: Path, relative: str, label: str) -> DataFile:
+        settings = self._settings
+        self._answers.append(answers_file(settings, origin))
+        answers = recall(settings, origin)
+        progress, cancelled = self._progress, self._cancelled
+        return DataFile(
+            path, origin, valid_text(relative), label, settings, answers, progress, cancelled
+        )
+
+    def _unpack(self, archive: DataFile, found: _Found) -> list[DataFile]:
+        """Return the data files in a zip file. One that was named alone stands for a folder."""
+        top = folder = unpacked(archive, self._cache_for(found.named))
+        while len(inner := list(folder.iterdir())) == 1 and inner[0].is_dir():
+            if PARTITION.fullmatch(inner[0].name):
+                break
+            folder = inner[0]
+        listing = list_folder(folder)
+        if not listing.files:
+            raise holds_no_data(archive.label, listing.notices(top))
+        found.messages.notices += [f"{archive.label}: {said}" for said in listing.notices(top)]
+        if not found.named.is_group:
+            found.root = archive.origin / folder.relative_to(top)
+        files = []
+        for path in listing.files:
+            inside = path.relative_to(top).as_posix()
+            origin = archive.origin / inside
+            relative = origin.relative_to(found.root).as_posix()
+            files.append(self._data_file(path, origin, relative, f"{archive.label}/{inside}"))
+        return files
+
+    def _lone_database(self, found: list[_Found]) -> Source | None:
+        """Return a source in the file's own engine, if the files are just one database."""
+        files = [(file, each) for each in found for file in each.files]
+        if len(files) != 1 or any(each.messages.failures for each in found):
+            return None
+        [(file, own)] = files
+        if not (engine := engine_of_file(file.path)):
+            return None
+        source = database_source(file, engine, self._cache_for(own.named))
+        source.notices += own.messages.notices
+        return source
+
+    def _combined(self, found: list[_Found]) -> DuckDbSource:
         """Return the files as one DuckDB source, with a notice for each part that is left out.
 
         It is an error if one of the user's names gives no table because of a failure or an
@@ -78,43 +169,64 @@ class SourceAssembler:
         """
         mounts: list[Mount] = []
         blocked: list[FileContents] = []
-        for each in named:
-            found, contents = self._mount(each)
-            mounts += as_one_table(found, each.title, contents.notices) if each.is_glob else found
-            if not found and (contents.ambiguities or contents.failures):
-                blocked.append(contents)
-            self._left_out.add(contents)
+        told = FileContents()
+        for each in found:
+            mounts += (own := self._mount(each))
+            if not own and (each.messages.ambiguities or each.messages.failures):
+                blocked.append(each.messages)
+            told.add(each.messages)
         if failures := [f for each in blocked if not each.ambiguities for f in each.failures]:
-            raise SourceError("\n".join(failures))
+            raise SourceError("\n".join(without_repeats(failures)))
+        ambiguities = list({each.question: each for each in told.ambiguities}.values())
         if blocked:
-            raise AmbiguousSource(self._left_out.ambiguities)
-        title = valid_text(" + ".join(each.title for each in named))
+            raise AmbiguousSource(ambiguities)
+        title = valid_text(" + ".join(each.named.title for each in found))
         source = DuckDbSource(title, self._limits, self._cache, mounts=with_distinct_names(mounts))
-        source.ambiguities = self._left_out.ambiguities
-        reasons = [*self._left_out.failures, *(each.message for each in source.ambiguities)]
-        source.notices = [*(f"Left out: {reason}" for reason in reasons), *self._left_out.notices]
+        source.ambiguities = ambiguities
+        reasons = without_repeats([*told.failures, *(each.message for each in ambiguities)])
+        source.notices = [
+            *(f"Left out: {each}" for each in reasons),
+            *without_repeats(told.notices),
+        ]
         return source
 
-    def _mount(self, named: NamedFiles) -> tuple[list[Mount], FileContents]:
+    def _mount(self, found: _Found) -> list[Mount]:
         """Mount the files behind one name, and gather their notices, ambiguities and failures."""
-        mounts, messages = [], FileContents()
-        for path in named.files():
-            if path.resolve() in self._seen:
-                continue
-            self._seen.add(path.resolve())
-            try:
-                answers = recall(self._settings, path)
-                label = named.label(path)
-                file = DataFile(
-                    path, label, self._settings, answers, self._progress, self._cancelled
-                )
-                file.stop_if_cancelled()
-                found, contents = mount_file(file, path.parent if named.stream else self._cache)
-            except (SourceError, OSError) as error:
-                messages.failures.append(
-                    str(unusable_file_error(error) if isinstance(error, OSError) else error)
-                )
-            else:
-                mounts += found
-                messages.add(contents)
-        return mounts, messages
+        named, messages = found.named, found.messages
+        # A job that had no rows for one of its parts leaves an empty file.
+        files = [f for f in found.files if not PART.match(f.origin.name) or f.path.stat().st_size]
+        mounted = mount_files(files or found.files, self._cache_for(named), str(named.path))
+        for each in mounted:
+            messages.add(each.contents)
+        if [each.file.origin for each in mounted] == [named.path]:
+            return mounted[0].mounts
+        groups = FileGroups(mounted, found.root, named.title, messages.notices)
+        if named.is_glob:
+            return groups.of_glob()
+        for each in mounted:
+            if not is_named_as_data(each.file.origin, named.path if named.is_group else found.root):
+                prefix = folder_prefix(each.file.relative)
+                each.mounts = [replace(mount, spare_prefix=prefix) for mount in each.mounts]
+        mounts = groups.of_folder()
+        deeper = [
+            each.file.relative
+            for each in mounted
+            if each.file.origin.parent != named.path and any(m.is_listed for m in each.mounts)
+        ]
+        if deeper and named.is_group:
+            messages.notices.append(f"Opened from subfolders: {some_of(deeper)}.")
+        return mounts
+
+
+def _root_of(named: NamedFiles, paths: list[Path]) -> Path:
+    """Return the deepest folder that holds all the files, above any such as `year=2025`."""
+    if not named.is_group:
+        return named.path.parent
+    root = (
+        Path(os.path.commonpath([p.parent for p in paths]))
+        if named.is_glob and paths
+        else named.path
+    )
+    while PARTITION.fullmatch(root.name):
+        root = root.parent
+    return root

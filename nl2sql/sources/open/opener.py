@@ -8,7 +8,7 @@ from nl2sql.errors import unusable_file_error
 from nl2sql.folders import make_private
 from nl2sql.settings import Settings
 from nl2sql.sources.demo import demo_database
-from nl2sql.sources.engines.duckdb.source import DuckDbSource
+from nl2sql.sources.engines.duckdb.source import DamagedCopy, DuckDbSource
 from nl2sql.sources.guard.hidden_names import HiddenNames
 from nl2sql.sources.open.source_names import STANDARD_INPUT
 from nl2sql.sources.schema import Table
@@ -24,6 +24,18 @@ def open_source(
     cancelled: threading.Event | None = None,
 ) -> Source:
     """Open the named sources as one, or the demo database when there are none."""
+    try:
+        return _open_source(names, settings, progress, cancelled)
+    except DamagedCopy:  # It has been removed, and is now made again.
+        return _open_source(names, settings, progress, cancelled)
+
+
+def _open_source(
+    names: Sequence[str],
+    settings: Settings,
+    progress: Callable[[str], None],
+    cancelled: threading.Event | None,
+) -> Source:
     addresses = {name: address_of(name, settings) for name in names}
     servers = [server_at(each, Limits.of(settings)) for each in addresses.values() if each]
     files = [name for name, address in addresses.items() if address is None]
@@ -62,7 +74,9 @@ def _absolute(name: str) -> str:
 
 def _hide(source: Source, tables: list[Table], settings: Settings) -> None:
     patterns = (settings.include, settings.exclude)
-    source.hidden_names = HiddenNames(tables, *patterns, source.dialect, source.default_namespace)
+    source.hidden_names = HiddenNames(
+        tables, *patterns, source.dialect, source.default_namespace, source.stacked_tables()
+    )
     source.notices += [
         f"The pattern `{pattern}` matches no table or column. A column's is TABLE.COLUMN."
         for pattern in source.hidden_names.unused_patterns

@@ -16,16 +16,15 @@ from nl2sql.printable import valid_text
 from nl2sql.settings import Settings
 from nl2sql.sources.dialects import listed_file_engines
 from nl2sql.sources.files.kinds import kind_by_name, may_be_text, stem
+from nl2sql.sources.open.folder_listing import NOT_DATA, Listing, list_folder
 from nl2sql.sources.servers.address import address_of
 
 KINDS = (
     f"a {listed_file_engines()} database, a CSV, Excel, JSON or Parquet file, "
-    "a folder or glob of such files, or a server's URL"
+    "a folder, glob or zip of such files, or a server's URL"
 )
 STANDARD_INPUT = "-"
 
-# Hidden files start so, and so do those in which Office notes who has a workbook open.
-_NOT_DATA = (".", "~$")
 _UNTELLING_FOLDERS = frozenset({"csv", "csvs", "data", "files", "json", "parquet", "tsv", "xlsx"})
 
 
@@ -70,21 +69,29 @@ class NamedFiles:
     is_group: bool = False  # Its files may come and go, and one may fail alone.
     is_glob: bool = False
     stream: str | None = None  # the name of the pipe, if `path` is our copy of one
+    ours: tuple[Path, ...] = ()  # our own folders, which may lie inside the user's
 
     def files(self) -> list[Path]:
         """Return the data files that the name stands for at this moment."""
+        return self.listing().files
+
+    def listing(self) -> Listing:
         if not self.is_group:
-            return [self.path]
-        found = glob_matches(str(self.path)) if self.is_glob else sorted(self.path.iterdir())
+            return Listing([self.path])
+        if not self.is_glob:
+            return list_folder(self.path, self.ours)
         # A text file is data where a glob asks for its ending; otherwise it is a README.
-        asks_for_text = self.is_glob and bool(self.path.suffix) and may_be_text(self.path)
-        return [
+        asks_for_text = bool(self.path.suffix) and may_be_text(self.path)
+        found = [
             path
-            for path in found
+            for path in glob_matches(str(self.path))
             if (asks_for_text or kind_by_name(path))
-            and not path.name.startswith(_NOT_DATA)
+            and not path.name.startswith(NOT_DATA)
             and path.is_file()
         ]
+        # Beside other files, a zip file is often a copy of them.
+        zips = [path for path in found if kind_by_name(path) == "archive"]
+        return Listing(found if zips == found else [path for path in found if path not in zips])
 
     def label(self, file: Path) -> str:
         """Return the name by which messages call one of the files."""
@@ -100,20 +107,25 @@ def is_stream(name: str) -> bool:
     return name == STANDARD_INPUT or existing_path(name).is_fifo()
 
 
-def named_path(name: str) -> NamedFiles:
+def named_path(name: str, ours: tuple[Path, ...] = ()) -> NamedFiles:
     """Return the files behind the name of a file, a folder or a glob. There must be some."""
     path = existing_path(name).absolute()
     if path.is_file():
         return NamedFiles(path, stem(path))
     if path.is_dir():
-        named = NamedFiles(path, _folder_title(path), is_group=True)
+        named = NamedFiles(path, _folder_title(path), is_group=True, ours=ours)
     else:
         folder = next(parent for parent in path.parents if parent.is_dir())
         start = stem(path).split("*")[0].split("?")[0].split("[")[0].strip("_-. ")
         named = NamedFiles(path, start or folder.resolve().name, is_group=True, is_glob=True)
-    if not named.files():
-        raise SourceError(f"'{name}' holds no database or data file. Name {KINDS}.")
+    if not (listing := named.listing()).files:
+        raise holds_no_data(f"'{name}'", listing.notices(path))
     return named
+
+
+def holds_no_data(label: str, passed_over: list[str]) -> SourceError:
+    advice = " ".join(passed_over) or f"Name {KINDS}."
+    return SourceError(f"{label} holds no database or data file. {advice}")
 
 
 def _folder_title(path: Path) -> str:

@@ -205,13 +205,21 @@ async def test_the_vote_runs_an_expensive_query_once(shop, started):
 
 def rows_read(shop):
     """Of this database's table alone: other workers' tests use the same server."""
-    [[count]] = shop.execute(
-        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'events'"
-        if shop.engine == "postgres"
-        else "SELECT coalesce(sum(rows_read), 0) FROM information_schema.table_statistics "
-        "WHERE table_schema = database() AND table_name = 'events'"
-    )
-    return count
+    if shop.engine == "postgres":
+        sql = (
+            "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'events'"
+        )
+    elif "MariaDB" in shop.execute("SELECT version()")[0][0]:
+        sql = (
+            "SELECT coalesce(sum(rows_read), 0) FROM information_schema.table_statistics "
+            "WHERE table_schema = database() AND table_name = 'events'"
+        )
+    else:
+        sql = (
+            "SELECT count_fetch FROM performance_schema.table_io_waits_summary_by_table "
+            "WHERE object_schema = database() AND object_name = 'events'"
+        )
+    return shop.execute(sql)[0][0]
 
 
 async def test_a_big_table_is_profiled_without_a_scan(shop):

@@ -1,9 +1,10 @@
 import json
+from contextlib import closing
 
 import pytest
 
 from nl2sql.catalog.catalog import build_catalog
-from nl2sql.catalog.ddl import schema_ddl
+from nl2sql.catalog.ddl import as_name, schema_ddl
 from nl2sql.settings import load_settings
 from nl2sql.sources.engines.mysql.plan import estimate_of
 from nl2sql.sources.open.opener import open_source
@@ -88,3 +89,42 @@ def test_without_a_database_all_that_the_user_may_read_is_listed(varied):
 def test_a_plan_is_read_where_a_second_index_filters_the_rows():
     step = {"id": 1, "select_type": "SIMPLE", "type": "ref|filter", "rows": "12 (80%)", "Extra": ""}
     assert estimate_of([step], "SELECT id FROM stock").in_all == 12
+
+
+def test_an_account_with_only_select_can_query_a_view(varied, unguarded):
+    url = varied.url_as(varied.reader(of=["large"]), "reading")
+    with open_source([url], load_settings()).connect() as connection:
+        assert build_catalog(connection, "mysql").table("large").facts == "view; 1 row"
+        sql = r"SELECT count(*), 'it''s \\' FROM large"
+        assert connection.run(sql).rows == [[1, "it's \\"]]
+        with pytest.raises(QueryError, match="Unknown column 'nope'"):
+            connection.bind("SELECT nope FROM large")
+        with pytest.raises(QueryError, match=r"Refused \(read-only\)|INTO"):
+            connection.run("SELECT id FROM large INTO @kept")
+
+
+def test_a_plan_of_an_unknown_form_gives_no_estimate():
+    assert estimate_of([{"EXPLAIN": "-> Table scan on stock"}], "SELECT 1").in_all == 0
+
+
+def test_a_join_on_columns_without_an_index_is_not_taken_for_every_pair(new_database):
+    database = new_database("mysql", "")
+    database.execute(f"CREATE TABLE t AS SELECT n FROM {database.numbers(1000)}; ANALYZE TABLE t")
+    is_hashed = "MariaDB" not in database.execute("SELECT version()")[0][0]
+    source = database.open(cost_limit=100_000 if is_hashed else 10_000_000)
+    for join in ("ON a.n = b.n", "USING (n)", "ON a.n + 1 = b.n + 1"):
+        assert rows(source, f"SELECT count(*) FROM t a JOIN t b {join}") == [[1000]]
+    with pytest.raises(QueryError, match="expensive"):
+        rows(database.open(cost_limit=100_000), "SELECT count(*) FROM t a JOIN t b ON a.n < b.n")
+
+
+def test_every_keyword_of_the_server_can_be_a_name(varied):
+    words = [
+        word.lower() for [word] in varied.execute("SELECT word FROM information_schema.keywords")
+    ]
+    assert len(words) > 600
+    with closing(varied.admin()) as db, db.cursor() as cursor:
+        for word in words:
+            name = as_name(word, "mysql")
+            cursor.execute(f"SELECT {name} FROM (SELECT 7 AS `{word}`) {name} ORDER BY {name}")
+            assert cursor.fetchall() == ((7,),), word

@@ -26,10 +26,11 @@ _STORED_SQL = """
 """
 
 
-def check_statement(db: duckdb.DuckDBPyConnection, sql: str, runners: frozenset[str]) -> None:
+def check_statement(db: duckdb.DuckDBPyConnection, sql: str, runners: frozenset[str]) -> set[str]:
     """Raise a QueryError unless DuckDB parses the SQL as a SELECT of the opened source alone.
 
-    `runners` holds the names that may not be used, from `find_sql_runners`.
+    `runners` holds the names that may not be used, from `find_sql_runners`. The names of the
+    statement's tables and functions are returned, in lower case.
     """
     [(tree,)] = db.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
     if tree.startswith('{"error":true'):
@@ -43,6 +44,7 @@ def check_statement(db: duckdb.DuckDBPyConnection, sql: str, runners: frozenset[
     if barred := (called - ROW_MAKERS) | (named & runners):
         reason = f"{min(barred)} could reach beyond the opened source. Select from its tables."
         raise refusal(OPENED_ONLY, reason)
+    return named
 
 
 def find_sql_runners(db: duckdb.DuckDBPyConnection) -> frozenset[str]:

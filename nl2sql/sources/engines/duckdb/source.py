@@ -17,10 +17,10 @@ from nl2sql.errors import SourceError
 from nl2sql.sources.engines.duckdb.dialect import DIALECT
 from nl2sql.sources.engines.duckdb.guard import check_statement, find_sql_runners
 from nl2sql.sources.engines.duckdb.schema import read_tables
-from nl2sql.sources.engines.duckdb.values import execute_exactly
+from nl2sql.sources.engines.duckdb.values import TOO_LARGE, execute_exactly, holds_lists
 from nl2sql.sources.query_error import OPENED_ONLY, QueryError, Stage, refusal
 from nl2sql.sources.schema import Table, literal
-from nl2sql.sources.source import Connection, Fetch, FileSource, Limits
+from nl2sql.sources.source import Connection, Fetch, FileSource, Limits, state_of
 
 # Extensions are otherwise downloaded and loaded on demand.
 OFFLINE: dict[str, str | bool | int | float | list[str]] = {
@@ -29,6 +29,11 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
 }
 # In DuckDB 2.0 this optimizer gives wrong rows for some unions whose branches have the same joins.
 _SHARES_SUBPLANS = "SELECT 1 FROM duckdb_optimizers() WHERE name = 'common_subplan'"
+_CORRUPT = re.compile("Corrupt database|checksum|Serialization Error|Could not read")
+# Past this, a view is made only once a query names it. DuckDB can then suggest no table's name.
+_MOST_VIEWS_AT_OPENING = 40
+
+COPY = "tables.duckdb"  # the name of our copy of data files, in its folder in the cache
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,13 @@ class Mount:
     origin: Path  # the user's file
     attached: tuple[Path, ...] = ()  # the DuckDB files that `select` reads
     reads: tuple[str, ...] = ()  # the other paths that it reads
+    holds: frozenset[Path] = frozenset()  # the origins of the mounts whose rows it stacks
+    is_listed: bool = True  # If not, it can be queried all the same.
+    spare_prefix: str | None = None  # It takes this to leave its name to another table.
+
+
+class DamagedCopy(SourceError):
+    """A database that we made in our cache was damaged, and has been removed."""
 
 
 def attached_name(database: Path) -> str:
@@ -81,15 +93,27 @@ class DuckDbSource(FileSource):
         self.mounts = list(mounts)
         self.attached = list(dict.fromkeys(path for mount in mounts for path in mount.attached))
         self.sql_runners: frozenset[str] | None = None if database else frozenset()
+        self.named_mounts = {mount.table.name.lower(): mount for mount in mounts}
         self.idle: deque[duckdb.DuckDBPyConnection] = deque(maxlen=1)
+        self._state_of_copies = state_of(self.copies)
 
     @classmethod
     def of_file(cls, path: Path, limits: Limits, scratch: Path) -> FileSource:
         return DuckDbSource(path.stem, limits, scratch, database=path)
 
     def fingerprint(self) -> Hashable:
-        has_copies = all(path.exists() for path in self.attached)
+        has_copies = state_of(self.copies) == self._state_of_copies
         return super().fingerprint() if has_copies else object()
+
+    @property
+    def copies(self) -> list[Path]:
+        """Return the databases that it reads which are ours, and can be made again."""
+        files = [self.database] if self.database else self.attached
+        return [path for path in files if _is_ours(path, self.scratch)]
+
+    def stacked_tables(self) -> list[tuple[Table, list[Table]]]:
+        parts = {mount.origin: mount.table for mount in self.mounts if not mount.holds}
+        return [(m.table, [parts[each] for each in m.holds]) for m in self.mounts if m.holds]
 
     def _connect(self, cancelled: threading.Event) -> Connection:
         return DuckDbConnection(self, cancelled)
@@ -104,6 +128,7 @@ class DuckDbConnection(Connection):
         super().__init__(source.dialect, source.limits, cancelled)
         self._source = source
         self._described: list[tuple[str, ...]] = []  # the columns of the query last bound
+        self._viewed: set[str] = set()  # the mounts that are known to have their view
         try:
             self._db, is_new = source.idle.pop(), False
         except IndexError:
@@ -133,18 +158,20 @@ class DuckDbConnection(Connection):
             statements += [_attach(source.database, "opened"), "USE opened"]
         statements += [_attach(path, attached_name(path)) for path in source.attached]
         readable = ", ".join(literal(path) for mount in source.mounts for path in mount.reads)
+        listed = [mount for mount in source.mounts if mount.is_listed]
         statements += [
             f"SET allowed_paths = [{readable}]",
             "SET enable_external_access = false",
             "SET lock_configuration = true",
-            *(f"CREATE TEMP VIEW {m.table.sql_name} AS {m.select}" for m in source.mounts),
+            *map(_create_view, listed if len(listed) <= _MOST_VIEWS_AT_OPENING else ()),
         ]
         self._db.execute(";".join(statements))
 
     def _tables(self) -> list[Table]:
         if self._source.database:
             return read_tables(self._db)
-        return sorted((mount.table for mount in self._source.mounts), key=lambda t: t.name.lower())
+        listed = (mount.table for mount in self._source.mounts if mount.is_listed)
+        return sorted(listed, key=lambda table: table.name.lower())
 
     def close(self) -> None:
         # With only Parquet files nothing stays open or locked, so the connection is kept for reuse.
@@ -159,18 +186,26 @@ class DuckDbConnection(Connection):
     # A statement typed SELECT can still hold a COPY that overwrites an allowed path. As the
     # argument of query() it cannot, so SQL from outside never runs in any other way.
     def _bind(self, sql: str) -> None:
-        check_statement(self._db, sql, self._sql_runners)
+        named = check_statement(self._db, sql, self._sql_runners)
+        for name in named & self._source.named_mounts.keys() - self._viewed:
+            self._db.execute(_create_view(self._source.named_mounts[name]))
+            self._viewed.add(name)
         self._described = self._db.execute("DESCRIBE FROM query(?)", [sql]).fetchall()
 
     def _execute(self, sql: str) -> tuple[list[str], Fetch]:
-        return execute_exactly(self._db, sql, self._described)
+        # One row says nothing of the length of the next one's lists.
+        has_lists = any(holds_lists(type_name) for _, type_name, *_ in self._described)
+        self._most_fetched = 1 if has_lists else Connection._most_fetched
+        return execute_exactly(self._db, sql, self._described, self._limits.memory_mb)
 
     def _interrupt(self) -> None:
         self._db.interrupt()
 
     def _translate_error(self, stage: Stage, error: Exception) -> Exception:
-        if isinstance(error, duckdb.OutOfMemoryException):
+        if isinstance(error, duckdb.OutOfMemoryException) or TOO_LARGE in str(error):
             return self._limits.out_of_memory(stage)
+        if damaged := self._remove_damaged_copy(error):
+            return damaged
         if isinstance(error, duckdb.PermissionException):
             return refusal(OPENED_ONLY, "Only the opened source can be read. Use its tables.")
         return QueryError(stage, stage, _without_echo(error))
@@ -184,9 +219,35 @@ class DuckDbConnection(Connection):
             )
         if not all(path.exists() for path in self._source.attached):
             return SourceError(f"{where} has changed since it was opened. Ask again.")
-        return SourceError(
+        return self._remove_damaged_copy(error) or SourceError(
             f"{where} cannot be read ({_without_echo(error)}). Check it, or open a good copy."
         )
+
+    def _remove_damaged_copy(self, error: Exception) -> DamagedCopy | None:
+        """Remove our copies if one of them is to blame for an error, and return what to say."""
+        source = self._source
+        named = [path for path in source.copies if str(path) in str(error)]
+        # A bad checksum names no file, so it is ours only if no database of the user's is open.
+        is_ours = len(source.copies) == (1 if source.database else len(source.attached))
+        damaged = named or (source.copies if is_ours and _CORRUPT.search(str(error)) else [])
+        if not damaged or isinstance(error, duckdb.ProgrammingError | duckdb.DataError):
+            return None
+        for path in damaged:
+            path.unlink(missing_ok=True)
+        return DamagedCopy(
+            f"Our cached copy of {source.name} was damaged, and has been removed. "
+            "Try again, and it is made anew."
+        )
+
+
+def _is_ours(database: Path, cache: Path) -> bool:
+    """Tell whether we made a database: the demo, or the copy of some data files."""
+    is_demo = database.parent == cache and database.name.startswith("demo-")
+    return is_demo or (database.parent.parent == cache / "files" and database.name == COPY)
+
+
+def _create_view(mount: Mount) -> str:
+    return f"CREATE TEMP VIEW IF NOT EXISTS {mount.table.sql_name} AS {mount.select}"
 
 
 def _attach(database: Path, name: str) -> str:

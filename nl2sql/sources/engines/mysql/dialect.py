@@ -39,21 +39,28 @@ DIALECT = Dialect(
     name_quote="`",
     backslash_escapes=True,
     reserved_words="""
-        accessible add analyze asensitive before bigint binary blob call cascade change char
-        character charset condition continue convert current_role cursor database databases day_hour
-        day_microsecond day_minute day_second dec decimal declare delayed deterministic distinctrow
-        div double dual each elseif enclosed escaped exit explain float float4 float8 force fulltext
-        function groups high_priority hour_microsecond hour_minute hour_second if ignore infile
-        inout insensitive int int1 int2 int3 int4 int8 integer iterate key keys kill lag lead leave
-        linear lines load localtime localtimestamp long longblob longtext loop low_priority match
-        maxvalue mediumblob mediumint mediumtext middleint minute_microsecond minute_second mod
-        modifies numeric optimize option optionally out outfile over page_checksum partition portion
-        precision procedure purge range rank read read_write reads real recursive release rename
+        _ascii _binary _latin1 _utf8 _utf8mb3 _utf8mb4 accessible add analyze asensitive before
+        bigint binary blob call cascade change char character charset condition continue convert
+        cume_dist current_role cursor database databases day_hour day_microsecond day_minute
+        day_second dec decimal declare delayed delete_domain_id dense_rank deterministic distinctrow
+        div do_domain_ids double dual each elseif empty enclosed escaped exit explain external
+        first_value float float4 float8 force fulltext function generated get grouping groups
+        high_priority hour_microsecond hour_minute hour_second if ignore ignore_domain_ids infile
+        inout insensitive int int1 int2 int3 int4 int8 integer io_after_gtids io_before_gtids
+        iterate json_table key keys kill lag last_value lead leave library linear lines load
+        localtime localtimestamp long longblob longtext loop low_priority manual master_bind
+        master_demote_to_replica master_demote_to_slave master_ssl_verify_server_cert match maxvalue
+        mediumblob mediumint mediumtext middleint minute_microsecond minute_second mod modifies
+        no_write_to_binlog nth_value ntile numeric of optimize optimizer_costs option optionally out
+        outfile over page_checksum parallel parse_vcol_expr partition percent_rank portion precision
+        procedure purge range rank read read_write reads real recursive ref_system_id release rename
         repeat replace require resignal restrict return row row_number rows schema schemas
-        second_microsecond sensitive separator signal smallint spatial specific sql sqlexception
-        sqlstate sqlwarning ssl starting straight_join system terminated tinyblob tinyint tinytext
-        trailing trigger undo unlock unsigned usage use utc_date utc_time utc_timestamp varbinary
-        varchar varcharacter varying while write year_month zerofill
+        second_microsecond sensitive separator sets signal smallint spatial specific sql
+        sql_big_result sql_buffer_result sql_cache sql_calc_found_rows sql_no_cache sql_small_result
+        sqlexception sqlstate sqlwarning ssl starting stats_auto_recalc stats_persistent
+        stats_sample_pages stored straight_join system terminated tinyblob tinyint tinytext trailing
+        trigger undo unlock unsigned usage use utc_date utc_time utc_timestamp varbinary varchar
+        varcharacter varying vector virtual while write year_month zerofill
     """,
     refused_functions=r"""
         sleep | benchmark | load_file | get_lock | release_(all_)?locks? | sys_(exec|eval|set)
@@ -67,4 +74,5 @@ DIALECT = Dialect(
     has_fetch_first=False,
     json_text="json_value({column}, {path})",
     ungrouped_columns="up to a setting",
+    finds_keys_in_expressions=False,
 )

@@ -11,9 +11,13 @@ from nl2sql.sources.servers.server import Estimate
 
 Step = dict[str, Any]
 
+_FIELDS = {"id", "select_type", "type", "rows", "Extra"}
+
 
 def estimate_of(steps: Sequence[Step], sql: str) -> Estimate:
     """Estimate a query's work from EXPLAIN's rows. A SELECT's steps are nested loops, in order."""
+    if not steps or not steps[0].keys() >= _FIELDS:
+        return Estimate(0, 0, 0)  # With no plan that we can read, only the query's limits hold it.
     query = sqlglot.parse_one(sql, read="mysql")
     given: dict[Any, float] = {}  # by SELECT: the rows that its steps so far give
     outer = total = 0.0
@@ -25,7 +29,7 @@ def estimate_of(steps: Sequence[Step], sql: str) -> Estimate:
         if step["select_type"] == "DERIVED" and not _may_read_all_first(step):
             rows = min(rows, _rows_derived(query))
         kept = rows * float(step.get("filtered") or 100) / 100
-        if _says(step, "hash join") and _says(step, "Using where"):
+        if _is_joined_by_key(step, query):
             total, given[step["id"]] = total + rows, max(repeats, kept)
         else:
             total, given[step["id"]] = total + repeats * rows, repeats * kept
@@ -39,6 +43,16 @@ def estimate_of(steps: Sequence[Step], sql: str) -> Estimate:
     # EXPLAIN takes no notice of a LIMIT.
     returned = min(outer, _rows_asked(query))
     return Estimate(0, total * returned / max(outer, 1), returned)
+
+
+def _is_joined_by_key(step: Step, query: exp.Expr) -> bool:
+    """Tell whether a hash join has a key. Without one it tries every pair, under the same name."""
+    if not (_says(step, "hash join") and _says(step, "Using where")):
+        return False
+    pairs = ((test.this, test.expression) for test in query.find_all(exp.EQ))
+    has_equality = any(all(side.find(exp.Column) for side in pair) for pair in pairs)
+    # The equality may be in a view or a USING. MySQL expects one to keep a tenth at most.
+    return has_equality or float(step.get("filtered") or 100) <= 10
 
 
 def _may_read_all_first(step: Step) -> bool:

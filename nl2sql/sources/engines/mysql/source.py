@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+from collections.abc import Sequence
 from configparser import Error as ConfigError
 from contextlib import closing, suppress
 from pathlib import Path
@@ -16,9 +17,9 @@ from pymysql.cursors import DictCursor, SSCursor
 from nl2sql.errors import SourceError
 from nl2sql.sources.engines.mysql import schema
 from nl2sql.sources.engines.mysql.dialect import DIALECT
-from nl2sql.sources.engines.mysql.plan import estimate_of
+from nl2sql.sources.engines.mysql.plan import Step, estimate_of
 from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
-from nl2sql.sources.schema import Table
+from nl2sql.sources.schema import Table, literal
 from nl2sql.sources.servers.address import Address
 from nl2sql.sources.servers.connection_errors import CONNECT_SECONDS
 from nl2sql.sources.servers.server import (
@@ -38,6 +39,8 @@ _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _CONVERSIONS: dict[Any, Any] = conversions | {FIELD_TYPE.TIME: str}
 _LOST = frozenset({0, 1053, 1927, 2006, 2013, 2055, 4031})
 _LOCK_WAIT, _SYNTAX, _IN_READ_ONLY = 1205, 1064, 1792
+# The optimizer in use has no plan as a table, or the account may read a view but not look into it.
+_NO_PLAN = frozenset({1235, 1345})
 # For MariaDB (True) and MySQL: the variable that limits a statement, and its units in a second.
 _TIMERS = {True: ("max_statement_time", 1), False: ("max_execution_time", 1000)}
 # These would have the server read quotes and keywords otherwise than the guard does.
@@ -159,16 +162,28 @@ class MysqlConnection(ServerConnection):
     def _plan(self, sql: str) -> Estimate:
         sql = bare_statement(sql, "mysql")
         self._set_limits(self._seconds, math.inf)  # MySQL may run a subquery in order to plan.
-        with self._db.cursor(DictCursor) as cursor:
-            cursor.execute(f"EXPLAIN {sql}")
-            steps = cursor.fetchall()
+        steps = self._explained(sql)
         try:
-            self._query(f"EXPLAIN {as_subquery(sql)}")
+            self._explained(as_subquery(sql))
         except pymysql.Error as error:
             if error.args[0] == _SYNTAX:
                 raise refusal(READ_ONLY, "This is more than a query. Use a plain SELECT.") from None
             raise
         return estimate_of(steps, sql)
+
+    def _explained(self, sql: str) -> Sequence[Step]:
+        """Have the server check a query, and return the steps of its plan if it will give them."""
+        try:
+            with self._db.cursor(DictCursor) as cursor:
+                # From MySQL 9.5 on, and wherever `explain_format` is set, the default is a tree.
+                cursor.execute(f"EXPLAIN FORMAT=TRADITIONAL {sql}")
+                steps: Sequence[Step] = cursor.fetchall()
+                return steps
+        except pymysql.Error as error:
+            if error.args[0] not in _NO_PLAN:
+                raise
+        self._query(f"PREPARE checked FROM {literal(sql, 'mysql')}")
+        return []
 
     def _start(self, sql: str) -> tuple[list[str], Fetch]:
         # The server's timer would run on through an export, whose limit is for each batch.

@@ -41,9 +41,10 @@ DIALECT = Dialect(
     reserved_words="""
         add autoincrement commit deferrable escape isnull nothing raise
     """,
-    refused_functions="",
-    allows_any_function_in_from=False,
+    refused_functions=r"pragma_\w+ | fts3_tokenizer",
+    allows_any_function_in_from=True,
     reads_table_after_in=True,
+    calls_tables=True,
     check_tokens=None,
     says_unknown_column=r"no such column: (?:.+\.)?(.+)",
     says_unknown_table=r"no such table: (?:.+\.)?(.+)",

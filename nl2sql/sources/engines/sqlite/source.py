@@ -3,16 +3,24 @@
 import os
 import sqlite3
 import threading
-from contextlib import suppress
+from collections.abc import Hashable
+from contextlib import closing, suppress
 from pathlib import Path
 
 import sqlglot
 from sqlglot.tokenizer_core import TokenType
 
 from nl2sql.errors import SourceError
+from nl2sql.sources.engines.sqlite.collations import (
+    COMPARED,
+    foreign_indexes,
+    sort_indexes,
+    supply_collations,
+)
 from nl2sql.sources.engines.sqlite.dialect import DIALECT
-from nl2sql.sources.query_error import READ_ONLY, QueryError, Stage, refusal
-from nl2sql.sources.schema import Column, Reference, Table, quote
+from nl2sql.sources.engines.sqlite.schema import read_tables, virtual_tables
+from nl2sql.sources.query_error import READ_ONLY, QueryCancelled, QueryError, Stage, refusal
+from nl2sql.sources.schema import Table, quote
 from nl2sql.sources.source import Connection, Fetch, FileSource, Limits
 
 _LOCK_WAIT_SECONDS = 0.8
@@ -28,14 +36,29 @@ class SqliteSource(FileSource):
     def __init__(self, path: Path, limits: Limits, quoted_strings: bool = False) -> None:
         """Name the file. With `quoted_strings`, an unknown "name" is a string, as in SQLite."""
         super().__init__(path.stem, [path], limits)
-        self._quoted_strings = quoted_strings
+        self._path, self._quoted_strings = path, quoted_strings
 
     @classmethod
     def of_file(cls, path: Path, limits: Limits, scratch: Path) -> FileSource:
         return cls(path, limits)
 
-    def _connect(self, cancelled: threading.Event) -> Connection:
-        connection = SqliteConnection(self.paths[0], self.limits, cancelled)
+    def read_notices(self) -> list[str]:
+        with closing(self._connect(threading.Event())) as connection:
+            return connection.notices()
+
+    def needs_copy(self) -> bool:
+        with closing(self._connect(threading.Event())) as connection:
+            return connection.has_foreign_indexes
+
+    def write_copy(self, target: Path, cancelled: threading.Event) -> None:
+        with closing(self._connect(cancelled)) as connection:
+            connection.write_sorted_copy(target)
+
+    def fingerprint(self) -> Hashable:
+        return super().fingerprint() if self._path.exists() else object()  # It may be our copy.
+
+    def _connect(self, cancelled: threading.Event) -> "SqliteConnection":
+        connection = SqliteConnection(self._path, self.limits, cancelled)
         connection.quoted_strings = self._quoted_strings
         return connection
 
@@ -51,59 +74,62 @@ class SqliteConnection(Connection):
         self._path = path
         try:
             self._db = sqlite3.connect(_uri(path), uri=True, timeout=_LOCK_WAIT_SECONDS)
-            self._db.execute("PRAGMA query_only = ON")
+            # SQLite stores any bytes as text, and one bad row should not fail a whole query.
+            self._db.text_factory = lambda data: data.decode(errors="replace")
             self._db.execute(f"PRAGMA hard_heap_limit = {limits.memory_mb << 20}")
-            self._db.execute("SELECT count(*) FROM sqlite_master").fetchall()
+            self._db.execute("PRAGMA query_only = ON")
+            self._collations = supply_collations(self._db)
+            self.has_foreign_indexes = bool(self._collations and foreign_indexes(self._db))
+            self._open_virtual_tables()
         except sqlite3.Error as error:
             raise self._source_error(error) from None
-        # SQLite stores any bytes as text, and one bad row should not fail a whole query.
-        self._db.text_factory = lambda data: data.decode(errors="replace")
         self._db.set_authorizer(_authorize)
 
+    def _open_virtual_tables(self) -> None:
+        """Open each virtual table before the authorizer is set.
+
+        As it opens, an R*Tree prepares statements that write. They never run, but would be denied.
+        """
+        for name in virtual_tables(self._db):
+            with suppress(sqlite3.OperationalError):  # Its module is missing, as `notices` says.
+                self._db.execute(f"EXPLAIN SELECT * FROM {quote(name)}").close()
+
+    def notices(self) -> list[str]:
+        """Return what the user should know about the parts that need the file's own application."""
+        said = [
+            f"{what} is left out, since it cannot be queried here ({cause}). "
+            "Export its rows from the application that made the file."
+            for what, cause in self._schema()[1].items()
+        ]
+        if self._collations:
+            names = ", ".join(self._collations)
+            said.append(f"some text has its application's own collation ({names}). {COMPARED}.")
+        return said
+
+    def write_sorted_copy(self, target: Path) -> None:
+        """Copy the database, and put the copy's indexes in the order by which we compare."""
+        try:
+            with closing(sqlite3.connect(target, isolation_level=None)) as copy:
+                copy.set_progress_handler(self._cancelled.is_set, 10_000)
+                self._db.backup(copy)
+                copy.execute("PRAGMA journal_mode = OFF")
+                sort_indexes(copy)
+        except sqlite3.Error as error:
+            raise (
+                QueryCancelled if self._cancelled.is_set() else self._source_error(error)
+            ) from None
+
     def _tables(self) -> list[Table]:
+        return self._schema()[0]
+
+    def _schema(self) -> tuple[list[Table], dict[str, str]]:
         self._db.set_authorizer(None)  # for our own pragmas
         try:
-            listed = self._db.execute(
-                "SELECT name, type = 'view' FROM sqlite_master WHERE type IN ('table', 'view') "
-                r"AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY lower(name)"
-            ).fetchall()
-            return [
-                Table(name=name, columns=columns, is_view=is_view)
-                for name, is_view in listed
-                if (columns := self._columns(name))
-            ]
+            return read_tables(self._db)
         except sqlite3.Error as error:
             raise self._source_error(error) from None
         finally:
             self._db.set_authorizer(_authorize)
-
-    def _columns(self, table: str) -> tuple[Column, ...]:
-        try:
-            declared = self._db.execute(f"PRAGMA table_xinfo({quote(table)})").fetchall()
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorname != "SQLITE_ERROR":
-                raise
-            return ()  # A view of a dropped table, or a virtual table whose module is missing.
-        references = {}
-        keys = self._db.execute(f"PRAGMA foreign_key_list({quote(table)})").fetchall()
-        for _, position, parent, own, theirs, *_ in keys:
-            if target := theirs or self._key_column(parent, position):
-                references[own.casefold()] = Reference(table=parent, column=target)
-        return tuple(
-            Column(
-                name=name,
-                type=type_name,
-                primary_key=key > 0,
-                references=references.get(name.casefold()),
-            )
-            for _, name, type_name, _, _, key, hidden in declared
-            if hidden != 1
-        )
-
-    def _key_column(self, table: str, position: int) -> str | None:
-        """Return a column of the primary key, which is what a bare `REFERENCES parent` means."""
-        declared = self._db.execute(f"PRAGMA table_info({quote(table)})").fetchall()
-        return next((name for _, name, *_, key in declared if key == position + 1), None)
 
     def close(self) -> None:
         self._db.close()
