@@ -1,12 +1,18 @@
 """Measure time and memory on large files beside plain DuckDB, and the time to refuse one.
 
-Run it as `python benchmarks/files.py [MEGABYTES]...` or `python benchmarks/files.py limits`.
+Run it as `python benchmarks/files.py [MEGABYTES]...`, or with one of these words:
+
+    typed    a large workbook, and a large CSV file of numbers as people type them
+    many     folders of small files
+    limits   input past each limit
+
 Each side runs in a process of its own, and is timed once its modules are loaded.
 """
 
 import json
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -14,11 +20,13 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
+from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
+import xlsxwriter
 
 from nl2sql.errors import Nl2sqlError
 from nl2sql.settings import load_settings
@@ -37,6 +45,13 @@ ORDERS = """
     FROM range({rows}) numbers(i)
 """
 QUERY = "SELECT city, count(*), round(sum(price * quantity), -3) FROM {} GROUP BY 1 ORDER BY 1"
+TYPED = """
+    SELECT id, strftime(day, '%d/%m/%Y') AS day, customer, city, quantity,
+           format('${{:,.2f}}', price) AS price, format('{{:.1f}}%', id % 1000 / 10) AS discount
+    FROM ({})
+"""
+TYPED_ROWS = {"xlsx": 200_000, "csv": 5_000_000}
+OPENINGS = 3
 TRIAL_ROWS = 250_000
 LATER_QUERIES = 5
 
@@ -122,19 +137,81 @@ def compare(folder: Path, sizes: list[int]) -> None:
             path.unlink()
 
 
+def write_typed(path: Path, rows: int) -> None:
+    with duckdb.connect() as db:
+        db.execute("SET enable_progress_bar = false")
+        if path.suffix == ".csv":
+            db.execute(f"COPY ({TYPED.format(ORDERS.format(rows=rows))}) TO {literal(str(path))}")
+            return
+        orders = db.execute(ORDERS.format(rows=rows))
+        options = {"default_date_format": "yyyy-mm-dd"}
+        with xlsxwriter.Workbook(path, options) as book:
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 0, [name for name, *_ in orders.description])
+            for line, row in enumerate(orders.fetchall(), 1):
+                sheet.write_row(line, 0, row)
+
+
+def time_typed(folder: Path) -> None:
+    print(f"The first query, as wall (CPU) seconds. Each is the median of {OPENINGS}.")
+    for ending, most in TYPED_ROWS.items():
+        for rows in (most // 10, most):
+            path = folder / f"orders.{ending}"
+            child("write-typed", path, rows)
+            runs = []
+            for _ in range(OPENINGS):
+                shutil.rmtree(folder / "cache", ignore_errors=True)
+                runs.append(json.loads(child("ours", path)))
+            wall, cpu = (statistics.median(run["first"][at] for run in runs) for at in (0, 1))
+            memory = statistics.median(run["memory"] for run in runs)
+            print(f"{ending:5}{rows:>10,} rows  {wall:.2f} ({cpu:.2f})  {memory} MB", flush=True)
+
+
+def write_small_files(folder: Path, count: int, kind: str) -> None:
+    """Write daily exports of 20 rows. Those of the kind "unlike" each have a column of their own."""
+    folder.mkdir()
+    for number in range(count):
+        day = date(2010, 1, 1) + timedelta(days=number)
+        amount = f"amount_{number}" if kind == "unlike" else "amount"
+        rows = "".join(f"{day},Shop {n % 7},{n * 7 % 5},{n * 37 % 101}.25\n" for n in range(20))
+        (path := folder / f"sales_{day}.csv").write_text(f"day,shop,units,{amount}\n{rows}")
+        if kind == "Parquet":
+            duckdb.execute(f"COPY (FROM '{path}') TO '{path.with_suffix('.parquet')}'")
+            path.unlink()
+
+
+def time_many(folder: Path) -> None:
+    def seconds(command: list[str], source: Path) -> float:
+        whole = [sys.executable, "-m", "nl2sql", *command, "-s", str(source)]
+        return timed(partial(subprocess.run, whole, check=True, capture_output=True)).wall
+
+    print("Seconds for the whole command, the first time and the next")
+    for kind in ("alike", "Parquet", "unlike"):
+        for count in (1, 200, 5_000):
+            write_small_files(source := folder / f"{kind}{count}", count, kind)
+            said = f"{count:>5,} {kind:8}"
+            for command in (["sql", "SELECT 1"], ["schema"]):
+                shutil.rmtree(folder / "cache", ignore_errors=True)
+                said += (
+                    f"  {command[0]} {seconds(command, source):.2f} {seconds(command, source):.2f}"
+                )
+            print(said, flush=True)
+
+
 def files_past_limits(folder: Path) -> Iterator[tuple[str, Path]]:
     def text(name: str, content: str) -> Path:
         (folder / name).write_text(content, encoding="utf-8")
         return folder / name
 
-    def workbook(sheet: bytes, copies: int = 1) -> Path:
+    def zipped(name: str, content: bytes, copies: int = 1) -> Path:
+        inside = "a.csv" if name.endswith(".zip") else "xl/worksheets/sheet1.xml"
         with (
-            zipfile.ZipFile(folder / "a.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
-            book.open("xl/worksheets/sheet1.xml", "w") as part,
+            zipfile.ZipFile(folder / name, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+            archive.open(inside, "w") as part,
         ):
             for _ in range(copies):
-                part.write(sheet)
-        return folder / "a.xlsx"
+                part.write(content)
+        return folder / name
 
     names = ",".join(f"c{n}" for n in range(data_file.MAX_COLUMNS + 1))
     yield "columns", text("a.csv", f"{names}\n" * 1_000)
@@ -143,8 +220,9 @@ def files_past_limits(folder: Path) -> Iterator[tuple[str, Path]]:
     depth = data_file.MAX_JSON_DEPTH + 1
     yield "JSON nesting", text("a.json", '[{"a": ' + "[" * depth + "]" * depth + "}]")
     yield "JSON size", text("a.json", "[" + "1," * (data_file.MAX_JSON_DOCUMENT_MB << 19) + "1]")
-    yield "unpacked size", workbook(bytes(1 << 20), data_file.MAX_UNPACKED_MB + 1)
-    yield "sheet cells", workbook(b'<c r="XFD1048576"><v>1</v></c>')
+    yield "unpacked size", zipped("a.xlsx", bytes(1 << 20), data_file.MAX_UNPACKED_MB + 1)
+    yield "zip file", zipped("a.zip", bytes(1 << 20), data_file.MAX_UNPACKED_MB + 1)
+    yield "sheet cells", zipped("a.xlsx", b'<c r="XFD1048576"><v>1</v></c>')
 
 
 def time_refusal(limit: str, work: Callable[[], object]) -> None:
@@ -179,13 +257,16 @@ def main() -> None:
     match sys.argv[1:]:
         case ["write", path, megabytes]:
             write_orders(Path(path), int(megabytes))
+        case ["write-typed", path, rows]:
+            write_typed(Path(path), int(rows))
         case ["ours" | "plain" as side, path]:
             one_side(side, Path(path))
         case arguments:
             with tempfile.TemporaryDirectory() as folder:
                 os.environ["NL2SQL_HOME"] = folder
-                if arguments == ["limits"]:
-                    time_refusals(Path(folder))
+                named = {"typed": time_typed, "many": time_many, "limits": time_refusals}
+                if arguments and arguments[0] in named:
+                    named[arguments[0]](Path(folder))
                 else:
                     compare(Path(folder), list(map(int, arguments)) or [100, 1000])
 

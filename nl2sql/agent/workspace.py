@@ -18,7 +18,7 @@ from nl2sql.catalog.knowledge.staleness import why_stale
 from nl2sql.catalog.knowledge.store import Knowledge, KnowledgeFile
 from nl2sql.catalog.periods import periods_in
 from nl2sql.errors import UsageError
-from nl2sql.parameters.swapping import SavedQuery, swapped
+from nl2sql.parameters.swapping import SavedQuery, swappable, swapped
 from nl2sql.semantics.definitions import Definitions
 from nl2sql.settings import Settings
 from nl2sql.sources.open.opener import open_source
@@ -176,9 +176,9 @@ class Workspace:
         if thread.is_follow_up or (thread.earlier and points_back(question, self.catalog)):
             return None
         if (saved := next((e for e in examples if e.key == key), None)) is None:
-            if request.needs_model:
+            if request.needs_model or not (near := swappable(question, examples)):
                 return None
-            return await self.source.use(lambda c: swapped(question, examples, self.catalog, c))
+            return await self.source.use(lambda c: swapped(question, near, self.catalog, c))
         is_usable = saved.stands_alone and not await self.source.use(
             lambda c: why_stale(saved, self.catalog, c)
         )

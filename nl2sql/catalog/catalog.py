@@ -112,6 +112,8 @@ def _short_samples(seen: dict[tuple[str, str], list[str]]) -> dict[tuple[str, st
 
 
 def _counted(connection: Connection, table: Table) -> Table:
+    if table.row_count is not None:  # A data file is counted as it is read.
+        return table
     try:
         counted = connection.run(f"SELECT count(*) FROM {table.sql_name}", seconds=_PROFILE_SECONDS)
     except QueryError:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 
 from nl2sql.catalog.catalog import Catalog
 from nl2sql.catalog.knowledge.entries import SavedExample, question_key
@@ -35,28 +36,34 @@ def swapped(
     """Return the saved SQL with this question's values, if that leaves no room for doubt.
 
     Each value that differs must stand once in the question and in one place of the SQL. Where two
-    saved questions fit equally well and their SQL differs, neither is taken.
+    saved questions fit equally well and their SQL differs, neither is taken. `examples` are those that
+    `swappable` returns.
     """
     found: dict[int, list[SavedQuery]] = {}
-    for example in _nearest(question, examples):
+    for example in examples:
         if made := _swap(question_key(question), example, catalog, connection):
             found.setdefault(made[0], []).append(made[1])
     best = found[min(found)] if found else []
     return best[0] if len({swap.sql for swap in best}) == 1 else None
 
 
-def _nearest(question: str, examples: Iterable[SavedExample]) -> list[SavedExample]:
+def swappable(question: str, examples: Iterable[SavedExample]) -> list[SavedExample]:
     """Return the saved questions whose words are all either asked or in their own SQL."""
-    asked = set(re.findall(r"\w+", question.casefold()))
+    asked = _words(question)
     near = []
     for example in examples:
-        own = set(re.findall(r"\w+", example.key))
+        own = _words(example.question)
         if example.stands_alone and (own & asked):
             sql, others = example.sql.casefold(), own - asked
             # A month's name or a number in words is in the SQL as digits.
             if sum(word not in sql for word in others) <= 2:
                 near.append((len(own ^ asked), example))
     return [example for _, example in sorted(near, key=lambda pair: pair[0])[:_MOST_TRIED]]
+
+
+@lru_cache(maxsize=20_000)  # Each question is compared with every saved one.
+def _words(question: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", question.casefold()))
 
 
 def _swap(

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from nl2sql.catalog.knowledge import store
 from nl2sql.catalog.knowledge.entries import KeyCorrection, SavedExample, Term
 from nl2sql.catalog.knowledge.notes import Notes
 from nl2sql.catalog.knowledge.store import KnowledgeFile
@@ -79,3 +80,24 @@ def test_a_file_has_the_second_version_only_while_it_holds_a_key(file):
     file.delete(removal)
     assert file.path.read_text().startswith("version = 1  # ours")
     assert "keys" not in file.path.read_text()
+
+
+@pytest.mark.parametrize("padding", [0, 30_000])
+def test_the_file_is_parsed_again_only_when_it_has_changed(file, padding):
+    file.put(SavedExample(question="How many?" + "?" * padding, sql="SELECT 1"))
+    assert file.read() is file.read()
+    file.path.write_text(file.path.read_text().replace("SELECT 1", "SELECT 2"))
+    assert file.read().examples[0].sql == "SELECT 2"
+
+
+def test_a_long_file_is_read_from_its_copy_unless_that_is_damaged(file, home, monkeypatch):
+    file.put(Term(term="big", meaning="x" * 30_000))
+    file.put(KeyCorrection(table="a ", column="b"))
+    first = file.read()
+    with monkeypatch.context() as patched:
+        patched.setattr(store, "_parsed", None)
+        store._parsed_once.cache_clear()
+        assert (file.read(), file.read().origins) == (first, first.origins)
+    next(home.glob("cache/knowledge/*")).write_text("[cut")
+    store._parsed_once.cache_clear()
+    assert file.read() == first

@@ -114,7 +114,7 @@ def test_times_with_different_offsets_keep_their_days_and_get_a_notice(read):
 @pytest.mark.parametrize(
     "cells",
     [
-        ["14 mars 2026", "2 avril 2026"],
+        ["14 juin 2026", "2 août 2026"],
         ["14. März 2026", "2. Dez. 2026"],
         ["Sat Mar 14 09:05:00 2026", "Sun Mar 15 09:05:00 2026"],
         ["2026-03-14", "14/03/2026", "March 14, 2026"],

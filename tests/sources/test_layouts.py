@@ -174,7 +174,7 @@ def test_each_table_of_a_page_is_read_apart(opened, save, name):
 
 
 def test_further_tables_are_named_by_their_sheet_and_title(opened):
-    page = [["Sales"], *SOLD, [], ["Our people"], *STAFF, [], *BY_YEAR]
+    page = [["Sales"], *SOLD, [], ["Our people"], *STAFF, [], *WORDS]
     assert list(opened(xlsx({"S": page})).tables) == ["book", "book_3", "book_Our_people"]
     found = opened(xlsx({"Q1": page, "Q1_3": SOLD}))
     assert list(found.tables) == ["more_Q1_3", "Q1", "Q1_3", "Q1_Our_people"]

@@ -1,26 +1,32 @@
 """Read and edit the TOML file of a source's terms, examples and corrected keys."""
 
 import hashlib
+import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
 import tomlkit
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from nl2sql.catalog.knowledge.entries import Entry, KeyCorrection, SavedExample, Term
 from nl2sql.catalog.words import fold
 from nl2sql.errors import UsageError
+from nl2sql.folders import make_private
 from nl2sql.settings import Settings
 from nl2sql.storage import file_lock, read_text, write_text
+from nl2sql.version import __version__
 
 VERSION = 1
 # This adds keys and flat queries. A file with neither stays at the first, which every nl2sql reads.
 LATER_VERSION = 2
+
+_CACHED_FROM_CHARACTERS = 20_000
 
 _Saved = Entry | KeyCorrection
 
@@ -45,13 +51,17 @@ class KnowledgeFile:
 
     def __init__(self, settings: Settings, source_names: Sequence[str]) -> None:
         self._own_folder = settings.folders.data / "knowledge"
+        self._cache = settings.folders.cache / "knowledge"
         label = "-".join(fold(Path(source_names[0]).stem).split())[:30] if source_names else "demo"
         digest = hashlib.sha256(ascii(sorted(source_names)).encode()).hexdigest()[:8]
         own = self._own_folder / f"{label}-{digest}.toml"
         self.path = settings.knowledge.expanduser() if settings.knowledge else own
 
     def read(self) -> Knowledge:
-        return _parsed(self._text(), self.path)
+        text = self._text()
+        if len(text) < _CACHED_FROM_CHARACTERS:
+            return _parsed(text, self.path)
+        return _parsed_once(text, self.path, self._cache)
 
     def put(self, entry: _Saved, instead_of: _Saved | None = None) -> None:
         """Save an entry in place of `instead_of`, and of any that has the same `key`."""
@@ -94,6 +104,23 @@ class KnowledgeFile:
         label = f"The file of terms and examples {self.path}"
         text = read_text(self.path, label).rstrip() if self.path.exists() else ""
         return f"{text}\n" if text.strip() else f"version = {VERSION}\n"
+
+
+@lru_cache(maxsize=4)
+def _parsed_once(text: str, path: Path, cache: Path) -> Knowledge:
+    """Return the knowledge in a long file by way of a copy in JSON, which is far faster to read."""
+    copy = cache / f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}.json"
+    state = hashlib.sha256(f"{__version__} {text}".encode()).hexdigest()
+    form = TypeAdapter(tuple[str, Knowledge])
+    with suppress(OSError, ValueError):
+        stored_state, stored = form.validate_json(copy.read_bytes())
+        if stored_state == state:
+            return stored
+    knowledge = _parsed(text, path)
+    with suppress(OSError, ValueError):
+        make_private(cache)
+        write_text(copy, form.dump_json((state, knowledge)).decode())
+    return knowledge
 
 
 @lru_cache(maxsize=4)  # Every question reads the file, which seldom changes.

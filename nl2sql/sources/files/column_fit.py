@@ -14,7 +14,10 @@ from nl2sql.sources.files.spelling import CELL, MISSING, NULL_WORDS, Spelling, i
 from nl2sql.sources.files.times import time_spellings
 
 _SAMPLED_ROWS = 300
-_TYPED = re.compile(r'\d|^(?:true|false|[-+]?inf|=")|^\W*-\W*$', re.I)
+_LIKE_NUMBER = re.compile(r"^[^a-z]{0,9}[a-z]{0,3}[^a-z]{0,9}[\d-]|^[-+\x1f]*inf", re.I)
+_LIKE_DATE = re.compile(r"\d(?:[-/., 年년]|[a-z]{3,9}\d\d|[a-z]{2}[, ])", re.I)
+_LIKE_TIME = re.compile(r"^-?\d+(?::| ?[a-z])", re.I)
+_LIKE_OTHER = re.compile(r'^(?:true|false|=")', re.I)
 _BOOLEAN = Spelling("BOOLEAN", "(?i:true|false)", f"CAST({CELL} AS BOOLEAN)")
 # How exports keep a spreadsheet from stripping an id's zeros.
 _TEXT_FORMULA = Spelling("VARCHAR", '="[^"]*"', f"nullif({CELL}[3:-2], '')")
@@ -29,6 +32,7 @@ class ColumnFit:
     spellings: list[Spelling] = field(default_factory=list)  # the best, then any rival to it
     ruled_out: dict[Spelling, str] = field(default_factory=dict)  # with the value that did so
     missing_example: str | None = None  # a cell that is read as missing, such as 'n/a'
+    is_all_seen: bool = False  # It has no cell but those in `seen` and empty ones.
 
     @property
     def likely(self) -> list[Spelling]:
@@ -38,7 +42,7 @@ class ColumnFit:
     def propose(self) -> None:
         """Pick the best spelling that fits the values seen, and its rivals for the same setting."""
         self.spellings = []
-        for each in self._all_spellings() if self._may_have_type() else ():
+        for each in self._all_spellings():
             is_rival = each.option and all(
                 each.option == own.option and each.option_value != own.option_value
                 for own in self.spellings
@@ -47,17 +51,14 @@ class ColumnFit:
             if is_wanted and all(map(each.matches, self.seen)):
                 self.spellings.append(each)
 
-    def _may_have_type(self) -> bool:
-        """Tell whether half of the values could be more than text, which saves trying the rest."""
-        return 2 * sum(1 for value in self.seen if _TYPED.search(value)) >= len(self.seen) > 0
+    def _half_have(self, sign: re.Pattern[str]) -> bool:
+        return 2 * sum(1 for value in self.seen if sign.search(value)) >= len(self.seen) > 0
 
     def stray(self) -> tuple[Spelling, str] | None:
         """Return the spelling that most of a text column has, with a value that lacks it."""
-        if not self._may_have_type():
+        if not (spellings := self._all_spellings()):
             return None
-        best = max(
-            self._all_spellings(), key=lambda spelling: sum(map(spelling.matches, self.seen))
-        )
+        best = max(spellings, key=lambda spelling: sum(map(spelling.matches, self.seen)))
         misfits = [value for value in self.seen if not best.matches(value)]
         if not misfits:
             return (best, self.ruled_out[best]) if best in self.ruled_out else None
@@ -66,8 +67,13 @@ class ColumnFit:
         return (best, odd[0]) if odd and 2 * len(misfits) <= len(self.seen) else None
 
     def _all_spellings(self) -> list[Spelling]:
-        numbers = number_spellings(self.seen)
-        return [*numbers, *date_spellings(), *time_spellings(), _BOOLEAN, _TEXT_FORMULA]
+        """Return the spellings that half of the values could have. Each costs time to try."""
+        return [
+            *(number_spellings(self.seen) if self._half_have(_LIKE_NUMBER) else ()),
+            *(date_spellings() if self._half_have(_LIKE_DATE) else ()),
+            *(time_spellings() if self._half_have(_LIKE_TIME) else ()),
+            *((_BOOLEAN, _TEXT_FORMULA) if self._half_have(_LIKE_OTHER) else ()),
+        ]
 
 
 def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[ColumnFit]:
@@ -81,6 +87,8 @@ def fit_columns(db: DuckDBPyConnection, rows: str, cells: list[str]) -> list[Col
     ]
     for index, fit in enumerate(fits):
         fit.missing_example = next((row[index] for row in first if row[index] in NULL_WORDS), None)
+        marks = (row[index] for row in first if row[index] and row[index].lower() in MISSING)
+        fit.is_all_seen = len(first) < _SAMPLED_ROWS and not any(marks)
     if len(first) == _SAMPLED_ROWS and (unseen := [fit for fit in fits if not fit.seen]):
         tests = [_example(fit.cell, f"NOT {is_missing_sql(fit.cell)}") for fit in unseen]
         for fit, value in zip(unseen, _aggregate(db, rows, tests), strict=True):
@@ -95,7 +103,12 @@ def _try_proposals(db: DuckDBPyConnection, rows: str, fits: list[ColumnFit]) -> 
     """Test the proposed spellings in one pass, and return the columns in which one failed."""
     for fit in fits:
         fit.propose()
-    tried = [(fit, spelling) for fit in fits for spelling in fit.spellings]
+    tried = [
+        (fit, spelling)
+        for fit in fits
+        for spelling in fit.spellings
+        if spelling.can_fail or not fit.is_all_seen
+    ]
     # One aggregate finds both: a misfit sorts above a mere marker of a missing value.
     tests = [
         f"max(CASE WHEN {fit.cell} IS NULL OR {spelling.fits(fit.cell)} THEN NULL "

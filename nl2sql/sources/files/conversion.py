@@ -1,12 +1,15 @@
 """Convert data files into a DuckDB file of our own, with a table for each table in them."""
 
+import os
 import re
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -19,7 +22,7 @@ from nl2sql.sources.files.alike_files import FEW_FILES, AlikeFiles, find_alike
 from nl2sql.sources.files.ambiguity import AmbiguousSource
 from nl2sql.sources.files.column_types import OPTION_LABELS
 from nl2sql.sources.files.data_file import DataFile, FileContents, StoredTable, shown
-from nl2sql.sources.files.grid import Grid, Reader
+from nl2sql.sources.files.grid import Grid, Parts, Reader
 from nl2sql.sources.files.kinds import GZIP_ERRORS
 from nl2sql.sources.files.layout import NoRows
 from nl2sql.sources.files.typed_table import store_grid
@@ -32,6 +35,7 @@ _REPORT_EVERY_SECONDS = 2
 _MOST_TABLES = 200  # on one sheet
 _MOST_RETYPED = 200  # files, of a group that is not all written in one way
 _LONGEST_SUFFIX = 30
+_MOST_THREADS = 4
 
 
 def convert(
@@ -46,13 +50,6 @@ def convert(
     if size >= _ANNOUNCED_FROM_BYTES:
         first.progress(f"Reading {first.label} ({size / 1e6:,.0f} MB). This is done once.")
 
-    def announced() -> Iterator[tuple[DataFile, Reader]]:
-        for file, read in files:
-            if file.path not in found:
-                on_file(file)
-                yield file, read
-
-    found: dict[Path, FileContents] = {}
     try:
         with new_connection() as db, _watched(db, first):
             # Small blocks keep a small file small, but are slower to write.
@@ -61,11 +58,12 @@ def convert(
             db.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
             path = literal(str(folder / COPY))
             db.execute(f"ATTACH {path} AS copy (RECOVERY_MODE no_wal_writes{blocks})")
-            copy = _Copy(db, folder.parent)
-            for group in find_alike(announced()) if len(files) > FEW_FILES else ():
-                found |= copy.add_together(group)
-            for file, read in announced():
-                found[file.path] = copy.add(file, read)
+            copy = _Copy(db, folder.parent, count())
+            reported = [(file, partial(_reporting, on_file, read)) for file, read in files]
+            if len(files) > FEW_FILES:
+                found = copy.add_many(reported)
+            else:
+                found = {file.path: copy.add(file, read) for file, read in reported}
             db.execute("CHECKPOINT copy; DETACH copy")
     except duckdb.OutOfMemoryException:
         raise first.refusal("it needs more memory", "Raise NL2SQL_MEMORY_LIMIT_MB") from None
@@ -74,12 +72,36 @@ def convert(
     return [found[file.path] for file, _ in files]
 
 
+def _reporting(on_file: Callable[[DataFile], None], read: Reader, file: DataFile) -> Parts:
+    on_file(file)
+    return read(file)
+
+
 class _Copy:
     """This is our DuckDB file while it is being written."""
 
-    def __init__(self, db: duckdb.DuckDBPyConnection, scratch: Path) -> None:
-        self._db, self._scratch = db, scratch
-        self._names = (f"t{number}" for number in count())
+    def __init__(
+        self, db: duckdb.DuckDBPyConnection, scratch: Path, numbers: Iterator[int]
+    ) -> None:
+        self._db, self._scratch, self._numbers = db, scratch, numbers
+
+    def add_many(self, files: Sequence[tuple[DataFile, Reader]]) -> dict[Path, FileContents]:
+        """Store small files: like ones together, and the rest a few at a time.
+
+        Their time goes into planning queries, which DuckDB does on one core.
+        """
+
+        def add_alone(each: tuple[DataFile, Reader]) -> tuple[Path, FileContents]:
+            with self._db.cursor() as own:
+                own.execute("PRAGMA disable_optimizer")
+                return each[0].path, _Copy(own, self._scratch, self._numbers).add(*each)
+
+        found: dict[Path, FileContents] = {}
+        for group in find_alike(files):
+            found |= self._add_together(group)
+        rest = [each for each in files if each[0].path not in found]
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            return found | dict(pool.map(add_alone, rest))
 
     def add(self, file: DataFile, read: Reader) -> FileContents:
         """Store every table of a file that can be read."""
@@ -128,7 +150,7 @@ class _Copy:
                 "If they are one, name the line of its header with `--header-row`."
             )
 
-    def add_together(self, group: AlikeFiles) -> dict[Path, FileContents]:
+    def _add_together(self, group: AlikeFiles) -> dict[Path, FileContents]:
         """Store files as one table, or return nothing if they had better be read one by one."""
         whole, grid = group.as_one_file(), group.as_one_grid()
         found = {file.path: FileContents(label=file.label, parts=1) for file in group.files}
@@ -143,7 +165,8 @@ class _Copy:
         if grid.has_strays and len(group.files) <= _MOST_RETYPED:
             return {}
         for file, own in zip(group.files, group.grids, strict=True):
-            table = stored.table.model_copy(update={"read_as": "; ".join(own.facts + grid.facts)})
+            changes = {"read_as": "; ".join(own.facts + grid.facts), "row_count": None}
+            table = stored.table.model_copy(update=changes)
             shared = StoredTable(table=table, stored_as=stored.stored_as, shared_by=len(found))
             found[file.path].tables.append(shared)
             found[file.path].formats = grid.formats
@@ -156,7 +179,7 @@ class _Copy:
         return found
 
     def _store(self, file: DataFile, grid: Grid) -> StoredTable:
-        name = next(self._names)
+        name = f"t{next(self._numbers)}"
         table = store_grid(self._db, file, grid, f"copy.{name}", self._scratch)
         return StoredTable(table=table, stored_as=name)
 

@@ -30,7 +30,7 @@ _FULL_MONTH = (
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
 _WEEKDAY = "(?:(?i:mon|tue|wed|thu|fri|sat|sun)[A-Za-z]{0,6}[.]?,? )?"
-_BEFORE_CLOCK = "(?:,? +|T|:| at | - )"
+_BEFORE_CLOCK = "(?: at | - |,? +|T|:)"
 _OFFSET = r"[-+]\d\d?(?::?\d\d)?"
 _ZONE_NAME = "[A-Z]{1,3}T|UTC|MSK"
 ZONE = rf"(?:Z| ?(?:UTC|GMT)?{_OFFSET}(?: \(?(?:{_ZONE_NAME})\)?)?| (?:{_ZONE_NAME}))"

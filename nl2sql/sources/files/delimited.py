@@ -57,6 +57,7 @@ def _grid(file: DataFile) -> Grid:
     is_regular = is_large and is_standard and not any(map(syntax.unnoticed.search, head))
     if is_regular and _is_bare_table(layout, syntax, text.last_lines()):
         layout.grid.scan = _scan(file, syntax, layout.grid.headers)
+        layout.grid.is_padded_with_tabs = syntax.mark != "\t" and text.may_hold(b"\t")
     return layout.grid
 
 

@@ -23,6 +23,7 @@ class Grid:
     facts: list[str]  # how it was read
     notices: list[str] = field(default_factory=list)  # what the user must not miss
     scan: str | None = None  # SQL for the same rows, as c0, c1...; it fails on any irregular row
+    is_padded_with_tabs: bool = False  # The cells of `scan` may start or end in one.
     types: dict[int, str] = field(default_factory=dict)  # those that the file itself declares
     keys: dict[int, Column] = field(default_factory=dict)  # a database's columns, for their keys
     is_laid_out: bool = False  # by a person, so with padding, blank columns and totals

@@ -117,7 +117,7 @@ class Layout:
 
     def _without_empty(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
-            if "".join(row.cells).strip():
+            if any(map(str.strip, row.cells)):
                 self._file.check_columns(len(row.cells))
                 yield row
             else:
@@ -152,7 +152,9 @@ class Layout:
                 self._repeats.append(row.line)
                 return False
         width = len(row.cells)
-        if width in self._widths and not "".join(row.cells[self._named :]).strip():
+        if width == self._named or (
+            width in self._widths and not "".join(row.cells[self._named :]).strip()
+        ):
             return True
         if not self._ragged:
             question = (

@@ -160,4 +160,4 @@ def _are_apart(left: list[Row], right: list[Row], is_sheet: bool) -> bool | None
         return True
     if (is_shorter and (is_sheet or bool(figures[1]))) or is_alike or (has_titles and figures[1]):
         return True
-    return False if is_sheet and all(figures) and starts[1] not in figures[1] else None
+    return False if all(figures) and starts[1] not in figures[1] else None

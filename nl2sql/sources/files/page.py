@@ -50,22 +50,25 @@ class Page:
             others += [self._lines(end, self.lines.stop)] if end else []
         else:
             layout = self._stacked(file, chain(head, rows))
+            others = others if self.is_sheet else []
             layout.grid.notices.append(
                 "an empty column divides its table, so its rows may pair two unrelated ones. "
-                "It is read whole, and its right side is a table too."
+                f"It is read whole{', and its right side is a table too' if others else ''}."
             )
         layout.grid.following += [other.grid for other in others]
         return layout
 
     def _seam(self, head: list[Row]) -> tuple[Seam | None, int | None]:
         """Find tables side by side. If a wider one is under them, also return its first line."""
-        if seam := first_seam(head, self.is_sheet):
-            return seam, None
+        whole = first_seam(head, self.is_sheet)
+        if whole and whole.is_sure:
+            return whole, None
         gaps = (i for i in range(2, len(head)) if head[i].line > head[i - 1].line + 1)
-        for index in islice(gaps, _MOST_BANDS) if self.is_sheet else ():
+        for index in islice(gaps, _MOST_BANDS):
             if (seam := first_seam(head[:index], self.is_sheet)) and seam.is_sure:
-                return seam, head[index].line
-        return None, None
+                is_crossed = any(row.text(seam.column - 1) for row in head)
+                return seam, head[index].line if is_crossed else None
+        return whole, None
 
     def _stacked(self, file: DataFile, rows: Iterator[Row]) -> Layout:
         def part(start: int | None, stop: int | None) -> Callable[[DataFile], Grid]:

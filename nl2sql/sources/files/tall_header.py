@@ -46,12 +46,12 @@ def joined_names(rows: Sequence[Row], merges: Merges) -> list[str]:
 
 def _continues(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
     """Tell whether `lower` holds more of the names that `upper` began, and not data."""
+    if any(kind_of_cell(cell) == "number" for cell in lower.cells):
+        return False
     figures = figure_columns(body)
     labels = [c for c in lower.columns if c in figures and kind_of_cell(lower.text(c)) != "blank"]
-    for column in labels:
-        kind = kind_of_cell(lower.text(column))
-        if kind == "number" or kind in figures[column]:
-            return False
+    if any(kind_of_cell(lower.text(column)) in figures[column] for column in labels):
+        return False
     upper_texts = [upper.text(column) for column in upper.columns]
     unnamed = [c for c in lower.columns if upper_texts.count(upper.text(c)) != 1]
     first = min(upper.columns + lower.columns)

@@ -97,6 +97,13 @@ class TextFile:
                 cause = f"{where} not {ENCODINGS.get(self.encoding, self.encoding)}"
                 raise self._file.refusal(cause, _advice(self.encoding)) from None
 
+    def may_hold(self, byte: bytes) -> bool:
+        """Tell whether the file has a byte. A gzipped one is not searched, as that takes long."""
+        if is_gzipped(self.path):
+            return True
+        with self.path.open("rb") as stream:
+            return any(byte in chunk for chunk in iter(lambda: stream.read(1 << 20), b""))
+
     def last_lines(self) -> list[str]:
         """Return the last lines of a file in UTF-8. The first of them may be cut."""
         with open_bytes(self._file.path) as stream:

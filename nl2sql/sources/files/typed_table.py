@@ -5,13 +5,14 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import duckdb
 
 from nl2sql.printable import printable, valid_text
 from nl2sql.sources.files.column_types import type_columns
 from nl2sql.sources.files.data_file import MAX_CELL_CHARACTERS, DataFile
-from nl2sql.sources.files.grid import NO_VALUES, STORED_NUMBER, Grid, distinct_names
+from nl2sql.sources.files.grid import NO_VALUES, STORED_NUMBER, Cells, Grid, distinct_names
 from nl2sql.sources.files.layout import NoRows
 from nl2sql.sources.files.totals import check_totals
 from nl2sql.sources.schema import Column, Table, literal, quote
@@ -28,9 +29,11 @@ def store_grid(
             return _typed_table(db, file, grid, grid.scan, target)
         except (duckdb.InvalidInputException, duckdb.ConversionException):
             pass  # Going row by row copes with the irregular one, or says which it is.
-    staged = scratch / "rows.csv"
-    scan = _write_rows(file, grid, staged)
-    return _typed_table(db, file, grid, scan, target)
+    staged = scratch / f"{target}.csv"
+    try:
+        return _typed_table(db, file, grid, _write_rows(file, grid, staged), target)
+    finally:
+        staged.unlink(missing_ok=True)
 
 
 def _write_rows(file: DataFile, grid: Grid, path: Path) -> str:
@@ -39,8 +42,7 @@ def _write_rows(file: DataFile, grid: Grid, path: Path) -> str:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         for count, cells in enumerate(grid.rows, 1):
             # The leading field keeps a row of nothing but NULLs from being an empty line.
-            fields = ["," if c is None else ',"' + c.replace('"', '""') + '"' for c in cells]
-            size = stream.write(f"r{''.join(fields)}\n")
+            size = stream.write(f"r{_as_fields(cells)}\n")
             if size > longest:
                 longest = size
                 if any(len(cell or "") > MAX_CELL_CHARACTERS for cell in cells):
@@ -59,8 +61,17 @@ def _write_rows(file: DataFile, grid: Grid, path: Path) -> str:
         "header = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n', "
         "auto_detect = false, allow_quoted_nulls = false, null_padding = true, parallel = false, "
         f"hive_partitioning = false, max_line_size = {line_bytes}, "
-        f"buffer_size = {max(2 * line_bytes, 1 << 21)})"
+        f"buffer_size = {max(2 * line_bytes, min(path.stat().st_size, 1 << 21))})"
     )
+
+
+def _as_fields(cells: Cells) -> str:
+    """Return the cells in quotes, each after a comma. NULL has none."""
+    if None not in cells:
+        joined = '","'.join(cast("Sequence[str]", cells))
+        if joined.count('"') == 2 * len(cells) - 2:  # With no quote to double, this is far faster.
+            return f',"{joined}"'
+    return "".join("," if c is None else ',"' + c.replace('"', '""') + '"' for c in cells)
 
 
 def _typed_table(
@@ -74,8 +85,9 @@ def _typed_table(
         )
     names = distinct_names(name or f"column{place}" for place, name in enumerate(headers, 1))
     cells = [f"c{index}" for index in range(len(names))]
+    has_tabs = scan != grid.scan or grid.is_padded_with_tabs
     trimmed = ", ".join(
-        cell if index in grid.types else _trimmed_sql(cell, file.settings.missing)
+        cell if index in grid.types else _trimmed_sql(cell, file.settings.missing, has_tabs)
         for index, cell in enumerate(cells)
     )
     rows = f"(SELECT {trimmed} FROM {scan})"
@@ -108,10 +120,12 @@ def _typed_table(
         grid.notices += check_totals(db, file, target, columns, grid.is_of_many_files)
     if unfilled := [column.name for column in columns if column.name in empty]:
         grid.facts.append(f"{NO_VALUES} in {', '.join(unfilled)}")
-    return Table(name=file.part, columns=tuple(columns), read_as="; ".join(grid.facts))
+    [(count,)] = db.execute(f"SELECT count(*) FROM {target}").fetchall()
+    read_as = "; ".join(grid.facts)
+    return Table(name=file.part, columns=tuple(columns), read_as=read_as, row_count=count)
 
 
-def _trimmed_sql(cell: str, marks: Sequence[str]) -> str:
+def _trimmed_sql(cell: str, marks: Sequence[str], has_tabs: bool) -> str:
     """Return SQL for a cell without its padding, and for it as it is. A user's mark is NULL."""
     raw = cell
     if marks:
@@ -120,7 +134,7 @@ def _trimmed_sql(cell: str, marks: Sequence[str]) -> str:
         )
         raw = f"if(lower(trim({cell}, ' \t')) IN ({listed}), NULL, {cell})"
     # Alone, `trim` takes every kind of space and no tab. It is several times slower with a list.
-    untabbed = f"if(contains({raw}, '\t'), trim({raw}, ' \t'), {raw})"
+    untabbed = f"if(contains({raw}, '\t'), trim({raw}, ' \t'), {raw})" if has_tabs else raw
     return f"nullif(trim({untabbed}), '') AS {cell}, {raw} AS raw_{cell}"
 
 

@@ -101,7 +101,7 @@ class _Formulas:
         if is_ods:
             self.empty += len(_ODS_NO_RESULT.findall(xml))
             return
-        for formula in _FORMULA.finditer(xml) if b"f>" in xml or b'<f t="' in xml else ():
+        for formula in _FORMULA.finditer(xml) if _has_formula(xml) else ():
             self.every += 1
             if _ZERO.match(xml, formula.end()):
                 self.zeros += 1
@@ -123,6 +123,11 @@ class _Formulas:
         if is_stale and 0 < self.zeros == self.every:  # Some programs store a 0 for every formula.
             return f"its formulas were never worked out, and all are read as 0. {_COMPUTE}"
         return None
+
+
+def _has_formula(xml: bytes) -> bool:
+    # A sheet's tags seldom hold this letter, so that one quick search settles most of them.
+    return b"f" in xml and (b"f>" in xml or b'f t="' in xml)
 
 
 def _lower_marks(archive: ZipFile, names: list[str], markup: Markup) -> None:

@@ -121,8 +121,8 @@ class SourceAssembler:
 
     def _data_file(self, path: Path, origin: Path, relative: str, label: str) -> DataFile:
         settings = self._settings
-        self._answers.append(answers_file(settings, origin))
-        answers = recall(settings, origin)
+        self._answers.append(stored := answers_file(settings, origin))
+        answers = recall(settings, origin) if stored.exists() else {}
         progress, cancelled = self._progress, self._cancelled
         return DataFile(
             path, origin, valid_text(relative), label, settings, answers, progress, cancelled
