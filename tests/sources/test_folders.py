@@ -180,6 +180,8 @@ def test_a_few_like_files_are_listed_beside_their_table(opened, write):
 def test_like_files_with_unlike_names_are_a_table_named_by_their_folder(opened, write):
     write("shops/oslo.csv", "zip,n\n0150,1\n")
     write("shops/lund.csv", "zip,n\n22100,2.5\n")
+    assert list(opened("shops").tables) == ["lund", "oslo"]
+    write("shops/rome.csv", "zip,n\n")
     found = opened("shops")
     assert found.run("FROM shops") == [["22100", 2.5, "lund.csv"], ["0150", 1, "oslo.csv"]]
     assert found.run("SELECT zip + 1 FROM lund") == [[22101]]

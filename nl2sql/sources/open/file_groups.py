@@ -90,7 +90,7 @@ class FileGroups:
         )
         series = list(by_series.values())
         # Lists such as colours and sizes have the same columns by chance.
-        are_all = len(alike) == len(self._files) or len(alike) > FEW_FILES
+        are_all = 2 < len(alike) == len(self._files) or len(alike) > FEW_FILES
         has_whole = len(series) > 1 and (are_all or bool(_common_name(alike)))
         for own in series if len(series) <= FEW_FILES or not has_whole else ():
             if len(own) > 1:
