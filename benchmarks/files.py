@@ -168,7 +168,7 @@ def time_typed(folder: Path) -> None:
 
 
 def write_small_files(folder: Path, count: int, kind: str) -> None:
-    """Write daily exports of 20 rows. Those of the kind "unlike" each have a column of their own."""
+    """Write daily exports of 20 rows. Each of the kind "unlike" has a column of its own."""
     folder.mkdir()
     for number in range(count):
         day = date(2010, 1, 1) + timedelta(days=number)

@@ -36,8 +36,8 @@ def swapped(
     """Return the saved SQL with this question's values, if that leaves no room for doubt.
 
     Each value that differs must stand once in the question and in one place of the SQL. Where two
-    saved questions fit equally well and their SQL differs, neither is taken. `examples` are those that
-    `swappable` returns.
+    saved questions fit equally well and their SQL differs, neither is taken.
+    The `examples` are those that `swappable` returns.
     """
     found: dict[int, list[SavedQuery]] = {}
     for example in examples:

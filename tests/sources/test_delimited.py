@@ -36,6 +36,7 @@ SAME_AS_CLEAN = {
     "empty-rows": CLEAN.replace("\n2", "\n\n  \n,,\n2") + ",,\n\n",
     "empty-columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "trailing-separator": CLEAN.replace("\n", ",\n").replace("price,", "price"),
+    "some-trailing-separators": CLEAN.replace("0.25", "0.25,,"),
     "note": CLEAN + "\nSource: the till\n",
     "header-again": CLEAN.replace("\n3", "\nid,city,price\n3"),
     "units": CLEAN.replace("\n1,", "\n-,,[€]\n1,"),
@@ -82,6 +83,7 @@ def test_reads_as_the_clean_file(read, content):
         ("a,b\nUp,2009\nTotal Recall,1990\n", ["a", "b"], [["Up", 2009], ["Total Recall", 1990]]),
         ('a\tb\n"x\ny"\t1\n', ["a", "b"], [["x\ny", 1]]),
         ("a,b\n", ["a", "b"], []),
+        ('a;b\n"Rent "May" 26";1\n', ["a", "b"], [['Rent "May" 26', 1]]),
         (
             'a,b\n"Big" Jo,1\n"Lee, A" and "B",2\n',
             ["a", "b"],

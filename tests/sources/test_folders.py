@@ -18,7 +18,7 @@ from nl2sql.sources.open import file_mounts, folder_listing
 from nl2sql.sources.open.opener import open_source
 from nl2sql.sources.query_error import QueryError
 
-SALES = "SELECT * FROM (VALUES (2025, 'São Paulo/SP', 1), (2025, NULL, 2), (2026, 'Oslo', 4)) t(year, city, n)"
+SALES = "FROM (VALUES (2025, 'Köln/NW', 1), (2025, NULL, 2), (2026, 'Oslo', 4)) t(year, city, n)"
 
 
 def parquet(path, sql):
@@ -41,7 +41,7 @@ def test_a_partitioned_folder_is_one_table(opened, kind, name, home):
     found = opened(name)
     assert found.table.name == "sales"
     assert found.run("SELECT year, city, n FROM sales ORDER BY n") == [
-        [2025, "São Paulo/SP", 1],
+        [2025, "Köln/NW", 1],
         [2025, None, 2],
         [2026, "Oslo", 4],
     ]
@@ -129,9 +129,9 @@ def test_our_own_folder_is_no_part_of_the_users(opened, write):
 
 def test_a_folder_of_text_files(opened, write):
     write("feed/stops.txt", 'stop_id,stop_name\n1,"Quay, North"\n2,Elm\n')
-    write("feed/stop_times.txt", "stop_id,arrival_time\n1,25:10:00\n2,08:00:00\n")
+    write("feed/stop_times.txt", "stop_id,arrival\n1,25:10:00\n2,08:00:00\n")
     write("feed/calendar_dates.txt", "service_id,date\n")
-    sql = "SELECT stop_name FROM stops JOIN stop_times USING (stop_id) WHERE arrival_time > '24:00:00'"
+    sql = "SELECT stop_name FROM stops JOIN stop_times USING (stop_id) WHERE arrival > '24:00:00'"
     found = opened("feed")
     assert (len(found.tables), found.run(sql)) == (3, [["Quay, North"]])
 

@@ -100,6 +100,7 @@ SOLD = [["Item", "Sold"], ["Pen", 3], ["Ink", 4], ["Pad", 9]]
 STAFF = [["Shop", "Staff"], ["Aby", 7], ["Bro", 8]]
 WIDE = [["Town", "Land", "Rent", "Area"], ["Oslo", "NO", 5, 6], ["Lund", "SE", 7, 1]]
 WORDS = [["Code", "Meaning"], ["p", "provisional"], ["e", "estimated"]]
+TEAMS = [["Team", "Lead"], ["Red", "Cy"], ["Blue", "Di"]]
 BY_YEAR = [["Region", 2024, 2025], ["North", 3, 4], ["South", 5, 7]]
 LONG = [["Item", "Sold"], *([f"Item {n}", n] for n in range(300))]
 
@@ -126,6 +127,7 @@ PAGES = {
     "same-header": ([["North"], *SOLD, [], ["South"], *SOLD[:3]], [SOLD, SOLD[:3]]),
     "a-key-below": ([*SOLD, [], *WORDS], [SOLD, WORDS]),
     "words-above": ([*WORDS, [], *SOLD], [WORDS, SOLD]),
+    "only-words": ([*WORDS, [], *TEAMS], [WORDS, TEAMS]),
     "far-below": ([*LONG, [], *STAFF], [LONG, STAFF]),
     "beside": (beside(SOLD, STAFF), [SOLD, STAFF]),
     "longer-beside": (beside(STAFF, LONG), [STAFF, LONG]),
@@ -206,3 +208,26 @@ def test_a_question_about_one_table_leaves_the_other_open(opened):
 
 def test_a_named_header_line_keeps_a_page_whole(opened):
     assert len(opened(xlsx({"S": [*SOLD, [], *STAFF]}), header_row=1).rows) == 6
+
+
+def test_a_header_is_joined_across_an_empty_column_and_above_another_table(opened):
+    header = [[_, "Men", _, _, "Women"], ["Age", "Count", "Share", _, "Count", "Share"]]
+    rows = [["young", 1, 0.5, _, 3, 0.5], ["old", 5, 0.2, _, 9, 0.7]]
+    found = opened(xlsx({"S": [*header, *rows, [], ["Later"], *header, *rows]}))
+    names = ["Age", "Men Count", "Men Share", "Women Count", "Women Share"]
+    assert [table.names[1:] for table in found.tables.values()] == [names, names]
+
+
+def test_a_total_ends_a_table_though_the_next_has_its_header(opened):
+    found = opened(xlsx({"S": [*SOLD, ["Total", 16], [], *SOLD[:3]]}), total_row="drop")
+    assert tables_of(found) == written([SOLD, SOLD[:3]])
+
+
+def test_text_that_stands_apart_and_may_be_a_header_is_pointed_out(opened):
+    found = opened(xlsx({"S": [*WORDS, [], [], ["Fruit", "Colour"], ["Fig", "blue"]]}))
+    assert len(found.rows) == 4
+    assert "line 6 ('Fruit, Colour') stands apart" in found.told
+
+
+def test_a_cell_of_several_lines_is_no_gap(read):
+    assert len(read('note,n\nx,1\n"y\n\nz",2\nw,many\nv,3\n').rows) == 4

@@ -13,6 +13,8 @@ from nl2sql.sources.files.header import Row
 # No text holds this character. It stands for a delimiter of several, and for none at all.
 NO_DELIMITER = "\x1e"
 
+# This is a quoted field whose inner quotes were not doubled, as in "Rent "May" 26".
+_UNDOUBLED = re.compile(r'^"([^"]*[ (]"\w.*)"\s*$')
 _MOST_LINES = 1_000  # of one cell, in a row whose quoting is irregular
 
 csv.field_size_limit(MAX_CELL_CHARACTERS)
@@ -115,7 +117,8 @@ def _loose_fields(taken: list[str], more: Iterator[str], syntax: Syntax) -> list
     while len(text) <= MAX_CELL_CHARACTERS:
         if field := syntax.field.match(text, position):
             quoted = field["quoted"]
-            cells.append(field["bare"] if quoted is None else quoted.replace('""', '"'))
+            bare = _UNDOUBLED.sub(r"\1", field["bare"] or "")
+            cells.append(bare if quoted is None else quoted.replace('""', '"'))
             if not field["more"]:
                 return cells
             position = field.end()

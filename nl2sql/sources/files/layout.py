@@ -2,13 +2,21 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
 from nl2sql.printable import counted
 from nl2sql.sources.files.data_file import DataFile
 from nl2sql.sources.files.grid import Cells, Grid
-from nl2sql.sources.files.header import HEAD_ROWS, Row, find_header, holds_units, kind_of_cell
+from nl2sql.sources.files.header import (
+    HEAD_ROWS,
+    Row,
+    figure_columns,
+    find_header,
+    holds_units,
+    kind_of_cell,
+)
 from nl2sql.sources.files.neighbours import holds_table, up_to_next_table
 from nl2sql.sources.files.tall_header import Merges, header_rows, joined_names
 from nl2sql.sources.files.totals import is_labelled_total, should_drop_total
@@ -82,11 +90,17 @@ class Layout:
             above = above[last + 1 :]
             self.grid.following.append(page.part(None, (above or self._header_rows)[0].line))
 
-        def on_next(line: int) -> None:
-            self.grid.following.append(page.part(line, None))
+        def on_next(row: Row, is_sure: bool) -> None:
+            if is_sure:
+                self.grid.following.append(page.part(row.line, None))
+            else:
+                self.grid.notices.append(
+                    f"line {row.line} ({row.shown}) stands apart, and is read as one more row. "
+                    "If it starts another table, move that to a sheet or file of its own."
+                )
 
         rows = chain(self._head, self._rest)
-        self._rest = up_to_next_table(rows, self._header_rows[-1], above, on_next)
+        self._rest = up_to_next_table(rows, self._header_rows[-1], above, page.is_sheet, on_next)
         self._head = list(islice(self._rest, HEAD_ROWS))
         return above
 
@@ -135,6 +149,7 @@ class Layout:
         self._ragged: list[int] = []
         self._keeps_ragged = False
         self._repeats: list[int] = []
+        self._padded: list[int] = []
         tail: deque[Row] = deque()
         for row in chain(self._head, self._rest):
             tail.append(row)
@@ -156,6 +171,10 @@ class Layout:
             width in self._widths and not "".join(row.cells[self._named :]).strip()
         ):
             return True
+        if width > self._named and self._ends_in_separator(row):
+            self._padded.append(row.line)
+            del row.cells[self._named :]
+            return True
         if not self._ragged:
             question = (
                 f"line {row.line} ({row.shown}) has {counted(width, 'field')} where the table has "
@@ -167,6 +186,23 @@ class Layout:
         if self._keeps_ragged:
             self.grid.headers += [""] * (width - len(self.grid.headers))
         return self._keeps_ragged
+
+    def _ends_in_separator(self, row: Row) -> bool:
+        """Tell whether a long row has only more separators at its end, and no value has moved.
+
+        In `1,Lee, Ann,` a value has moved into a last column that was empty.
+        """
+        figures = self._full_rows_figures
+        if figures is None or row.columns[-1] != self._named - 1:
+            return False
+        return not any(kind_of_cell(row.text(column)) == "word" for column in figures)
+
+    @cached_property
+    def _full_rows_figures(self) -> list[int] | None:
+        """Return the columns of figures, or None if the last column is ever empty at the start."""
+        regular = [row for row in self._head if len(row.cells) in self._widths]
+        is_full = regular and all(row.text(self._named - 1) for row in regular)
+        return list(figure_columns(regular)) if is_full else None
 
     def _drop_ending(self, last: list[Row]) -> None:
         """Remove from the `last` rows any notes under the table, and then any totals."""
@@ -202,6 +238,11 @@ class Layout:
             self.grid.notices.append(
                 f"{counted(len(self._ragged), 'row')} with too many or too few fields "
                 f"{'kept' if self._keeps_ragged else 'left out'} (line {lines})."
+            )
+        if self._padded:
+            self.grid.notices.append(
+                f"separators at the end of {counted(len(self._padded), 'row')} are left out, "
+                f"from line {self._padded[0]}."
             )
         if self._repeats:
             self.grid.notices.append(

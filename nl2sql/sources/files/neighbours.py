@@ -8,15 +8,22 @@ from typing import NamedTuple
 
 from nl2sql.sources.files.header import (
     HEAD_ROWS,
+    CellKind,
     Row,
     could_be_name,
     figure_columns,
     has_word_over_values,
     kind_of_cell,
 )
+from nl2sql.sources.files.totals import is_labelled_total
 
 _MOST_TITLES = 3
 _LOOKED_AT_ROWS = 20
+_USUAL_NAME = re.compile(
+    r"(?:\w+[ _])?(?:name|id|code)|key|type|category|status|description|meaning|notes?|title|role"
+    r"|team|department|email|phone|address|city|town|country|region|product|item|customer",
+    re.I,
+)
 _PAGE_NUMBER = re.compile(r"\b(?:page|seite|página|continued)\b", re.I)
 
 
@@ -35,27 +42,36 @@ def holds_table(rows: Sequence[Row], is_sheet: bool) -> bool:
 
 
 def up_to_next_table(
-    rows: Iterator[Row], header: Row, titles: Sequence[Row], on_next: Callable[[int], None]
+    rows: Iterator[Row],
+    header: Row,
+    titles: Sequence[Row],
+    is_sheet: bool,
+    on_next: Callable[[Row, bool], None],
 ) -> Iterator[Row]:
-    """Yield the rows under a header until another table starts, and give `on_next` its line.
+    """Yield the rows under a header until another table starts.
 
-    One is looked for after each empty row, and anywhere among the first rows.
+    One is looked for after each empty row, and anywhere among the first rows. `on_next` is given
+    its first row, and whether that is sure. If it is not, the rows go on.
     """
     seen: list[Row] = []
     ahead: deque[Row] = deque()
-    line, has_gaps = header.line, False
+    last, has_gaps = header, False
     while row := ahead.popleft() if ahead else next(rows, None):
-        gap = row.line - line - 1
+        gap = row.line - last.line - 1
+        if gap and not is_sheet:  # In a text, a cell may take several lines.
+            gap = max(0, gap - sum(cell.count("\n") for cell in last.cells))
         if (gap or row.line < HEAD_ROWS) and seen and not _has_number(row):
             ahead.extend(islice(rows, _LOOKED_AT_ROWS - len(ahead)))
-            if _starts_table([row, *ahead], _Table(titles, header, seen, has_gaps), gap):
-                on_next(row.line)
-                return
+            table = _Table(titles, header, seen, last, has_gaps)
+            if (is_sure := _starts_table([row, *ahead], table, gap)) is not None:
+                on_next(row, is_sure)
+                if is_sure:
+                    return
         if gap and seen:
             has_gaps = True
         if len(seen) < _LOOKED_AT_ROWS:
             seen.append(row)
-        line = row.line
+        last = row
         yield row
 
 
@@ -63,46 +79,63 @@ class _Table(NamedTuple):
     titles: Sequence[Row]
     header: Row
     rows: Sequence[Row]  # the first few
+    last: Row
     has_gaps: bool  # Empty rows have stood among its rows.
 
 
-def _starts_table(rows: list[Row], table: _Table, gap: int) -> bool:
-    """Tell whether `rows` start with a header, perhaps under a title, that is not this table's."""
+def _starts_table(rows: list[Row], table: _Table, gap: int) -> bool | None:
+    """Tell whether `rows` start with the header of another table, perhaps under a title.
+
+    Return True if they do, False if they may, and None if not. `gap` counts the empty rows above.
+    """
     count = next((i for i, row in enumerate(rows[: _MOST_TITLES + 1]) if row.filled > 1), None)
     if count is None or count + 1 == len(rows):
-        return False
-    header, below = rows[count], rows[count + 1]
-    if _has_number(header) or below.line > header.line + 2 or below.filled < 2:
-        return False
-    if header.cells == table.header.cells:  # With no title of its own, it is a new page.
-        said = {title.shown for title in rows[:count]} - {title.shown for title in table.titles}
-        return bool(said) and not any(map(_PAGE_NUMBER.search, said))
+        return None
+    titles, (header, *body) = rows[:count], rows[count:]
+    if _has_number(header) or body[0].line > header.line + 2 or body[0].filled < 2:
+        return None
+    if header.cells == table.header.cells:  # With no title or total between, it is a new page.
+        said = {title.shown for title in titles} - {title.shown for title in table.titles}
+        has_title = bool(said) and not any(map(_PAGE_NUMBER.search, said))
+        return has_title or (gap > 0 and is_labelled_total(table.last, [])) or None
     is_set_apart = gap > 1 or (gap > 0 and count > 0)
     figures = figure_columns([*table.rows, table.rows[-1]])
-    labels = [column for column in header.columns if column in figures]
-    if not labels:
-        known = {column for row in (table.header, *table.rows) for column in row.columns}
-        is_wider = not known.issuperset(header.columns) and known.isdisjoint(below.columns[-1:])
-        is_other = header.columns != table.header.columns and is_set_apart and not table.has_gaps
-        has_figures = has_word_over_values(header, rows[count + 1 :])
-        is_names = all(could_be_name(header.text(column)) for column in header.columns)
-        return gap > 0 and is_names and (is_wider or has_figures or (is_other and count > 0))
-    years = [c for c in header.columns if kind_of_cell(header.text(c)) == "year"]
-    steps = {int(header.text(b)) - int(header.text(a)) for a, b in pairwise(years)}
-    for column in labels:
-        kind = kind_of_cell(header.text(column))
-        is_like_header = kind == kind_of_cell(table.header.text(column))
-        is_period = is_like_header or kind == "date" or steps in ({1}, {-1})
-        if kind == "word":
-            if not could_be_name(header.text(column)):
-                return False
-        elif kind == "blank" or kind in figures[column] or not is_period:
-            return False
+    if not (labels := [column for column in header.columns if column in figures]):
+        return _starts_under_text(header, body, table, is_set_apart) if gap else None
+    if not all(_names_figures(header, column, figures[column], table) for column in labels):
+        return None
     # One word in place of a figure may be a slip, so it takes an empty row or a title too.
     is_strong = len({header.text(column) for column in labels}) > 1
     if gap:
-        return is_strong or is_set_apart or not table.has_gaps
-    return _has_number(below) and (count > 0 or (is_strong and len(table.rows) > 1))
+        return is_strong or is_set_apart or not table.has_gaps or None
+    return (_has_number(body[0]) and (count > 0 or (is_strong and len(table.rows) > 1))) or None
+
+
+def _names_figures(row: Row, column: int, above: set[CellKind], table: _Table) -> bool:
+    """Tell whether a cell is a name or a period, and not one more of the figures above it."""
+    kind = kind_of_cell(row.text(column))
+    if kind == "word":
+        return could_be_name(row.text(column))
+    years = [int(cell) for cell in row.cells if kind_of_cell(cell) == "year"]
+    are_in_order = {later - earlier for earlier, later in pairwise(years)} in ({1}, {-1})
+    is_period = kind in ("date", kind_of_cell(table.header.text(column))) or are_in_order
+    return is_period and kind != "blank" and kind not in above
+
+
+def _starts_under_text(
+    header: Row, body: list[Row], table: _Table, is_set_apart: bool
+) -> bool | None:
+    """Judge a row that has only text above it, where a header looks much like any other row."""
+    names = [header.text(column) for column in header.columns]
+    if not all(map(could_be_name, names)):
+        return None
+    known = {column for row in (table.header, *table.rows) for column in row.columns}
+    is_wider = not known.issuperset(header.columns) and body[0].columns[-1] not in known
+    are_usual = 2 * sum(1 for name in names if _USUAL_NAME.fullmatch(name)) >= len(names)
+    is_new = not any(row.text(c) == header.text(c) for row in table.rows for c in header.columns)
+    if is_wider or has_word_over_values(header, body) or (is_new and are_usual):
+        return True
+    return False if is_set_apart and is_new and not table.has_gaps else None
 
 
 def _has_number(row: Row) -> bool:
@@ -145,15 +178,15 @@ def _are_apart(left: list[Row], right: list[Row], is_sheet: bool) -> bool | None
     # In a single table, the left side labels each row.
     if sum(row.line > left[-1].line for row in second) > 1:
         return True
+    is_unbroken = second[-1].line - second[0].line == len(second) - 1
+    is_shorter = first[-1].line > right[-1].line and is_unbroken
     figures = [figure_columns(rows[1:]) for rows in (first, second)]
     starts = [rows[0].columns[0] for rows in (first, second)]
     if "number" in figures[1].get(starts[1], ()) or not second[1].text(starts[1]):
         names = [rows[0].text(start) for rows, start in zip((first, second), starts, strict=True)]
         is_keyed = names[0] == names[1] or names[1].lower().endswith("id")
-        if not is_keyed or not second[1].text(starts[1]):
-            return None  # The right side has no labels of its own.
-    is_unbroken = second[-1].line - second[0].line == len(second) - 1
-    is_shorter = first[-1].line > right[-1].line and is_unbroken
+        if not is_keyed or not second[1].text(starts[1]):  # It has no labels of its own.
+            return False if is_shorter and is_sheet else None
     has_titles = left[0].filled == right[0].filled == 1
     is_alike = first[0].text(starts[0]) == second[0].text(starts[1])
     if first[0].line != second[0].line and is_unbroken and is_sheet:

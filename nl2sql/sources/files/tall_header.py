@@ -23,7 +23,7 @@ def header_rows(head: Sequence[Row], header: Row, merges: Merges) -> list[Row]:
     start = head.index(header)
     end = start + 1
     for last in range(start + _MOST_ROWS, start + 1, -1):
-        rows, body = head[start:last], head[last:]
+        rows, body = head[start:last], _before_gap(head[last:])
         is_unbroken = body and rows[-1].line - header.line == len(rows) - 1
         if is_unbroken and all(_continues(a, b, body) for a, b in pairwise(rows)):
             end = last
@@ -42,6 +42,12 @@ def joined_names(rows: Sequence[Row], merges: Merges) -> list[str]:
     columns = zip(*_spread(rows, merges), strict=True)
     labels = (dict.fromkeys(filter(None, column)) for column in columns)
     return [" ".join(label.removeprefix(STORED_NUMBER) for label in own) for own in labels]
+
+
+def _before_gap(rows: Sequence[Row]) -> Sequence[Row]:
+    """Return the rows up to an empty one after the first two, since another table may follow it."""
+    gaps = (index for index in range(2, len(rows)) if rows[index].line > rows[index - 1].line + 1)
+    return rows[: next(gaps, None)]
 
 
 def _continues(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
@@ -96,7 +102,7 @@ def _spread(rows: Sequence[Row], merges: Merges) -> list[list[str]]:
     for index, row in enumerate(rows):
         cells = [row.text(column) for column in range(width)]
         if below := rows[index + 1 :]:
-            found = merges.get(row.line) or _repeated_groups(row, below[0])
+            found = merges.get(row.line) or _repeated_groups(row, below)
             for group in found or _groups_by_gaps(row, below, spread, width):
                 label = next(filter(None, map(row.text, group)), "")
                 for column in range(max(group.start, 0), min(group.stop, width)):
@@ -105,8 +111,9 @@ def _spread(rows: Sequence[Row], merges: Merges) -> list[list[str]]:
     return spread
 
 
-def _repeated_groups(row: Row, below: Row) -> list[range]:
-    """Return the runs of the same names in `below`, if one label stands anywhere over each."""
+def _repeated_groups(row: Row, lower: Sequence[Row]) -> list[range]:
+    """Return the runs of the same names in the next row, if one label stands anywhere over each."""
+    below, last = lower[0], lower[-1]
     names = [below.text(column) for column in range(len(below.cells))]
     start = next((c for c, name in enumerate(names) if name and name in names[c + 1 :]), None)
     if start is None:
@@ -114,7 +121,9 @@ def _repeated_groups(row: Row, below: Row) -> list[range]:
     size = names.index(names[start], start + 1) - start
     runs = (range(left, left + size) for left in range(start, len(names), size))
     groups = [run for run in runs if below.text(run.start) == names[start]]
-    return groups if all(sum(1 for c in run if row.text(c)) == 1 for run in groups) else []
+    if any(sum(1 for column in run if row.text(column)) != 1 for run in groups):
+        return []
+    return [range(r.start, max(filter(last.text, r), default=r.start) + 1) for r in groups]
 
 
 def _groups_by_gaps(
