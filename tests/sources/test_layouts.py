@@ -145,8 +145,14 @@ PAGES = {
         [[["Item", "Sold", "Rent", "Area"], ["Pen", 3, 1, 2], ["Ink", 4, 3, 4], ["Pad", 9, 7, 9]]],
     ),
 }
+FLIPPED = [[row[::-1] for row in table] for table in (STAFF, SOLD)]
 SHEETS = {
     "lower-beside": (beside(SOLD, [[], *STAFF]), [SOLD, STAFF]),
+    "empty-row-through-both": (
+        [*beside(SOLD, STAFF)[:2], [], *beside(SOLD, STAFF)[2:]],
+        [SOLD, STAFF],
+    ),
+    "figures-first": (beside(*FLIPPED), FLIPPED),
     "wide-below": ([*beside(SOLD, STAFF), [], *WIDE], [SOLD, STAFF, WIDE]),
 }
 

@@ -16,7 +16,7 @@ TWO_DIGIT_YEARS = "two-digit years as 1969 to 2068"
 AS_WRITTEN = "local times as written, without their offset"
 DAY_NUMBERS = "perhaps spreadsheet day numbers, for which the date is DATE '1899-12-30' + n::INT"
 
-_DATE_NAME = re.compile(r"(?i:(?<![a-z])date|datum|fecha|日期|[_ ](?:at|on)$)|Date")
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])date|^day$|datum|fecha|日期|[_ ](?:at|on)$)|Date")
 _DAY_NUMBER = re.compile(rf"{STORED_NUMBER}?[2-5]\d{{4}}(?:[.,]\d+)?")  # 1954 to 2064
 _DAY, _MONTH = "(?:0?[1-9]|[12][0-9]|3[01])", "(?:0?[1-9]|1[0-2])"
 _MONTH_NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"

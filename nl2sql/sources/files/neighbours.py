@@ -176,21 +176,21 @@ def _are_apart(left: list[Row], right: list[Row], is_sheet: bool) -> bool | None
     if len(first) < 2 or len(second) < 2 or _has_number(first[0]) or _has_number(second[0]):
         return None
     # In a single table, the left side labels each row.
-    if sum(row.line > left[-1].line for row in second) > 1:
+    unlabelled = sum(row.line > left[-1].line for row in second)
+    if unlabelled > 1:
         return True
-    is_unbroken = second[-1].line - second[0].line == len(second) - 1
+    within = range(second[0].line, second[-1].line + 1)
+    is_unbroken = {row.line for row in first if row.line in within} <= {row.line for row in right}
     is_shorter = first[-1].line > right[-1].line and is_unbroken
-    figures = [figure_columns(rows[1:]) for rows in (first, second)]
-    starts = [rows[0].columns[0] for rows in (first, second)]
-    if "number" in figures[1].get(starts[1], ()) or not second[1].text(starts[1]):
-        names = [rows[0].text(start) for rows, start in zip((first, second), starts, strict=True)]
-        is_keyed = names[0] == names[1] or names[1].lower().endswith("id")
-        if not is_keyed or not second[1].text(starts[1]):  # It has no labels of its own.
-            return False if is_shorter and is_sheet else None
+    left_figures, figures = figure_columns(first[1:]), figure_columns(second[1:])
+    left_name, name = (rows[0].text(rows[0].columns[0]) for rows in (first, second))
+    has_labels = any("number" not in figures.get(column, ()) for column in second[1].columns)
+    if not (has_labels or name == left_name or name.lower().endswith("id")):
+        return False if is_shorter and is_sheet else None
+    is_lower = first[0].line != second[0].line and is_unbroken
     has_titles = left[0].filled == right[0].filled == 1
-    is_alike = first[0].text(starts[0]) == second[0].text(starts[1])
-    if first[0].line != second[0].line and is_unbroken and is_sheet:
+    if is_sheet and (is_shorter or is_lower or unlabelled):
         return True
-    if (is_shorter and (is_sheet or bool(figures[1]))) or is_alike or (has_titles and figures[1]):
+    if (figures and (is_shorter or has_titles)) or (name == left_name and has_labels):
         return True
-    return False if all(figures) and starts[1] not in figures[1] else None
+    return False if left_figures and figures and second[1].columns[0] not in figures else None
