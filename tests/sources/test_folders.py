@@ -2,8 +2,10 @@
 
 import io
 import json
+import sqlite3
 import sys
 import zipfile
+from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -76,6 +78,37 @@ def test_sparks_parts_may_differ_by_a_later_column_and_keep_their_names(opened, 
     assert found.run('SELECT id FROM "part-00001.snappy"') == [[2]]
     by_glob = opened("rooms.parquet/part-*.parquet")
     assert by_glob.run("SELECT count(*) FROM rooms JOIN part USING (source_file)") == [[2]]
+
+
+@pytest.mark.parametrize("name", ["in", "in/*/*.csv"])
+def test_partitions_may_hold_several_tables(opened, write, name):
+    for year in (2025, 2026):
+        write(f"in/year={year}/orders.csv", "id,day\n1,x\n")
+        write(f"in/year={year}/items.csv", "id,day,n\n1,x,2\n")
+    found = opened(name)
+    assert list(found.tables) == ["items", "orders"]
+    assert found.run("SELECT year, n FROM items") == [[2025, 2], [2026, 2]]
+
+
+def test_a_file_that_keeps_changing_is_left_out_alone(opened, write, monkeypatch):
+    daily(write, 5, row="{day},{n}")
+    live, report = write("in/live.csv", "x\n"), file_mounts._Mounter._report
+
+    def appending(mounter, file):
+        live.write_text(live.read_text() + "1\n")
+        report(mounter, file)
+
+    monkeypatch.setattr(file_mounts._Mounter, "_report", appending)
+    found = opened("in")
+    assert "Left out: in/live.csv cannot be read: it keeps changing" in found.told
+    assert found.run("SELECT count(*) FROM sales") == [[5]]
+
+
+def test_a_zipped_database_has_the_rows_of_its_log(opened):
+    with closing(sqlite3.connect("a.db", isolation_level=None)) as db:
+        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 1 AS n")
+        zipped("a.zip", {name: Path(name).read_bytes() for name in ("a.db", "a.db-wal")})
+    assert opened("a.zip").rows == [[1]]
 
 
 def test_a_delta_table_gets_a_warning(opened, write):

@@ -54,7 +54,8 @@ def _path_of(entry: zipfile.ZipInfo) -> Path | None:
     """Return where an entry goes, which is never outside the folder, or None if it is not data."""
     parts = PurePosixPath(entry.filename.replace("\\", "/")).parts
     path = Path(*(part.replace(":", "_") for part in parts if part.strip("./")))
-    is_data = kind_by_name(path) or may_be_text(path) or is_dump(path)
+    is_log = path.name.endswith(("-wal", ".wal"))  # It holds a database's latest rows.
+    is_data = kind_by_name(path) or may_be_text(path) or is_dump(path) or is_log
     is_hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
     is_file = path.parts and not entry.filename.endswith(("/", "\\"))
     return path if is_file and is_data and not is_hidden else None

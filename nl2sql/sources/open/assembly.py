@@ -136,9 +136,10 @@ class SourceAssembler:
                 break
             folder = inner[0]
         listing = list_folder(folder)
+        passed_over = [f"{said} Unpack the zip file first." for said in listing.notices(top)]
         if not listing.files:
-            raise holds_no_data(archive.label, listing.notices(top))
-        found.messages.notices += [f"{archive.label}: {said}" for said in listing.notices(top)]
+            raise holds_no_data(archive.label, passed_over)
+        found.messages.notices += [f"{archive.label}: {said}" for said in passed_over]
         if not found.named.is_group:
             found.root = archive.origin / folder.relative_to(top)
         files = []

@@ -15,7 +15,7 @@ from nl2sql.sources.files.data_file import shown
 from nl2sql.sources.files.kinds import kind_by_name, stem
 from nl2sql.sources.open.file_mounts import MountedFile
 from nl2sql.sources.open.file_series import dataset_of, lasting_words, series_of
-from nl2sql.sources.open.folder_listing import some_of
+from nl2sql.sources.open.folder_listing import PART, some_of
 from nl2sql.sources.open.stacked_table import NotAlike, stacked_table
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class FileGroups:
         """Return one table of all the files if their columns agree, and else as for a folder."""
         files = self._files
         datasets = {dataset_of(each.file.relative, self._root.name) for each in files}
-        dataset = datasets.pop() if len(datasets) == 1 else None
+        dataset = datasets.pop() if len(datasets) == 1 and "" in _tables_among(files) else None
         if any(len(each.mounts) > 1 for each in files) or (len(files) < 2 and dataset is None):
             return self.of_folder()
         other = next((each for each in files if _names(each) != _names(files[0])), None)
@@ -72,9 +72,10 @@ class FileGroups:
         datasets = _grouped(single, lambda each: dataset_of(each.file.relative, self._root.name))
         others = datasets.pop(None, [])
         for folder, parts in datasets.items():
-            name = self._dataset_name(PurePosixPath(str(folder)))
-            if self._stack(parts, name, is_dataset=True, names_files=False):
-                self._unlist(parts)
+            for own_name, own in _tables_among(parts).items():
+                name = own_name or self._dataset_name(PurePosixPath(str(folder)))
+                if self._stack(own, name, is_dataset=True, names_files=False):
+                    self._unlist(own)
         data_files = [each for each in others if each.read or each.is_parquet]
         for alike in _grouped(data_files, _names).values():
             self._stack_alike(alike)
@@ -165,6 +166,19 @@ class FileGroups:
 
     def _mounts(self) -> list[Mount]:
         return [*self._added, *(mount for each in self._files for mount in each.mounts)]
+
+
+def _tables_among(parts: Group) -> dict[str, Group]:
+    """Divide a dataset's files by name, if each folder has a file for each of several tables.
+
+    The only table of a dataset has no name here.
+    """
+    by_name: dict[str, Group] = defaultdict(list)
+    for each in parts:
+        is_part = PART.match(each.file.origin.name)
+        by_name["" if is_part else series_of(each.file.relative)[-1]].append(each)
+    are_unlike = len({_names(own[0]) for own in by_name.values()}) > 1
+    return by_name if are_unlike else {"": parts}
 
 
 def _names(each: MountedFile) -> frozenset[str]:

@@ -4,7 +4,7 @@ import glob
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 import duckdb
 
 from nl2sql.errors import SourceError, unusable_file_error
+from nl2sql.printable import valid_text
 from nl2sql.sources.dialects import Dialect
 from nl2sql.sources.engines.duckdb.source import (
     COPY,
@@ -66,6 +67,10 @@ class MountedFile:
     is_parquet: bool = False
     shared: tuple[str, int] | None = None  # a table with other files' rows too, and their number
 
+    def fail(self, error: SourceError | OSError) -> None:
+        cause = unusable_file_error(error) if isinstance(error, OSError) else error
+        self.contents = FileContents(failures=[str(cause)])
+
 
 def mount_files(files: Sequence[DataFile], cache: Path, name: str) -> list[MountedFile]:
     """Mount the files that one of the user's names stands for. Each may fail alone."""
@@ -79,15 +84,16 @@ def database_source(file: DataFile, engine: Dialect, cache: Path) -> FileSource:
     source = file_source(engine, file.path, limits, cache)
     notices = [f"{file.label}: {notice}" for notice in source.read_notices()]
     if source.needs_copy():
+        name = valid_text(file.path.name)
 
         def build(folder: Path) -> list[FileContents]:
             if file.path.stat().st_size > 20 * SMALL_BYTES:
                 file.progress(f"Copying {file.label}, to sort its indexes. This is done once.")
-            source.write_copy(folder / file.path.name, file.cancelled)
+            source.write_copy(folder / name, file.cancelled)
             return [FileContents(label=file.label)]
 
         entry, _ = cached([file], cache, build, purpose="database")
-        source = file_source(engine, entry / file.path.name, limits, cache)
+        source = file_source(engine, entry / name, limits, cache)
     source.notices = notices
     return source
 
@@ -103,10 +109,14 @@ class _Mounter:
 
     def mounted(self) -> list[MountedFile]:
         for each in self._all:
-            with _failing_alone([each]):
+            try:
                 self._mount_or_choose_reader(each)
-        self._convert([each for each in self._all if each.read], "")
-        self._convert(_settled_by_their_series(self._all), "settled")
+            except (SourceError, OSError) as error:
+                each.fail(error)
+        for batch in _batches([each for each in self._all if each.read]):
+            self._convert(batch, "")
+        for batch in _batches(_settled_by_their_series(self._all)):
+            self._convert(batch, "settled")
         return self._all
 
     def _report(self, file: DataFile) -> None:
@@ -153,26 +163,20 @@ class _Mounter:
         each.contents.notices += source.notices
         each.mounts = [_mount_stored(file, entry, t, t.table.name) for t in each.contents.tables]
 
-    def _convert(self, files: list[MountedFile], purpose: str) -> None:
-        for batch in _batches(files):
-            readers = [(each.file, each.read) for each in batch if each.read]
-            build = partial(convert, readers, self._report)
-            with _failing_alone(batch):
-                own = f"{purpose} {self._name}" if len(batch) > 1 else purpose
-                entry, contents = cached([each.file for each in batch], self._cache, build, own)
-                for each, found in zip(batch, contents, strict=True):
-                    _mount_converted(each, entry, found)
-
-
-@contextmanager
-def _failing_alone(files: list[MountedFile]) -> Iterator[None]:
-    try:
-        yield
-    except (SourceError, OSError) as error:
-        cause = str(unusable_file_error(error) if isinstance(error, OSError) else error)
-        others = [f"{each.file.label} was to be read with {files[0].file.label}." for each in files]
-        for each, failure in zip(files, [cause, *others[1:]], strict=True):
-            each.contents = FileContents(failures=[failure])
+    def _convert(self, batch: list[MountedFile], purpose: str) -> None:
+        build = partial(convert, [(e.file, e.read) for e in batch if e.read], self._report)
+        own = f"{purpose} {self._name}" if len(batch) > 1 else purpose
+        try:
+            entry, contents = cached([each.file for each in batch], self._cache, build, own)
+        except (SourceError, OSError) as error:
+            if half := len(batch) // 2:  # One file may be to blame, if it is being written, say.
+                self._convert(batch[:half], purpose)
+                self._convert(batch[half:], purpose)
+            else:
+                batch[0].fail(error)
+            return
+        for each, found in zip(batch, contents, strict=True):
+            _mount_converted(each, entry, found)
 
 
 def _batches(files: list[MountedFile]) -> Iterator[list[MountedFile]]:

@@ -6,9 +6,7 @@ from collections import defaultdict
 from nl2sql.sources.files.alike_files import FEW_FILES
 
 # A message starts with its file. After that, these are what differs from one file to the next.
-_PARTICULARS = re.compile(
-    r"^.*?(?=: | cannot be read| is ambiguous| was to be)|(?<!column )'[^']*'|\d[\d,.]*"
-)
+_PARTICULARS = re.compile(r"^.*?(?=: | cannot be read| is ambiguous)|(?<!column )'[^']*'|\d[\d,.]*")
 
 
 def without_repeats(messages: list[str]) -> list[str]:
