@@ -4,6 +4,9 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from nl2sql.catalog.catalog import build_catalog
+from nl2sql.checks.execution import check_query
+
 
 def column(cells):
     return "row;v\n" + "".join(f"r{n};{cell}\n" for n, cell in enumerate(cells))
@@ -135,6 +138,17 @@ def test_durations_can_be_added_up_as_their_note_says(read):
     found = read(column(["30:00:00", "0:30:00"]))
     assert "epoch(value)" in found.table.columns[1].note
     assert found.run("SELECT sum(epoch(v)) / 3600 FROM data") == [[30.5]]
+
+
+@pytest.mark.parametrize(("longer", "total"), [("30:00:00", "30:30:00"), ("9:00:00", "09:30:00")])
+def test_a_models_plain_sum_of_durations_is_mended(read, longer, total):
+    with read(f"n,worked\n1,{longer}\n2,0:30:00\n").source.connect() as connection:
+        catalog = build_catalog(connection, "duckdb")
+        checked = check_query(
+            connection, catalog, "How long?", "SELECT SUM(n), SUM(worked) FROM data"
+        )
+        assert checked.result.rows == [[3, total]]
+        assert check_query(connection, catalog, "Hours?", "SELECT SUM(worked) / 60 FROM data").error
 
 
 @pytest.mark.parametrize(

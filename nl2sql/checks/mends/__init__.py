@@ -33,6 +33,7 @@ from nl2sql.checks.mends.quoted_string import quoted_string
 from nl2sql.checks.mends.row_limit import row_limit
 from nl2sql.checks.mends.skipped_table import skipped_table
 from nl2sql.checks.mends.stray_text import stray_text
+from nl2sql.checks.mends.summed_durations import summed_durations
 from nl2sql.checks.mends.unquoted_name import unquoted_name
 from nl2sql.checks.mends.wrong_alias import wrong_alias
 from nl2sql.checks.subject import Subject
@@ -65,6 +66,7 @@ MENDS: list[tuple[Mend, When]] = [
     (foreign_function, When.FAILS),
     (foreign_operator, When.FAILS),
     (quantifier, When.FAILS),
+    (summed_durations, When.FAILS),
     (near_table, When.FAILS),
     (quoted_string, When.FAILS),
     (wrong_alias, When.FAILS),
