@@ -221,6 +221,14 @@ def test_like_files_with_unlike_names_are_a_table_named_by_their_folder(opened, 
     assert "column 'zip' is text, since it is in oslo.csv" in found.told
 
 
+def test_a_file_of_the_series_with_other_columns_is_named(opened, write):
+    daily(write, 14)
+    write("in/sales_2026-03-01.csv", "day,sold,tax\n2026-03-01,1,2\n")
+    found = opened("in")
+    assert list(found.tables) == ["sales", "sales_2026-03-01"]
+    assert "lacks sales_2026-03-01.csv, whose columns or tables differ" in found.told
+
+
 def test_two_series_with_the_same_columns_stay_apart(opened, write):
     for n in range(14):
         write(f"in/sales/{n}.csv", "n\n1\n")

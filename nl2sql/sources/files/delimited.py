@@ -66,6 +66,7 @@ def _is_bare_table(layout: Layout, syntax: Syntax, last_lines: list[str]) -> boo
     last = parsed_rows(last_lines[1:][-10:], syntax)
     return (
         layout.is_plain
+        and not layout.grid.following
         and len(last) > 1
         and (last[-1].filled > 1 or len(last[-1].cells) == 1)
         and not is_labelled_total(last[-1], last[:-1])

@@ -75,12 +75,11 @@ class Layout:
         self._named = len(names) if header else max(self._widths)
         self.grid.headers = names + [""] * (max(self._widths) - len(names))
         self._report_header(head[0], above, units)
-        # Nothing stands above or beside a plain table, and its first rows are all alike.
+        # Nothing stands above a plain table, and its first rows are all alike.
         self.is_plain = (
             [row.line for row in self._header_rows] == [1]
             and units is None
             and len(self._widths) == 1
-            and not self.grid.following
         )
 
     def _leave_other_tables(self, above: list[Row], page: Surroundings) -> list[Row]:

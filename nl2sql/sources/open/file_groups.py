@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
@@ -112,6 +113,13 @@ class FileGroups:
         self._notices.append(f"{said}, with a `source_file` column: {some_of(names)}.")
         if copies := [n for n in names if _DOWNLOADED_AGAIN.search(stem(PurePosixPath(n)))]:
             self._notices.append(f"{some_of(copies)} may be a copy, whose rows would count twice.")
+        own = {series_of(relative) for relative in names}
+        namesakes = {relative for key in own for relative in self._by_series[key]}
+        if lacking := sorted(namesakes.difference(names)):
+            self._notices.append(
+                f"The table of {names[0]} and its like lacks {some_of(lacking)}, "
+                "whose columns or tables differ."
+            )
         if len(files) > FEW_FILES:
             self._unlist(files)
         else:
@@ -119,6 +127,10 @@ class FileGroups:
             self._added[-1] = replace(
                 whole, table=whole.table.model_copy(update={"comment": comment})
             )
+
+    @cached_property
+    def _by_series(self) -> dict[Hashable, list[str]]:
+        return _grouped((each.file.relative for each in self._files), series_of)
 
     def _stack(self, files: Group, name: str, is_dataset: bool, names_files: bool) -> Mount | None:
         """Add the files as one table, or say why they cannot be one."""
