@@ -32,6 +32,10 @@ class Folders:
         return self.data / "traces"
 
     @property
+    def readings(self) -> Path:
+        return self.data / "readings"
+
+    @property
     def prefixes(self) -> Path:
         return self.cache / "prefixes"
 

@@ -95,4 +95,4 @@ def answers_file(settings: Settings, path: Path) -> Path:
     Each of the user's files has its own, so that two instances seldom write the same one.
     """
     name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:24]
-    return settings.folders.data / "readings" / f"{name}.json"
+    return settings.folders.readings / f"{name}.json"

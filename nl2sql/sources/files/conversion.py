@@ -15,7 +15,7 @@ from pathlib import Path
 
 import duckdb
 
-from nl2sql.errors import SourceError, unusable_file_error
+from nl2sql.errors import SourceError
 from nl2sql.printable import counted
 from nl2sql.sources.engines.duckdb.source import COPY, new_connection, resource_limits
 from nl2sql.sources.files.alike_files import FEW_FILES, AlikeFiles, find_alike
@@ -114,7 +114,7 @@ class _Copy:
                 self._add_part(replace(file, label=label, part=name), read_part, contents)
                 contents.parts += _size_of(contents) > before
         if not _size_of(contents):
-            contents.failures.append(str(file.refusal("it is empty", "Export it again")))
+            contents.add_failure(file.refusal("it is empty", "Export it again"))
         return contents
 
     def _add_part(
@@ -202,15 +202,13 @@ def _recording_problems(file: DataFile, contents: FileContents) -> Iterator[None
             yield
     except AmbiguousSource as error:
         contents.ambiguities += error.ambiguities
-    except SourceError as error:
-        contents.failures.append(str(error))
+    except (SourceError, PermissionError, FileNotFoundError) as error:
+        contents.add_failure(error)
     except GZIP_ERRORS as error:
         cause = f"its gzip data is damaged ({error})"
-        contents.failures.append(str(file.refusal(cause, "Get a new copy")))
-    except (PermissionError, FileNotFoundError) as error:
-        contents.failures.append(str(unusable_file_error(error)))
+        contents.add_failure(file.refusal(cause, "Get a new copy"))
     except (duckdb.DataError, duckdb.ProgrammingError) as error:
-        contents.failures.append(str(_engine_refusal(file, error)))
+        contents.add_failure(_engine_refusal(file, error))
 
 
 def _engine_refusal(file: DataFile, error: duckdb.Error) -> SourceError:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from nl2sql.errors import SourceError
+from nl2sql.errors import SourceError, unusable_file_error
 from nl2sql.printable import one_line
 from nl2sql.settings import Settings
 from nl2sql.sources.files.ambiguity import Ambiguity, AmbiguousSource, Choice, answer_key
@@ -127,6 +127,10 @@ class FileContents(BaseModel):
                 "failures": list(map(relabel, self.failures)),
             }
         )
+
+    def add_failure(self, error: SourceError | OSError) -> None:
+        cause = unusable_file_error(error) if isinstance(error, OSError) else error
+        self.failures.append(str(cause))
 
     def add(self, other: "FileContents") -> None:
         """Add the notices, ambiguities and failures of `other`, but not its tables."""

@@ -25,7 +25,7 @@ _ISO_CLOCK = r"[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
 _PLAIN_CLOCK = r"(?: \d\d?:\d\d(?::\d\d(?:\.\d{1,6})?)?(?: [AaPp][Mm])?)?"
 _CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 
-_FULL_MONTH = (
+FULL_MONTH = (
     "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
@@ -79,7 +79,7 @@ def date_spellings() -> list[Spelling]:
 
 def _loose_spellings() -> list[Spelling]:
     """Return the spellings with any spacing and marks, a weekday, and any clock and zone."""
-    day, month, name = f"({_DAY})", f"({_MONTH})", f"({_FULL_MONTH})[.]?"
+    day, month, name = f"({_DAY})", f"({_MONTH})", f"({FULL_MONTH})[.]?"
     nth = f"{day}(?:st|nd|rd|th|[.])?"
     mark, dot = "[-/]", "[.] ?"
     year_first = (

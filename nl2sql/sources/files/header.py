@@ -1,7 +1,7 @@
 """Find the row that names the columns, below any title."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -47,6 +47,10 @@ class Row(NamedTuple):
         return [column for column, cell in enumerate(self.cells) if cell.strip()]
 
     @property
+    def has_number(self) -> bool:
+        return any(kind_of_cell(cell) == "number" for cell in self.cells)
+
+    @property
     def shown(self) -> str:
         """Return the cells as one short quotation, for a message."""
         cells = (cell.strip().removeprefix(STORED_NUMBER) for cell in self.cells)
@@ -76,8 +80,13 @@ def could_be_name(cell: str) -> bool:
 def figure_columns(rows: Sequence[Row]) -> dict[int, set[CellKind]]:
     """Return the columns that start with numbers or dates alone, and the kinds of their cells."""
     width = max((len(row.cells) for row in rows[:20]), default=0)
-    kinds = {column: kinds_in_column(rows, column) for column in range(width)}
+    kinds = {column: _kinds_in_column(rows, column) for column in range(width)}
     return {column: found for column, found in kinds.items() if found and "word" not in found}
+
+
+def after_gaps(rows: Sequence[Row]) -> Iterator[int]:
+    """Yield the index of each row past the first two that has an empty one above it."""
+    return (index for index in range(2, len(rows)) if rows[index].line > rows[index - 1].line + 1)
 
 
 def find_header(file: DataFile, head: Sequence[Row]) -> Row | None:
@@ -123,7 +132,7 @@ def has_word_over_values(row: Row, below: Sequence[Row]) -> bool:
     """Tell whether some word in the row has nothing but numbers or dates under it."""
     return any(
         kind_of_cell(cell) == "word"
-        and (under := kinds_in_column(below, column))
+        and (under := _kinds_in_column(below, column))
         and "word" not in under
         for column, cell in enumerate(row.cells)
     )
@@ -136,7 +145,7 @@ def holds_units(row: Row, below: Sequence[Row]) -> bool:
         len(row.cells) > 1
         and all(is_unit(cell) and kind_of_cell(cell) != "number" for cell in filled.values())
         and any(
-            (under := kinds_in_column(below, column)) and "word" not in under for column in filled
+            (under := _kinds_in_column(below, column)) and "word" not in under for column in filled
         )
     )
 
@@ -153,8 +162,7 @@ def _is_title(above: Row, header: Row, stands_out: bool, follows_gap: bool) -> b
 
 
 def _are_names(row: Row, below: Sequence[Row]) -> bool:
-    has_numbers = any(kind_of_cell(cell) == "number" for cell in row.cells)
-    return not has_numbers and _names_or_data(row, below) == "names"
+    return not row.has_number and _names_or_data(row, below) == "names"
 
 
 def _names_or_data(row: Row, below: Sequence[Row]) -> Literal["names", "data", "either"]:
@@ -168,7 +176,7 @@ def _names_or_data(row: Row, below: Sequence[Row]) -> Literal["names", "data", "
     # Years or dates may be headings, with figures under them.
     periods = {column: kind for column, kind in values.items() if kind != "number"}
     if periods == values and any(
-        kinds_in_column(below, c) - {kind} or not below for c, kind in periods.items()
+        _kinds_in_column(below, c) - {kind} or not below for c, kind in periods.items()
     ):
         return "names"
     texts = [row.cells[column].strip() for column in values]
@@ -177,7 +185,7 @@ def _names_or_data(row: Row, below: Sequence[Row]) -> Literal["names", "data", "
     return "either" if could_be_labels else "data"
 
 
-def kinds_in_column(rows: Sequence[Row], column: int) -> set[CellKind]:
+def _kinds_in_column(rows: Sequence[Row], column: int) -> set[CellKind]:
     """Return the kinds of a column's first cells, without the last row, which may be a total."""
     cells = (row.cells[column] for row in rows[:-1][:20] or rows if column < len(row.cells))
     return set(map(kind_of_cell, cells)) - {"blank"}

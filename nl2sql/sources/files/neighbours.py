@@ -60,7 +60,7 @@ def up_to_next_table(
         gap = row.line - last.line - 1
         if gap and not is_sheet:  # In a text, a cell may take several lines.
             gap = max(0, gap - sum(cell.count("\n") for cell in last.cells))
-        if (gap or row.line < HEAD_ROWS) and seen and not _has_number(row):
+        if (gap or row.line < HEAD_ROWS) and seen and not row.has_number:
             ahead.extend(islice(rows, _LOOKED_AT_ROWS - len(ahead)))
             table = _Table(titles, header, seen, last, has_gaps)
             if (is_sure := _starts_table([row, *ahead], table, gap)) is not None:
@@ -92,7 +92,7 @@ def _starts_table(rows: list[Row], table: _Table, gap: int) -> bool | None:
     if count is None or count + 1 == len(rows):
         return None
     titles, (header, *body) = rows[:count], rows[count:]
-    if _has_number(header) or body[0].line > header.line + 2 or body[0].filled < 2:
+    if header.has_number or body[0].line > header.line + 2 or body[0].filled < 2:
         return None
     if header.cells == table.header.cells:  # With no title or total between, it is a new page.
         said = {title.shown for title in titles} - {title.shown for title in table.titles}
@@ -108,7 +108,7 @@ def _starts_table(rows: list[Row], table: _Table, gap: int) -> bool | None:
     is_strong = len({header.text(column) for column in labels}) > 1
     if gap:
         return is_strong or is_set_apart or not table.has_gaps or None
-    return (_has_number(body[0]) and (count > 0 or (is_strong and len(table.rows) > 1))) or None
+    return (body[0].has_number and (count > 0 or (is_strong and len(table.rows) > 1))) or None
 
 
 def _names_figures(row: Row, column: int, above: set[CellKind], table: _Table) -> bool:
@@ -136,10 +136,6 @@ def _starts_under_text(
     if is_wider or has_word_over_values(header, body) or (is_new and are_usual):
         return True
     return False if is_set_apart and is_new and not table.has_gaps else None
-
-
-def _has_number(row: Row) -> bool:
-    return any(kind_of_cell(cell) == "number" for cell in row.cells)
 
 
 def _unbroken_blocks(rows: Sequence[Row]) -> Iterator[list[Row]]:
@@ -173,7 +169,7 @@ def _part(rows: Sequence[Row], columns: slice) -> list[Row]:
 def _are_apart(left: list[Row], right: list[Row], is_sheet: bool) -> bool | None:
     """Return True for two tables, False for what may be two, and None for one."""
     first, second = ([row for row in side if row.filled > 1] for side in (left, right))
-    if len(first) < 2 or len(second) < 2 or _has_number(first[0]) or _has_number(second[0]):
+    if len(first) < 2 or len(second) < 2 or first[0].has_number or second[0].has_number:
         return None
     # In a single table, the left side labels each row.
     unlabelled = sum(row.line > left[-1].line for row in second)

@@ -7,7 +7,7 @@ from itertools import chain, dropwhile, islice, takewhile
 
 from nl2sql.sources.files.data_file import DataFile
 from nl2sql.sources.files.grid import Grid
-from nl2sql.sources.files.header import HEAD_ROWS, Row
+from nl2sql.sources.files.header import HEAD_ROWS, Row, after_gaps
 from nl2sql.sources.files.layout import Layout, Surroundings
 from nl2sql.sources.files.neighbours import Seam, first_seam
 from nl2sql.sources.files.tall_header import Merges
@@ -33,12 +33,12 @@ class Page:
     def layout(self, file: DataFile) -> Layout:
         """Return the page's main table. Its grid lists the parts that hold any others."""
         rows = self._own_rows()
-        head = []
+        head, filled = [], []
         for row in islice(rows, 2 * HEAD_ROWS):
+            head.append(row)
             if any(map(str.strip, row.cells)):
                 file.check_columns(len(row.cells))
-            head.append(row)
-        filled = [row for row in head if any(map(str.strip, row.cells))]
+                filled.append(row)
         seam, end = self._seam(filled) if file.settings.header_row is None else (None, None)
         if seam is None:
             return self._stacked(file, chain(head, rows))
@@ -63,8 +63,7 @@ class Page:
         whole = first_seam(head, self.is_sheet)
         if whole and whole.is_sure:
             return whole, None
-        gaps = (i for i in range(2, len(head)) if head[i].line > head[i - 1].line + 1)
-        for index in islice(gaps, _MOST_BANDS):
+        for index in islice(after_gaps(head), _MOST_BANDS):
             if (seam := first_seam(head[:index], self.is_sheet)) and seam.is_sure:
                 is_crossed = any(row.text(seam.column - 1) for row in head)
                 return seam, head[index].line if is_crossed else None

@@ -89,7 +89,6 @@ def _is_one_column(rows: list[Row], head: list[str]) -> bool:
     """
     if not rows or len(rows[0].cells) > 1:
         return False
-    split = [row for row in rows if len(row.cells) > 1]
     if index := header_below_title(rows):
         header, below = rows[index], rows[index + 1 :]
         is_apart = header.line > rows[index - 1].line + 1 and len(header.cells) > 1
@@ -99,7 +98,7 @@ def _is_one_column(rows: list[Row], head: list[str]) -> bool:
         if below and not is_prose and all(len(row.cells) > 1 for row in below[:-1] or below):
             return False
     # Rows of three fields or more are a table, even if it then takes a question to read it.
-    wide = [row for row in split if len(row.cells) > 2 and not _is_one_value(head[row.line - 1])]
+    wide = [row for row in rows if len(row.cells) > 2 and not _is_one_value(head[row.line - 1])]
     return 2 * len(wide) < len(rows)
 
 

@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 from nl2sql.sources.files.grid import STORED_NUMBER
 from nl2sql.sources.files.header import (
     Row,
+    after_gaps,
     could_be_name,
     figure_columns,
     holds_units,
@@ -46,13 +47,12 @@ def joined_names(rows: Sequence[Row], merges: Merges) -> list[str]:
 
 def _before_gap(rows: Sequence[Row]) -> Sequence[Row]:
     """Return the rows up to an empty one after the first two, since another table may follow it."""
-    gaps = (index for index in range(2, len(rows)) if rows[index].line > rows[index - 1].line + 1)
-    return rows[: next(gaps, None)]
+    return rows[: next(after_gaps(rows), None)]
 
 
 def _continues(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
     """Tell whether `lower` holds more of the names that `upper` began, and not data."""
-    if any(kind_of_cell(cell) == "number" for cell in lower.cells):
+    if lower.has_number:
         return False
     figures = figure_columns(body)
     labels = [c for c in lower.columns if c in figures and kind_of_cell(lower.text(c)) != "blank"]
@@ -78,7 +78,7 @@ def _continues(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
 def _groups_columns(above: Row, rows: Sequence[Row], merges: Merges) -> bool:
     """Tell whether the row above a header labels groups of its columns, and is not a title."""
     texts = [above.text(column) for column in above.columns]
-    if any(kind_of_cell(t) == "number" or t.endswith(":") or t.startswith("# ") for t in texts):
+    if above.has_number or any(text.endswith(":") or text.startswith("# ") for text in texts):
         return False
     names, longer = joined_names(rows, merges), joined_names([above, *rows], merges)
     named = [column for column, name in enumerate(names) if name.strip()]

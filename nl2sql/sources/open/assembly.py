@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nl2sql.errors import SourceError, unusable_file_error
+from nl2sql.errors import SourceError
 from nl2sql.folders import make_private
 from nl2sql.printable import valid_text
 from nl2sql.settings import Settings
@@ -24,6 +24,7 @@ from nl2sql.sources.open.file_mounts import database_source, mount_files
 from nl2sql.sources.open.folder_listing import (
     PART,
     PARTITION,
+    Listing,
     is_named_as_data,
     list_folder,
     some_of,
@@ -47,7 +48,6 @@ class _Found:
     """These are the files behind one name, once any zip file among them is unpacked."""
 
     named: NamedFiles
-    paths: list[Path]  # as the user has them
     root: Path  # the folder that their relative paths start from
     files: list[DataFile] = field(default_factory=list)
     messages: FileContents = field(default_factory=FileContents)
@@ -70,7 +70,7 @@ class SourceAssembler:
     def open(self, names: list[str], servers: list[ServerSource]) -> Source:
         """Return one source of the named files and the servers, and watch its files for change."""
         folders = self._settings.folders
-        ours = (folders.cache, folders.data, folders.traces, folders.data / "readings")
+        ours = (folders.cache, folders.data, folders.traces, folders.readings)
         named = [
             self._copied_stream(name) if is_stream(name) else named_path(name, ours)
             for name in names
@@ -80,14 +80,16 @@ class SourceAssembler:
         def watched() -> list[Path]:
             return [*(path for each in named for path in each.files()), *self._answers]
 
-        files_before = state_of(watched())
-        found = [self._find(each) for each in named]
-        before = files_before + state_of(self._answers)
+        listings = [each.listing() for each in named]
+        files = [path for listing in listings for path in listing.files]
+        before = state_of(files)
+        found = list(map(self._find, named, listings))
+        before += state_of(self._answers)
         if servers:
             source: Source = JoinedSource(self._combined(found), servers, self._cancelled)
         else:
             source = self._lone_database(found) or self._combined(found)
-        source.paths = list(dict.fromkeys(path for each in found for path in each.paths))
+        source.paths = list(dict.fromkeys(files))
         source.watch(watched, before)
         return source
 
@@ -100,9 +102,8 @@ class SourceAssembler:
     def _cache_for(self, named: NamedFiles) -> Path:
         return named.path.parent if named.stream else self._cache
 
-    def _find(self, named: NamedFiles) -> _Found:
-        listing = named.listing()
-        found = _Found(named, listing.files, _root_of(named, listing.files))
+    def _find(self, named: NamedFiles, listing: Listing) -> _Found:
+        found = _Found(named, _root_of(named, listing.files))
         found.messages.notices += listing.notices(named.path)
         for path in listing.files:
             if (real := os.path.realpath(path)) in self._seen:
@@ -115,8 +116,7 @@ class SourceAssembler:
                 kind = kind_by_name(path) if named.is_group else kind_of_file(path)
                 found.files += self._unpack(file, found) if kind == "archive" else [file]
             except (SourceError, OSError) as error:
-                cause = unusable_file_error(error) if isinstance(error, OSError) else error
-                found.messages.failures.append(str(cause))
+                found.messages.add_failure(error)
         return found
 
     def _data_file(self, path: Path, origin: Path, relative: str, label: str) -> DataFile:

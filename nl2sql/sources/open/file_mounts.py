@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from nl2sql.errors import SourceError, unusable_file_error
+from nl2sql.errors import SourceError
 from nl2sql.printable import valid_text
 from nl2sql.sources.dialects import Dialect
 from nl2sql.sources.engines.duckdb.source import (
@@ -68,8 +68,8 @@ class MountedFile:
     shared: tuple[str, int] | None = None  # a table with other files' rows too, and their number
 
     def fail(self, error: SourceError | OSError) -> None:
-        cause = unusable_file_error(error) if isinstance(error, OSError) else error
-        self.contents = FileContents(failures=[str(cause)])
+        self.contents = FileContents()
+        self.contents.add_failure(error)
 
 
 def mount_files(files: Sequence[DataFile], cache: Path, name: str) -> list[MountedFile]:

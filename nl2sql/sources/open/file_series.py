@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+from nl2sql.sources.files.dates import FULL_MONTH
 from nl2sql.sources.files.kinds import kind_by_name, stem
 from nl2sql.sources.open.folder_listing import PART, PARTITION
 
@@ -13,8 +14,7 @@ _WORD = re.compile(r"[^\W_]+")
 # These differ from one export to the next: ids, numbers with their Q or W, and names of months.
 _RUNNING = re.compile(
     r"(?<![^\W_])(?=[a-f]*\d)[\da-f]{8,}(?![^\W_])|(?<![^\W\d_])(?:fy|[qwhtv])?\d+|\d+"
-    r"|(?<![^\W\d_])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?"
-    r"|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![^\W\d_])",
+    rf"|(?<![^\W\d_]){FULL_MONTH}(?![^\W\d_])",
     re.I,
 )
 

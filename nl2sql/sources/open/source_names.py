@@ -90,8 +90,7 @@ class NamedFiles:
             and path.is_file()
         ]
         # Beside other files, a zip file is often a copy of them.
-        zips = [path for path in found if kind_by_name(path) == "archive"]
-        return Listing(found if zips == found else [path for path in found if path not in zips])
+        return Listing([path for path in found if kind_by_name(path) != "archive"] or found)
 
     def label(self, file: Path) -> str:
         """Return the name by which messages call one of the files."""

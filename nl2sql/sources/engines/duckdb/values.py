@@ -54,7 +54,7 @@ def execute_exactly(
 
     def exact_row(row: Sequence[Any]) -> list[Any]:
         values = list(row[: len(names)])
-        for index, value in zip(exact, row[len(names) :], strict=False):
+        for index, value in zip(exact, row[len(names) :][: len(exact)], strict=True):
             if value is not None:
                 values[index] = value
         return values

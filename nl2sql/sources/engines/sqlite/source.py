@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from nl2sql.sources.engines.sqlite.dialect import DIALECT
 from nl2sql.sources.engines.sqlite.schema import read_tables, virtual_tables
 from nl2sql.sources.query_error import READ_ONLY, QueryCancelled, QueryError, Stage, refusal
 from nl2sql.sources.schema import Table, quote
-from nl2sql.sources.source import Connection, Fetch, FileSource, Limits
+from nl2sql.sources.source import Connection, Fetch, FileSource, Limits, T
 
 _LOCK_WAIT_SECONDS = 0.8
 _READ_ACTIONS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
@@ -48,7 +48,7 @@ class SqliteSource(FileSource):
 
     def needs_copy(self) -> bool:
         with closing(self._connect(threading.Event())) as connection:
-            return connection.has_foreign_indexes
+            return connection.has_foreign_indexes()
 
     def write_copy(self, target: Path, cancelled: threading.Event) -> None:
         with closing(self._connect(cancelled)) as connection:
@@ -79,7 +79,6 @@ class SqliteConnection(Connection):
             self._db.execute(f"PRAGMA hard_heap_limit = {limits.memory_mb << 20}")
             self._db.execute("PRAGMA query_only = ON")
             self._collations = supply_collations(self._db)
-            self.has_foreign_indexes = bool(self._collations and foreign_indexes(self._db))
             self._open_virtual_tables()
         except sqlite3.Error as error:
             raise self._source_error(error) from None
@@ -99,12 +98,15 @@ class SqliteConnection(Connection):
         said = [
             f"{what} is left out, since it cannot be queried here ({cause}). "
             "Export its rows from the application that made the file."
-            for what, cause in self._schema()[1].items()
+            for what, cause in self._read_schema(read_tables)[1].items()
         ]
         if self._collations:
             names = ", ".join(self._collations)
             said.append(f"some text has its application's own collation ({names}). {COMPARED}.")
         return said
+
+    def has_foreign_indexes(self) -> bool:
+        return bool(self._collations and self._read_schema(foreign_indexes))
 
     def write_sorted_copy(self, target: Path) -> None:
         """Copy the database, and put the copy's indexes in the order by which we compare."""
@@ -120,12 +122,12 @@ class SqliteConnection(Connection):
             ) from None
 
     def _tables(self) -> list[Table]:
-        return self._schema()[0]
+        return self._read_schema(read_tables)[0]
 
-    def _schema(self) -> tuple[list[Table], dict[str, str]]:
+    def _read_schema(self, read: Callable[[sqlite3.Connection], T]) -> T:
         self._db.set_authorizer(None)  # for our own pragmas
         try:
-            return read_tables(self._db)
+            return read(self._db)
         except sqlite3.Error as error:
             raise self._source_error(error) from None
         finally:
