@@ -111,6 +111,14 @@ def test_a_zipped_database_has_the_rows_of_its_log(opened):
     assert opened("a.zip").rows == [[1]]
 
 
+def test_whole_numbers_are_never_stacked_as_a_float(opened):
+    parquet("t/part-0.parquet", "SELECT 16777217::BIGINT AS n")
+    parquet("t/part-1.parquet", "SELECT 0.5::FLOAT AS n")
+    found = opened("t")
+    assert list(found.tables) == ["part-0", "part-1"]
+    assert "column 'n' differs in type or unit" in found.told
+
+
 def test_a_delta_table_gets_a_warning(opened, write):
     parquet("t/part-0.parquet", "SELECT 1 AS n")
     write("t/_delta_log/0.json", "{}")

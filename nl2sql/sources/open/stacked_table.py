@@ -15,7 +15,8 @@ from nl2sql.sources.open.file_series import NO_VALUE, partitions_of
 from nl2sql.sources.schema import Column, Table, literal, quote
 
 _WIDENINGS = (
-    ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE"],
+    ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "DOUBLE"],
+    ["FLOAT", "DOUBLE"],  # A FLOAT would round whole numbers of eight digits.
     ["DATE", "TIMESTAMP"],
     ["TIME", "INTERVAL"],
 )
